@@ -15,7 +15,8 @@ import cv2
 import numpy as np
 
 from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
-from edge_nsvm.benchmarks.watched_run import WatchedRun, add_noise, write_report
+from edge_nsvm.benchmarks.result_page import write_report
+from edge_nsvm.benchmarks.watched_run import WatchedRun, add_noise
 from edge_nsvm.cameras import Camera, Files, Frame, Source, to_bgr
 from edge_nsvm.classifier import Classifier
 from edge_nsvm.cli import run_command

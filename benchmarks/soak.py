@@ -20,7 +20,8 @@ from edge_nsvm.benchmarks.broker import (
     wait_for,
     wait_until_listening,
 )
-from edge_nsvm.benchmarks.watched_run import Usage, WatchedRun, add_noise, write_report
+from edge_nsvm.benchmarks.result_page import write_report
+from edge_nsvm.benchmarks.watched_run import Usage, WatchedRun, add_noise
 from edge_nsvm.cli import run_command
 from edge_nsvm.memory import MIB
 from edge_nsvm.model_file import save_model

@@ -7,7 +7,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.benchmarks.watched_run import write_report
+from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.cli import run_command
 from edge_nsvm.features.extractor import SparseHistogram
 from edge_nsvm.training import Trained, train

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks import vlfeat
 from edge_nsvm.benchmarks.peers import MOBILENET_V1_025, MOBILENET_V2, Peer
+from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.benchmarks.subsets import first_photos
-from edge_nsvm.benchmarks.watched_run import write_report
 from edge_nsvm.classifier import Classifier
 from edge_nsvm.cli import run_command
 from edge_nsvm.features.fast import FastSettings

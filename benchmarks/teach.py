@@ -20,7 +20,7 @@ from urllib.parse import urlencode
 import click
 import cv2
 
-from edge_nsvm.benchmarks.watched_run import write_report
+from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.cli import run_command
 from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.training import train

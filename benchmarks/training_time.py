@@ -8,8 +8,8 @@ from time import perf_counter
 
 import click
 
+from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.benchmarks.subsets import first_photos
-from edge_nsvm.benchmarks.watched_run import write_report
 from edge_nsvm.cli import run_command
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
 

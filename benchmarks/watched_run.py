@@ -1,7 +1,6 @@
-"""What the live benchmark and the soak share: `edge-nsvm run` seen from outside, and the report."""
+"""What the live benchmark and the soak share: `edge-nsvm run` seen from outside, and noise."""
 
 import os
-import platform
 import select
 import subprocess
 import sys
@@ -10,13 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import click
-import cv2
 import numpy as np
 
+from edge_nsvm.benchmarks.result_page import write_report as write_report  # Released here.
 from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.features.kernels import available_kernels
-from edge_nsvm.files import write_atomically
 from edge_nsvm.frames import Pixels
 
 _HANG_S = 60.0
@@ -81,14 +77,3 @@ class WatchedRun:
 def add_noise(pixels: Pixels, levels: float, seed: int) -> Pixels:
     noise = np.random.default_rng(seed).normal(0, levels, pixels.shape)
     return (pixels + noise).round().clip(0, 255).astype(np.uint8)
-
-
-def write_report(path: Path, title: str, command: str, body: str) -> None:
-    text = (
-        f"# {title}\n\nWritten by `python -m edge_nsvm.benchmarks.{command}`. Measured on "
-        f"{os.cpu_count()} {platform.machine()} cores with the `{available_kernels()[0]}` kernels, "
-        f"Python {platform.python_version()} and OpenCV {cv2.__version__}.\n\n{body}"
-    )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, text.encode())
-    click.echo(text)
