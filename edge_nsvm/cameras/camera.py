@@ -99,6 +99,7 @@ class _Reader(threading.Thread):
 
     def __init__(self, open_device: Callable[[], Device], fps: float | None, repeat: bool) -> None:
         # A daemon, as a driver that hangs must not keep the process alive.
+        # `run_command` looks for it by this name.
         super().__init__(name="camera", daemon=True)
         self._open_device, self._repeat = open_device, repeat
         self._limit = RateLimit(fps)

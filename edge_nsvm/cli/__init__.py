@@ -5,7 +5,9 @@ import logging
 import os
 import pkgutil
 import sys
+import threading
 from collections.abc import Mapping
+from contextlib import suppress
 
 import click
 
@@ -62,7 +64,20 @@ def run_command(command: click.Command) -> None:
     try:
         command()
     except (EdgeNsvmError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        click.echo(f"Error: {error}", err=True)
+        _leave_if_camera_stalled(1)
+        sys.exit(1)
+    except SystemExit as end:
+        _leave_if_camera_stalled(end.code if isinstance(end.code, int) else int(bool(end.code)))
+        raise
+
+
+def _leave_if_camera_stalled(status: int) -> None:
+    """A stalled driver's call that returns while Python shuts down aborts the process."""
+    if any(thread.name == "camera" for thread in threading.enumerate()):
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
 
 
 def main() -> None:

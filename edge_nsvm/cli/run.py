@@ -2,7 +2,6 @@
 
 import math
 import os
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +17,7 @@ from edge_nsvm.cli.run_config import OptionalValue, read_defaults
 from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.memory import format_size, parse_size
+from edge_nsvm.novelty import DEFAULT_UNKNOWN, SHARES
 
 _PATH = click.Path(path_type=Path, readable=False)
 
@@ -82,13 +82,14 @@ def _option(declaration: str, summary: str, **settings: Any) -> Callable[[Any], 
 )
 @_option(
     "--unknown",
-    "The share of taught scenes that may be called unknown. More catches more strange ones.",
-    type=_Number(0, 1, max_open=True),
+    "The share of taught scenes that may be called unknown. More catches more strange ones.  "
+    f"[default: {DEFAULT_UNKNOWN}]",
+    type=_Number(0, SHARES[-1]),
     metavar="SHARE",
 )
 @_option(
     "--cascade/--no-cascade",
-    "Pass unsure frames to the model's backbone.  [default: as trained]",
+    "Run the model's backbone only on unsure frames, or on all.  [default: as trained]",
     default=None,
 )
 @_option(
@@ -157,9 +158,6 @@ def run(context: click.Context, /, **_: Any) -> None:
         os.write(2, "".join(f"{line}\n" for line in summary.lines()).encode())
     if summary.skipped_files:
         raise EdgeNsvmError(f"{summary.skipped_files} of the files could not be read")
-    if any(thread.name == "camera" for thread in threading.enumerate()):
-        # A stalled driver's call that returns while Python shuts down aborts the process.
-        os._exit(0)
 
 
 def _settings(context: click.Context) -> Settings:

@@ -59,6 +59,7 @@ def test_the_command_line_wins_wherever_it_stands(config):
         ("mqtt = mqtt://me:hunter2@broker.example", "not valid TOML.*line 1"),
         ("mqtt = 'htp://me:hunter2@broker.example'", "--mqtt takes"),
         ("fps = 0", "fps: .*not in the range"),
+        ("unknown = 0.7", "unknown: .*not in the range"),
         ("fps = nan", "fps: nan is not a finite"),
         ("threads = 1.5", "threads: .*not a valid integer"),
         ("json = 'no'", "json: must be true or false"),

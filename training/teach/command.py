@@ -1,7 +1,5 @@
 """`edge-nsvm teach`."""
 
-import os
-import threading
 from pathlib import Path
 
 import click
@@ -67,5 +65,3 @@ def teach(
     # OpenCV's threads would only compete with training's own.
     cv2.setNumThreads(0)
     run_teaching(data, model_path, camera or AUTO, web or _LOOPBACK, profile, doubtful)
-    if any(thread.name == "camera" for thread in threading.enumerate()):
-        os._exit(0)  # As in `run`: a stalled driver would abort Python's shutdown.
