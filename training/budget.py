@@ -1,8 +1,10 @@
 """Choosing the most accurate working size that fits a time and a memory budget."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import cast
 
 from edge_nsvm.devices.boards import Board
@@ -25,6 +27,8 @@ LADDER = (
 )
 """From cheapest to dearest. All have the same bins and the same shape of tree."""
 _TRAINED_RUNGS = 3
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,13 +67,15 @@ def train_within(
             "a backbone's time on another device cannot be estimated. "
             "Train on that device, or leave out --device"
         )
-    cheapest = train(LADDER[0])
+
+    @cache
+    def words(index: int) -> Trained:
+        _log.info("Trying the size '%s'", LADDER[index].name)
+        return train(LADDER[index])
+
+    cheapest = words(0)
     frames = sample_frames(cheapest)
-    # With another size's settings its answers mean nothing, but it costs what that size costs.
-    options = [
-        _option(rung.name, replace(cheapest.model, features=rung.features), frames, budget)
-        for rung in LADDER
-    ]
+    options = [_option(rung, cheapest.model, frames, budget) for rung in LADDER]
     fitting = [index for index, option in enumerate(options) if option.fits]
     if not fitting:
         raise EdgeNsvmError(
@@ -77,19 +83,29 @@ def train_within(
             f"({'estimated' if budget.board else 'measured'}) and "
             f"{format_size(options[0].memory_bytes)} of memory"
         )
-    models = {index: train(LADDER[index]) for index in fitting[-_TRAINED_RUNGS:] if index}
-    models[0] = cheapest
+    models = {index: words(index) for index in (0, *fitting[-_TRAINED_RUNGS:])}
     if add_backbone:
-        largest = models[fitting[-1]]
-        fused = models[len(options)] = add_backbone(largest)
-        options.append(_option(f"{largest.model.profile} + backbone", fused.model, frames, budget))
+        fused = models[len(options)] = add_backbone(words(fitting[-1]))
+        # Smaller words may leave the room that the backbone needs.
+        for index in reversed(fitting):
+            options.append(_option(LADDER[index], fused.model, frames, budget))
+            if options[-1].fits:
+                if index != fitting[-1]:
+                    models[len(options) - 1] = add_backbone(words(index))
+                break
     for index, trained in models.items():
         options[index] = replace(options[index], accuracy=trained.accuracy)
     best = max((i for i in models if options[i].fits), key=lambda i: (models[i].accuracy, -i))
+    if add_backbone and not models[best].model.backbone:
+        why = "validated no better" if options[-1].fits else "fits the budget at no size"
+        _log.warning("The backbone is left out, as it %s.", why)
     return TradeOff(tuple(options), options[best], models[best])
 
 
-def _option(name: str, model: Model, frames: Sequence[Pixels], budget: Budget) -> Option:
+def _option(rung: Profile, model: Model, frames: Sequence[Pixels], budget: Budget) -> Option:
+    # With another size's settings its answers mean nothing, but it costs what that size costs.
+    model = replace(model, features=rung.features)
+    name = f"{rung.name} + backbone" if model.backbone else rung.name
     if budget.board:
         from edge_nsvm.devices.cost.estimate import time_range_ms
 

@@ -13,18 +13,18 @@ from edge_nsvm.devices.boards import BOARDS
 from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.files import check_writable
 from edge_nsvm.frames import View
-from edge_nsvm.memory import format_size, parse_size
+from edge_nsvm.memory import camera_bytes, format_size, parse_size, video_bytes
 from edge_nsvm.model_file import save_model
 from edge_nsvm.progress import progress_bar
 from edge_nsvm.score import KERNELS
 from edge_nsvm.training import trainer
 from edge_nsvm.training.backbone import add_backbone, check_backbone
-from edge_nsvm.training.budget import Budget, TradeOff, train_within
+from edge_nsvm.training.budget import LADDER, Budget, TradeOff, train_within
 from edge_nsvm.training.datasets.folders import read_classes
 from edge_nsvm.training.demo import run_demo
 from edge_nsvm.training.profiles import PROFILE_NAMES, Profile
 from edge_nsvm.training.solver import Solver, nsvm
-from edge_nsvm.training.timing import FRAME_SIZE, frame_time_ms, sample_frames
+from edge_nsvm.training.timing import FRAME_SIZE, cascade_time_ms, frame_time_ms, sample_frames
 
 _PATH = click.Path(path_type=Path)
 
@@ -125,13 +125,21 @@ def train(
         budget = Budget(time_ms, memory_bytes, BOARDS[device] if device else None)
         trade_off = train_within(budget, train_words, fuse)
         _print_trade_off(trade_off, budget)
-        trained = trade_off.trained
+        trained = words = trade_off.trained
     else:
-        trained = train_words(profile or "balanced")
-        trained = fuse(trained) if fuse else trained
+        words = train_words(profile or "balanced")
+        trained = fuse(words) if fuse else words
     save_model(trained.model, output)
     _print_learned(trained, perf_counter() - start)
-    time_ms = frame_time_ms(trained.model, sample_frames(trained))
+    if trained is not words:
+        click.echo(f"Without the backbone: {words.accuracy:.1%}")
+    frames = sample_frames(trained)
+    if (added := trained.model.backbone) and added.cascade:
+        click.echo(
+            f"Cascade: {added.unsure_share:.0%} of held-out photos went to the backbone, "
+            f"which makes a mean of {cascade_time_ms(trained.model, frames):.2f} ms a frame"
+        )
+    time_ms = frame_time_ms(trained.model, frames)
     click.echo(
         f"Wrote {output}: {output.stat().st_size / 1e6:.2f} MB, {time_ms:.2f} ms per "
         f"{FRAME_SIZE[0]}×{FRAME_SIZE[1]} frame (measured here, one thread"
@@ -187,6 +195,11 @@ def _print_trade_off(trade_off: TradeOff, budget: Budget) -> None:
     basis = "measured here"
     if budget.board:
         basis = f"estimated for one core of a {budget.board.title}: the slow end of the range"
+    click.echo(f"Times are {basis}.")
+    if len(trade_off.options) > len(LADDER):
+        click.echo("A backbone is costed on every frame, which is a cascade's worst case.")
+    camera, video = (format_size(needs(*FRAME_SIZE)) for needs in (camera_bytes, video_bytes))
     click.echo(
-        f"Times are {basis}. Memory is planned here for photos; a camera adds its buffers.\n"
+        f"Memory is planned here for {FRAME_SIZE[0]}×{FRAME_SIZE[1]} photos. A camera of that size "
+        f"adds about {camera}, and a video or a stream about {video}.\n"
     )

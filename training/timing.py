@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -35,6 +36,13 @@ def frame_time_ms(model: Model, frames: Sequence[Pixels]) -> float:
     """The median on one thread, with any backbone running on every frame."""
     with Classifier(model, cascade=False if model.backbone else None) as classifier:
         return median(classifier.classify(frame).time_ms["total"] for frame in [*frames] * _ROUNDS)
+
+
+def cascade_time_ms(model: Model, frames: Sequence[Pixels]) -> float:
+    """The mean to expect, if frames go to the backbone as often as held-out photos did."""
+    share = model.backbone.unsure_share if model.backbone else 0.0
+    words_ms = frame_time_ms(replace(model, backbone=None), frames)
+    return (1 - share) * words_ms + share * frame_time_ms(model, frames)
 
 
 def least_budget_bytes(model: Model, frame: Pixels) -> int:
