@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edge_nsvm.folders import as_text
 from edge_nsvm.training.duplicates import has_duplicate
 from edge_nsvm.training.evaluation.outcomes import Outcomes
 from edge_nsvm.training.evaluation.summary import Summary
@@ -36,10 +37,12 @@ def _on_duplicates(outcomes: Outcomes, fingerprints: ArrayLike) -> Iterator[str]
     if not seen.any():
         return
     fresh = [each.correct for each, old in zip(outcomes.taught, seen, strict=True) if not old]
+    paths = [each.path for each, old in zip(outcomes.taught, seen, strict=True) if old]
+    names = _names(as_text(f"{path.parent.name}/{path.name}") for path in paths)
     rest = f"On the others it is {fmean(fresh):.1%}." if fresh else "It says little of new photos."
     yield (
         f"Near-duplicates of training photos make up {seen.sum()} of these {len(seen)}, which can "
-        f"flatter the accuracy. {rest} Test on photos taken at another time."
+        f"flatter the accuracy. {rest} Test on photos taken at another time, in place of {names}."
     )
 
 

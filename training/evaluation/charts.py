@@ -9,23 +9,26 @@ from edge_nsvm.training.evaluation.text import percent
 
 _SIDE = 260
 """Of the calibration plot, in SVG units."""
+_MOST_ROOMY_CLASSES = 20
 
 
 def confusion_table(summary: Summary) -> str:
     """Each cell is shaded by its share of the row."""
-    head = "".join(f'<th scope="col"><span>{escape(name)}</span></th>' for name in summary.classes)
+    head = "".join(_heading(name, "col") for name in summary.classes)
     rows = []
     for truth, counts in zip(summary.classes, summary.confusion, strict=True):
         total = max(sum(counts), 1)
         cells = "".join(
             f'<td class="{"right" if called == truth else "wrong"}" '
+            f'title="{escape(truth)} → {escape(called)}" '
             f'style="--share:{count / total:.2f}">{count}</td>'
             if count
             else "<td></td>"
             for called, count in zip(summary.classes, counts, strict=True)
         )
-        rows.append(f'<tr><th scope="row">{escape(truth)}</th>{cells}</tr>')
-    return f'<table class="confusion"><tr><td></td>{head}</tr>{"".join(rows)}</table>'
+        rows.append(f"<tr>{_heading(truth, 'row')}{cells}</tr>")
+    dense = " dense" if len(rows) > _MOST_ROOMY_CLASSES else ""
+    return f'<table class="confusion{dense}"><tr><td></td>{head}</tr>{"".join(rows)}</table>'
 
 
 def class_table(summary: Summary) -> str:
@@ -64,6 +67,11 @@ def calibration_plot(bins: Sequence[CalibrationBin]) -> str:
         f'</text><text transform="rotate(-90)" x="{-_SIDE / 2}" y="-54" text-anchor="middle">'
         "Accuracy</text></svg>"
     )
+
+
+def _heading(name: str, scope: str) -> str:
+    """The style sheet cuts a long name short, so the title holds all of it."""
+    return f'<th scope="{scope}" title="{escape(name)}"><span>{escape(name)}</span></th>'
 
 
 def _point(across: float, up: float) -> tuple[int, int]:

@@ -9,6 +9,7 @@ import click
 
 from edge_nsvm.classifier import Classifier
 from edge_nsvm.cli.options import json_option, model_option
+from edge_nsvm.files import check_writable
 from edge_nsvm.novelty import DEFAULT_UNKNOWN
 from edge_nsvm.progress import progress_bar
 from edge_nsvm.training.evaluation.evaluation import evaluate as evaluate_folder
@@ -50,6 +51,8 @@ def evaluate(
     cascade: bool | None,
 ) -> None:
     """Measure a model on DATA, which has a folder of photos per class."""
+    if report:
+        check_writable(report)
     with Classifier(model_path, unknown=unknown, cascade=cascade) as classifier:
         evaluation = evaluate_folder(data, classifier, progress_bar)
         if as_json:

@@ -15,8 +15,9 @@ from edge_nsvm.model_file import load_model, save_model
 from edge_nsvm.power import Spent
 from edge_nsvm.result import Result
 from edge_nsvm.training.evaluation.advice import advise
-from edge_nsvm.training.evaluation.evaluation import evaluate
+from edge_nsvm.training.evaluation.evaluation import Evaluation, evaluate
 from edge_nsvm.training.evaluation.outcomes import Outcome, Outcomes
+from edge_nsvm.training.evaluation.report import write_report
 from edge_nsvm.training.evaluation.summary import summarise
 from tests.support import PATTERNS, edge_nsvm, program, write_photos
 
@@ -94,7 +95,15 @@ def test_nothing_to_measure_is_an_error_with_the_cause(tmp_path, classifier):
 
 def test_testing_on_the_training_photos_is_pointed_out(tmp_path, photos, classifier):
     shutil.copytree(photos / "dots", tmp_path / "dots")
-    assert "make up 8 of these 8" in evaluate(tmp_path, classifier).advice[0]
+    advice = evaluate(tmp_path, classifier).advice[0]
+    assert "make up 8 of these 8" in advice
+    assert "'dots/0.png'" in advice
+
+
+def test_a_report_that_cannot_be_written_is_refused_before_any_photo(tmp_path, photos, model_path):
+    done = edge_nsvm("evaluate", photos, "-m", model_path, "--report", tmp_path / "no/report.html")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "there is no folder" in done.stderr
 
 
 def test_unknown_photos_count_by_their_nearest_class_and_mixed_energy_is_an_estimate():
@@ -159,3 +168,19 @@ def test_a_browser_shows_the_report_from_its_one_file_at_a_phones_width(odd_repo
         assert page.locator("svg circle").count() > 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         assert requests == [report.as_uri()]
+
+
+def test_the_confusion_of_forty_classes_with_a_long_name_fits_a_screen(tmp_path, classifier):
+    from playwright.sync_api import sync_playwright
+
+    names = ("a long name " * 10, *(f"class {number}" for number in range(39)))
+    outcomes = made_up(outcome("a", "a"))
+    summary = replace(summarise(outcomes), classes=names, confusion=np.eye(40, dtype=int).tolist())
+    write_report(Evaluation(tmp_path, outcomes, summary, ()), classifier, tmp_path / "r.html")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        page = browser.new_page(viewport={"width": 1200, "height": 800})
+        page.goto((tmp_path / "r.html").as_uri())
+        box = page.locator(".confusion").bounding_box()
+        assert max(box["width"], box["height"]) < 1000
+        assert page.locator(".confusion th").first.get_attribute("title") == names[0]
