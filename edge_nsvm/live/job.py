@@ -38,6 +38,7 @@ def run_job(settings: Settings) -> Summary:
                 cascade=settings.cascade,
             )
         )
+        summary.cascade = classifier.model.backbone is not None
         # Signals are handled until the outputs have closed, so it is entered before them.
         signals = opened.enter_context(ExitStack())
         outputs = [opened.enter_context(closing(o)) for o in _outputs(settings, classifier.model)]

@@ -19,6 +19,8 @@ class Summary(Output):
     def __init__(self) -> None:
         self.frames = self.classified = self.cascaded = self.skipped_files = 0
         self.cascade = False
+        """The model has a backbone, so its share is worth a line even where it is 0."""
+        self._total_ms = 0.0
         self._bins = [0] * _BINS
         self._frames_by_source: Counter[str] = Counter()
         self._energy_mj: dict[str, float] = {}
@@ -31,6 +33,7 @@ class Summary(Output):
         if record.result and not record.gated:
             self.classified += 1
             self.cascaded += "backbone" in record.time_ms
+            self._total_ms += record.time_ms["total"]
             ratio = max(record.time_ms["total"] / _SHORTEST_MS, 1.0)
             self._bins[min(round(math.log(ratio, _BIN_RATIO)), _BINS - 1)] += 1
 
@@ -49,7 +52,8 @@ class Summary(Output):
         if self.classified:
             lines.append(
                 f"Time per classified frame: median {self.time_ms(0.5):.2f} ms, "
-                f"99th percentile {self.time_ms(0.99):.2f} ms"
+                f"99th percentile {self.time_ms(0.99):.2f} ms, "
+                f"mean {self._total_ms / self.classified:.2f} ms"
             )
             if self.cascade or self.cascaded:
                 share = self.cascaded / self.classified

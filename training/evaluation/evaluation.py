@@ -16,6 +16,7 @@ class Evaluation:
     outcomes: Outcomes
     summary: Summary
     advice: tuple[str, ...]
+    has_backbone: bool = False
 
 
 def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) -> Evaluation:
@@ -25,4 +26,4 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     model = classifier.model
     photo_counts = dict(zip(model.classes, model.photo_counts, strict=True))
     advice = advise(outcomes, summary, photo_counts, model.fingerprints)
-    return Evaluation(data, outcomes, summary, advice)
+    return Evaluation(data, outcomes, summary, advice, model.backbone is not None)

@@ -33,7 +33,7 @@ def write_report(evaluation: Evaluation, classifier: Classifier, path: Path) -> 
         data=escape(as_text(str(evaluation.data))),
         headlines="".join(
             f"<div><dt>{name}</dt><dd><b>{value}</b>{escape(remark)}</dd></div>"
-            for name, value, remark in headlines(summary)
+            for name, value, remark in headlines(summary, evaluation.has_backbone)
         ),
         advice="".join(f"<li>{escape(note)}</li>" for note in notes or ["Nothing stands out."]),
         confusion=charts.confusion_table(summary),

@@ -13,7 +13,7 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
-def headlines(summary: Summary) -> list[tuple[str, str, str]]:
+def headlines(summary: Summary, has_backbone: bool = False) -> list[tuple[str, str, str]]:
     """Each figure's name, its value and a remark."""
     basis = Spent(summary.mean_energy_mj, summary.energy_source).basis
     lines = [
@@ -26,8 +26,8 @@ def headlines(summary: Summary) -> list[tuple[str, str, str]]:
     if summary.untaught_photos:
         remark = f"of {summary.untaught_photos} photos of other classes"
         lines.append(("Rightly unknown", percent(summary.untaught_unknown_share), remark))
-    if summary.backbone_share is not None:
-        lines.append(("Backbone ran on", percent(summary.backbone_share), "of the photos"))
+    if has_backbone or summary.backbone_share:
+        lines.append(("Backbone ran on", percent(summary.backbone_share or 0), "of the photos"))
     lines.append(("Time per frame", f"{summary.mean_time_ms:.2f} ms", "mean, without decoding"))
     lines.append(("Energy per frame", f"{summary.mean_energy_mj:.2f} mJ", basis))
     if summary.skipped:
@@ -37,7 +37,7 @@ def headlines(summary: Summary) -> list[tuple[str, str, str]]:
 
 def describe(evaluation: Evaluation) -> str:
     summary = evaluation.summary
-    figures = headlines(summary)
+    figures = headlines(summary, evaluation.has_backbone)
     aligned = _table([(name, value) for name, value, _ in figures])
     classes = [
         (
