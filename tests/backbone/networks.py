@@ -12,8 +12,9 @@ FEATURES = 24
 
 
 def network(ending="softmax", dtype=np.float32, shape=(1, 48, 64, 3), stated=None, blind=False):
-    """A 5×5 convolution, then by `ending`: map, embedding, logits, softmax or two outputs.
+    """A 5×5 convolution, then by `ending`: map, embedding, logits, softmax or several outputs.
 
+    The ending "channels first" is the map as PyTorch gives it.
     Its filters respond to edges between −1 and 1. Far outside that, it sees nothing.
     """
     random = np.random.default_rng(0)
@@ -39,6 +40,8 @@ def network(ending="softmax", dtype=np.float32, shape=(1, 48, 64, 3), stated=Non
     outputs["embedding"] = total(outputs["map"].reshape(1, -1, FEATURES), 1) / (height * width)
     outputs["logits"] = dense(outputs["embedding"], random.normal(size=(7, FEATURES))) + 0.5
     outputs["softmax"] = softmax(outputs["logits"])
+    if ending == "channels first":
+        outputs[ending] = outputs["map"].transpose(0, 3, 1, 2)
     kept = outputs if ending == "several" else {ending: outputs[ending]}
     return graph.serialise(kept, "", _metadata(stated))
 

@@ -37,6 +37,7 @@ def embedding(path, image=None):
         {"ending": "softmax"},
         {"ending": "logits"},
         {"ending": "map"},
+        {"ending": "channels first", "shape": (1, 3, 48, 64)},
         {"dtype": np.uint8},
         {"dtype": np.int8},
         {"shape": (1, 3, 48, 64)},

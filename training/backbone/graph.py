@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 
 from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.export.tflite import schema
-from edge_nsvm.export.tflite.schema import CodeSlot, ModelSlot, Op, OperatorSlot, SubgraphSlot
+from edge_nsvm.export.tflite.schema import (
+    CodeSlot,
+    ModelSlot,
+    Op,
+    OperatorSlot,
+    SubgraphSlot,
+    TensorSlot,
+)
 
 _TRANSPARENT = {Op.RESHAPE, Op.SQUEEZE, Op.QUANTIZE, Op.DEQUANTIZE, Op.CAST}
 _SQUASHING = {Op.SOFTMAX, Op.LOG_SOFTMAX, Op.LOGISTIC}
@@ -131,11 +138,22 @@ def _end_at_features(model: _Table) -> None:
         # A network of one layer has only its pixels before that.
         if _gives_logits(operators[place], code) and before(sources[0], _TRANSPARENT) in makers:
             features = sources[0]
+    if features in makers:
+        place, code, sources = makers[features]
+        # The embedder takes the last axis for the features, and PyTorch's maps end channels first.
+        if code == Op.TRANSPOSE and _axes(model, graph, operators[place]) == [0, 3, 1, 2]:
+            features = sources[0]
     if features not in makers:
         raise EdgeNsvmError("it computes no features from its input")
     outputs[0] = features
     graph.shorten(SubgraphSlot.OPERATORS, makers[features][0] + 1)
     model.shorten(ModelSlot.SIGNATURES, 0)
+
+
+def _axes(model: _Table, graph: _Table, transpose: _Table) -> list[int]:
+    tensor = graph.tables(SubgraphSlot.TENSORS)[transpose.array(OperatorSlot.INPUTS, "<i4")[1]]
+    stored = model.tables(ModelSlot.BUFFERS)[tensor.number(TensorSlot.BUFFER, "I")]
+    return list(stored.array(0, "u1").view("<i4"))
 
 
 def _gives_logits(operator: _Table, code: int) -> bool:
