@@ -7,7 +7,8 @@ import click
 
 from edge_nsvm.cli.options import model_option
 from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.export.tflite.convert import tflite_bytes
+from edge_nsvm.export.tflite.convert import WRITER, tflite_bytes
+from edge_nsvm.export.tflite.schema import IDENTIFIER
 from edge_nsvm.files import write_atomically
 from edge_nsvm.model_file import load_model
 
@@ -18,6 +19,11 @@ def _parse_size(_: object, __: object, text: str | None) -> tuple[int, int] | No
     if match := re.fullmatch(r"([0-9]{1,9})[xX×]([0-9]{1,9})", text):
         return int(match[1]), int(match[2])
     raise click.BadParameter("write the width and the height, as 640x480")
+
+
+def _is_anothers_graph(path: Path) -> bool:
+    content = path.read_bytes() if path.is_file() else b""
+    return content[4:8] == IDENTIFIER and WRITER.encode() not in content
 
 
 @click.command()
@@ -38,7 +44,12 @@ def tflite(
     """Write a TFLite graph from RGB image to scores, with the labels."""
     path = file or model_path
     model = load_model(path)
-    output = output or path.with_suffix(".tflite")
+    named, output = output is not None, output or path.with_suffix(".tflite")
+    if not named and _is_anothers_graph(output):
+        raise EdgeNsvmError(
+            f"{output}: holds a network that edge-nsvm did not write, such as a backbone. "
+            "Name the file to write with -o"
+        )
     if output.exists() and output.samefile(path):
         raise EdgeNsvmError(f"{output}: that is the model itself. Name another file with -o")
     try:

@@ -15,6 +15,8 @@ from edge_nsvm.model import Model
 
 DEFAULT_SIZE = (640, 480)
 MAX_FIXED_SIDE = 4096
+WRITER = "written by edge-nsvm"
+"""In the description of every graph exported."""
 
 _INPUT = "image"
 _OUTPUTS = {
@@ -37,7 +39,7 @@ def tflite_bytes(model: Model, size: tuple[int, int] | None = None) -> bytes:
     maps = word_maps(in_view(picture, model.view), settings, model.vocabulary)
     found = scores(histogram(maps, settings), model.machine)
     outputs = dict(zip(_OUTPUTS, (found, softmax(found * model.sharpness)), strict=True))
-    description = f"A {model.machine.kernel} nSVM, written by edge-nsvm {__version__}"
+    description = f"A {model.machine.kernel} nSVM, {WRITER} {__version__}"
     content = graph.serialise(outputs, description, describe(description, _INPUT, _OUTPUTS))
     return with_labels(content, model.classes)
 

@@ -17,6 +17,7 @@ from edge_nsvm.model_file import load_model, save_model
 from edge_nsvm.score import KERNELS
 from edge_nsvm.training import train
 from edge_nsvm.training.profiles import FAST
+from tests.backbone.networks import network
 from tests.support import edge_nsvm, photo, real_data
 
 
@@ -135,3 +136,12 @@ def test_bad_flags_are_refused_and_nothing_is_written(small, tmp_path, arguments
 def test_what_cannot_be_exported_is_refused_with_the_reason(small, fields, cause):
     with pytest.raises(EdgeNsvmError, match=cause):
         tflite_bytes(SimpleNamespace(**vars(small) | fields))
+
+
+def test_a_backbone_of_the_default_name_is_replaced_only_when_named(small, tmp_path):
+    save_model(small, tmp_path / "model.nsvm")
+    (path := tmp_path / "model.tflite").write_bytes(network())
+    assert "did not write" in edge_nsvm("export", "tflite", cwd=tmp_path).stderr
+    assert path.read_bytes() == network()
+    for arguments in (["-o", path], []):
+        assert edge_nsvm("export", "tflite", *arguments, cwd=tmp_path).returncode == 0
