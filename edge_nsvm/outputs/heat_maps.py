@@ -1,17 +1,21 @@
 """Pictures of where the evidence lay."""
 
+import logging
 import os
 from pathlib import Path
 
 from edge_nsvm.cameras import to_bgr
 from edge_nsvm.files import write_atomically
-from edge_nsvm.folders import VIDEO_SUFFIXES
+from edge_nsvm.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, as_text
 from edge_nsvm.frames import Image
 from edge_nsvm.heatmap import overlay
 from edge_nsvm.live import Output, Record
 from edge_nsvm.outputs.pictures import PictureLog, jpeg, make_folder, shrunk
 
 _MOST_PIXELS = 640 * 480
+_SUFFIX = ".evidence.jpg"
+
+_log = logging.getLogger(__name__)
 
 
 class HeatMaps(Output):
@@ -20,6 +24,13 @@ class HeatMaps(Output):
     def __init__(self, folder: Path, cap_bytes: int, *, live: bool) -> None:
         make_folder(folder)
         self._folder = folder
+        # In `run --explain cats/ dogs/`, the first was meant as an input.
+        if not live and any(map(_is_photo, folder.iterdir())):
+            _log.warning(
+                "%s is --explain's folder, and holds photos. Heat maps go among them, "
+                "so take those out again before training on it.",
+                as_text(str(folder)),
+            )
         self._pictures = PictureLog(folder, "evidence", cap_bytes, live=True) if live else None
         self._stems: set[str] = set()
         self._stem = ""
@@ -51,5 +62,12 @@ class HeatMaps(Output):
                 copy += 1
                 self._stem = f"{stem}-{copy}"
             self._stems.add(self._stem)
+            if copy > 1:
+                _log.info("%s: its heat map is named %s", record.source, self._stem)
         frame = f".{record.frame:06}" if source.suffix.lower() in VIDEO_SUFFIXES else ""
-        return os.fsdecode(f"{self._stem}{frame}.evidence.jpg".encode())
+        return os.fsdecode(f"{self._stem}{frame}{_SUFFIX}".encode())
+
+
+def _is_photo(path: Path) -> bool:
+    heat_map = path.name.endswith(_SUFFIX) or path.name.startswith("evidence-")
+    return path.suffix.lower() in IMAGE_SUFFIXES and not heat_map

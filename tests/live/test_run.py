@@ -115,8 +115,17 @@ def test_names_survive_every_output_in_a_c_locale_and_differ_from_unknown(tmp_pa
         assert [row["label"] for row in csv.DictReader(file)] == [*names, ""]
     pictures = {path.name: read_image(path) for path in (tmp_path / "explained").iterdir()}
     assert set(pictures) == {f"{stem}.evidence.jpg" for stem in ("0", "0-2", "0-3", "schwärze")}
+    assert "photos/猫/0.png: its heat map is named 0-2\n" in done.stderr
     assert pictures["0.evidence.jpg"].shape == photo(PATTERNS[0], 0).shape
     assert min(read_image(path).max() for path in (tmp_path / "doubts").iterdir()) == 0
+
+
+def test_heat_maps_that_land_among_photos_are_warned_of(run, photos, tmp_path):
+    arguments = "--explain", tmp_path, photos / "dots/0.png"
+    run(*arguments)
+    assert "holds photos" not in run(*arguments).stderr
+    shutil.copy(photos / "dots/1.png", tmp_path)
+    assert "holds photos" in run(*arguments).stderr
 
 
 @pytest.mark.parametrize("gate", [[], ["--gate"]])
