@@ -68,9 +68,10 @@ class Classifier:
                 self._extractor.count(looked_at(image, self.model.view, rgb), stopwatch)
                 scores = self._scorer.scores()
             stopwatch.lap("score")
-            known = self._is_known()
+            blank = self._is_blank()
+            known = not blank and self._is_familiar()
             probabilities = softmax(scores, self.model.sharpness)
-            if (fusion := self._fusion) and max(probabilities) < fusion.threshold:
+            if (fusion := self._fusion) and fusion.is_needed(max(probabilities), blank):
                 stopwatch.lap("decision")
                 scores = fusion.scores(image, rgb, scores)
                 stopwatch.lap("backbone")
@@ -97,7 +98,8 @@ class Classifier:
             self._check_open()
             maps = self._extractor.count(looked_at(image, self.model.view, rgb), Stopwatch())
             scores = self._scorer.scores()
-            if self._fusion and max(softmax(scores, self.model.sharpness)) < self._fusion.threshold:
+            confidence = max(softmax(scores, self.model.sharpness))
+            if self._fusion and self._fusion.is_needed(confidence, self._is_blank()):
                 scores = self._fusion.scores(image, rgb, scores)
             return evidence_map(
                 self.model, maps.copies(), self._extractor.kept(), scores.index(max(scores))
@@ -119,9 +121,10 @@ class Classifier:
         if not hasattr(self, "_workers"):
             raise EdgeNsvmError("the classifier is closed")
 
-    def _is_known(self) -> bool:
-        if self._extractor.finder.detail() < self.model.known.least_detail:
-            return False
+    def _is_blank(self) -> bool:
+        return self._extractor.finder.detail() < self.model.known.least_detail
+
+    def _is_familiar(self) -> bool:
         return self._novelty_limit == np.inf or self._meter.novelty() <= self._novelty_limit
 
 

@@ -21,7 +21,8 @@ from edge_nsvm.features.settings import FeatureSettings
 from edge_nsvm.files import write_atomically
 from edge_nsvm.model import Model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Each version only adds fields, whose defaults give what the earlier ones did."""
 MAX_FILE_BYTES = 1 << 29
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
@@ -73,6 +74,12 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise EdgeNsvmError(f"{path}: the model is damaged ({error!r})") from error
 
 
+def stored_version(path: Path) -> int:
+    """The format version of a file that `load_model` accepts."""
+    with safe_open(path, "numpy") as file:
+        return int(json.loads(file.metadata()[_METADATA_KEY])["format_version"])
+
+
 def _load(path: Path) -> Model:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -85,10 +92,10 @@ def _load(path: Path) -> Model:
         if text is None:
             raise EdgeNsvmError("a safetensors file, but not an edge-nsvm model")
         metadata = json.loads(text)
-        if metadata["format_version"] != FORMAT_VERSION:
+        if metadata["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise EdgeNsvmError(
                 f"the model has format version {metadata['format_version']}, and this edge-nsvm "
-                f"reads version {FORMAT_VERSION}. For a newer model, upgrade edge-nsvm"
+                f"reads 1 to {FORMAT_VERSION}. For a newer model, upgrade edge-nsvm"
             )
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     if _checksum(metadata["model"], tensors) != metadata["checksum"]:

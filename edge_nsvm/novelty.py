@@ -3,7 +3,8 @@
 A histogram is pooled into a summary of under a thousand slots, and square-rooted. Its strongest
 axes of variation among the photos are shrunk, since a change along them is no surprise. Novelty is
 the squared distance to the nearest prototype, over that prototype's reach: a photo in a sparse
-neighbourhood vouches for more than one in a dense one.
+neighbourhood vouches for more than one in a dense one. It grows about exponentially along one more
+axis, `strangeness`.
 """
 
 from dataclasses import dataclass
@@ -35,6 +36,8 @@ class Known:
     """The novelty that each of `SHARES` of held-out photos exceeded."""
     least_detail: int
     """A frame with less is blank. It is below that of any photo taught."""
+    strangeness: NDArray[np.float32] | None = None
+    """The direction in the summary from the photos towards pictures of anything else."""
 
     def __post_init__(self) -> None:
         slots, prototypes = self.centre.size, self.reaches.size
@@ -52,6 +55,8 @@ class Known:
             "limits": (len(SHARES),),
         }.items():
             require_array(name, getattr(self, name), np.float32, shape)
+        if self.strangeness is not None:
+            require_array("strangeness", self.strangeness, np.float32, (slots,))
 
     def limit(self, share: float) -> float:
         """The novelty past which about `share` of the photos of taught classes lie."""

@@ -20,6 +20,7 @@ class Copy(IntEnum):
     ORIGINAL = 0
     MIRRORED = 1
     DEGRADED = 2
+    MIRRORED_DEGRADED = 3
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,9 @@ def read_examples(
         histograms = [extractor.extract(pixels)]
         detail = extractor.finder.detail()
         if variants:
-            poor = degraded(pixels, features.area, np.random.default_rng([seed, index]))
-            histograms += [extractor.extract(mirrored(pixels)), extractor.extract(poor)]
+            random = np.random.default_rng([seed, index])
+            poor, other = (degraded(pixels, features.area, random) for _ in range(2))
+            histograms += map(extractor.extract, (mirrored(pixels), poor, mirrored(other)))
         return Example(index, labels[index], tuple(histograms), fingerprint(pixels), detail)
 
     def new_extractor() -> Extractor:

@@ -9,38 +9,50 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.features._native import NoveltyMeter
-from edge_nsvm.features.extractor import SparseHistogram, new_histogram
+from edge_nsvm.features.extractor import Extractor, SparseHistogram
 from edge_nsvm.features.fast import COLOURS
 from edge_nsvm.features.kernels import start_workers
-from edge_nsvm.features.settings import FeatureSettings, Placement
+from edge_nsvm.features.settings import FeatureSettings, Placement, Vocabulary
 from edge_nsvm.novelty import AXES, SHARES, Known
 from edge_nsvm.training.examples import Copy, Example
 from edge_nsvm.training.folds import Fold
+from edge_nsvm.training.strangers import strangers
 
-PROTOTYPES = 512
-NEIGHBOURS = 5
+PROTOTYPES = 640
+MOST_ORIGINALS = 480
+"""Degraded copies are the other prototypes, so that poor light alone does not make a stranger."""
+NEIGHBOURS = 10
 REACH_POWER = 0.8
-SHRINKAGE = 0.01
+SHRINKAGE = 0.005
 """An axis with this share of all the variance counts half."""
+STRANGERS = 48
+STRANGER_RIDGE = 5.0
+STRANGER_LOG_NOVELTY = 2.0
 BLANK_DETAIL = 1000
+"""Or `NOISE_DETAIL` above a picture of one grey, if that is more."""
+NOISE_DETAIL = 600
 VARIED_PHOTOS = 600
 """This many distinct photos show by themselves how much later frames will vary."""
-_IMPORTANCE = {"contrast": 2.0, "colour_shape": 0.6, "colour_contrast": 0.6, "tone": 3.0}
+_IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, "grain": 0.8}
 """Of each channel in the summary; the others have 1."""
 
 Indices: TypeAlias = NDArray[np.intp]
+Summaries: TypeAlias = NDArray[np.float32]
 
 
 def learn_known(
     examples: Sequence[Example],
     folds: Sequence[Fold],
     features: FeatureSettings,
+    vocabulary: Vocabulary,
     distinct_photos: int,
 ) -> Known:
-    summariser, histogram = _Summariser(features), new_histogram(features, start_workers())
+    summariser, extractor = _Summariser(features), Extractor(features, vocabulary, start_workers())
+    others = np.array([summariser.summary(extractor.extract(p)) for p in strangers(STRANGERS)])
+    least_detail, histogram = _least_detail(examples, extractor), extractor.histogram
     novelties = []
     for fold in folds:
-        meter = NoveltyMeter(histogram, _describe(fold.taught, summariser))
+        meter = NoveltyMeter(histogram, _describe(fold.taught, summariser, others))
         for example in fold.held_out:
             # Its original and its last copy, which is the degraded one if there is any.
             for copy in (example.histograms[Copy.ORIGINAL], example.histograms[-1]):
@@ -54,7 +66,16 @@ def learn_known(
     limits = np.maximum(_limits(originals), np.quantile(poorer, passing) * (passing > 0))
     # Few photos are mostly from one sitting, and later frames differ more than they do.
     limits *= 1 + 0.35 * scarcity**2
-    return replace(_describe(examples, summariser), limits=limits.astype(np.float32))
+    known = _describe(examples, summariser, others)
+    return replace(known, limits=limits.astype(np.float32), least_detail=least_detail)
+
+
+def _least_detail(examples: Sequence[Example], extractor: Extractor) -> int:
+    """Above a noisy wall's, unless a photo taught has hardly more."""
+    extractor.extract(np.full((64, 64), 128, np.uint8))
+    flat = extractor.finder.detail()
+    faintest = min(example.detail for example in examples) - flat
+    return min(max(BLANK_DETAIL, flat + NOISE_DETAIL), flat + faintest * 9 // 10 - 50)
 
 
 def _limits(novelties: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -77,7 +98,7 @@ def _pooled(placement: Placement) -> Indices | None:
         "shape": region * 16 + word * 16 // placement.words,  # The first branch, by region
         "contrast": word // 64 * 4 + word % 4,  # The first branch, by contrast
         "colour_shape": word % COLOURS,  # Colour alone
-        "colour_contrast": word // COLOURS * 49 + word % 49,  # Chroma, by contrast
+        "colour_contrast": word // 49,  # Brightness, by contrast
         "tone": region * 7 + word // 49,  # Brightness, by region
     }
     others = word * min(placement.words, 256) // placement.words
@@ -96,19 +117,22 @@ class _Summariser:
         self.gains = np.array(gains or [1.0], np.float32)
         self.slots = np.where(slots < 0, len(self.gains), slots).astype(np.uint16)
 
-    def summary(self, histogram: SparseHistogram) -> NDArray[np.float64]:
+    def summary(self, histogram: SparseHistogram) -> Summaries:
         sums = np.bincount(self.slots[histogram.bins], histogram.values, len(self.gains) + 1)
-        return np.sqrt(sums[:-1]) * self.gains
+        return np.sqrt(sums[:-1]).astype(np.float32) * self.gains
 
 
-def _describe(examples: Sequence[Example], summariser: _Summariser) -> Known:
-    # Originals come first; copies fill what room a small set leaves.
-    random = np.random.default_rng(0)
-    shuffled = [examples[i] for i in _classes_in_turn(examples, random)]
-    copies = range(len(examples[0].histograms))
-    chosen = [(example, copy) for copy in reversed(copies) for example in shuffled]
-    chosen = sorted(chosen, key=lambda pair: pair[1] != Copy.ORIGINAL)[:PROTOTYPES]
-    summaries = np.array([summariser.summary(example.histograms[copy]) for example, copy in chosen])
+def _describe(examples: Sequence[Example], summariser: _Summariser, others: Summaries) -> Known:
+    shuffled = [examples[i] for i in _classes_in_turn(examples, np.random.default_rng(0))]
+    last = len(examples[0].histograms) - 1
+    chosen = [(example, 0) for example in shuffled[: MOST_ORIGINALS if last else PROTOTYPES]]
+    if last:
+        # In a large set, they are of other photos than the originals.
+        later = shuffled[MOST_ORIGINALS:] + shuffled[:MOST_ORIGINALS]
+        chosen += [(example, last) for example in later[: PROTOTYPES - len(chosen)]]
+    summaries = np.array(
+        [summariser.summary(example.histograms[copy]) for example, copy in chosen], np.float64
+    )
     centre = summaries.mean(0)
     offsets = summaries - centre
 
@@ -137,8 +161,19 @@ def _describe(examples: Sequence[Example], summariser: _Summariser) -> Known:
         residuals=residuals.astype(np.float32),
         reaches=reaches.astype(np.float32),
         limits=np.zeros(len(SHARES), np.float32),
-        least_detail=min(BLANK_DETAIL, min(example.detail for example in examples) * 7 // 10),
+        least_detail=0,
+        strangeness=_strangeness(offsets, others - centre).astype(np.float32),
     )
+
+
+def _strangeness(own: NDArray[np.float64], others: NDArray[np.floating]) -> NDArray[np.float64]:
+    """A ridge regression from the summary to 0 for taught photos, and more for strangers."""
+    rows = np.vstack([own, others])
+    rows -= rows.mean(0)
+    products = rows @ rows.T
+    products += np.eye(len(rows)) * (STRANGER_RIDGE * products.diagonal().mean() + 1e-9)
+    targets = STRANGER_LOG_NOVELTY * (np.arange(len(rows)) >= len(own))
+    return np.asarray(rows.T @ np.linalg.solve(products, targets - targets.mean()))
 
 
 def _classes_in_turn(examples: Sequence[Example], random: np.random.Generator) -> NDArray[np.intp]:

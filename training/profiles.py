@@ -28,17 +28,21 @@ BLOCKS = (
     Block("shape", 0.3, rows=3),
     Block("shape", 0.3, rows=3, columns=3, shift=4),
     Block("contrast", 0.3),
-    Block("colour_shape", 0.25),
-    Block("colour_contrast", 0.3),
-    Block("tone", 0.1, rows=3),
+    Block("colour_shape", 0.2),
+    Block("colour_contrast", 0.25),
+    Block("tone", 0.2, rows=3),
     Block("grain", 1.6, rows=3, columns=3),
 )
+FLOOR = 40
+CAST_LIMIT = 26
 
 
 def fast_profile(name: str, side: int, scales: tuple[int, ...]) -> Profile:
     """The fast features at the area of `side` × `side` pixels."""
     grain_step = 4 if side > 160 else 2
-    features = FastSettings(side * side, BLOCKS, scales, grain_step=grain_step)
+    features = FastSettings(
+        side * side, BLOCKS, scales, floor=FLOOR, grain_step=grain_step, cast_limit=CAST_LIMIT
+    )
     return Profile(name, features, learn_vocabulary)
 
 

@@ -1,8 +1,9 @@
 """The choices that differ between data sets, made by validation on the training photos."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,14 @@ from edge_nsvm.training.folds import Fold
 from edge_nsvm.training.solver import Problem
 from edge_nsvm.training.solver._passes import Rows
 from edge_nsvm.training.solver.nsvm import quick_scores
+
+_TRUST = {Copy.ORIGINAL: 2.5, Copy.MIRRORED: 2.5, Copy.DEGRADED: 0.4, Copy.MIRRORED_DEGRADED: 0.4}
+"""With more weight, degraded copies cost accuracy on clean photos and gain little on poor ones."""
+_COPY_SAVINGS = {Copy.MIRRORED: 0.15, Copy.DEGRADED: 0.25}
+"""The share of the loss that leaving a copy out must save. Copies guard against conditions that the
+held-out photos may not show, so they go only where they clearly mislead: mirrored ones for "left"
+against "right", degraded ones for "light on" against "light off"."""
+_LAYOUT_SAVINGS = {0.2: 0.01, 3.0: 0.03}
 
 
 @dataclass(frozen=True)
@@ -40,41 +49,43 @@ class Recipe:
             classes,
             prior,
             len(self.copies),
+            tuple(placement.bins.start for placement in features.placements()),
+            tuple(_TRUST[copy] for copy in self.copies),
         )
 
 
 def choose_recipe(
     folds: Sequence[Fold], features: FeatureSettings, classes: int, progress: Progress
 ) -> Recipe:
-    best = Recipe(tuple(Copy)[: len(folds[0].taught[0].histograms)])
+    """Each choice is tried by itself against the originals alone, which is the quickest test."""
     labels = np.array([example.label for fold in folds for example in fold.held_out])
+    plain, available = Recipe((Copy.ORIGINAL,)), len(folds[0].taught[0].histograms)
+    copies = [copy for copy in _COPY_SAVINGS if copy < available]
+    trials = [plain, *(replace(plain, layout=layout) for layout in _LAYOUT_SAVINGS)]
+    trials += [Recipe((Copy.ORIGINAL, copy)) for copy in copies]
 
-    def loss(recipe: Recipe) -> float:
-        def score(fold: Fold) -> NDArray[np.float32]:
-            held_out = Rows((e.histograms[Copy.ORIGINAL] for e in fold.held_out), features.bins)
-            return quick_scores(recipe.problem(fold.taught, features, classes), held_out)
+    def score(recipe: Recipe, fold: Fold) -> NDArray[np.float32]:
+        held_out = Rows((e.histograms[Copy.ORIGINAL] for e in fold.held_out), features.bins)
+        return quick_scores(recipe.problem(fold.taught, features, classes), held_out)
 
-        with ThreadPoolExecutor(usable_cores()) as threads:
-            scores = np.vstack(list(threads.map(score, folds)))
-        return calibrated_loss(scores, labels)
+    losses: dict[Recipe, float] = {}
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        try:
+            for trial, parts in [(t, threads.map(partial(score, t), folds)) for t in trials]:
+                progress("Choosing settings", len(losses), len(trials))
+                losses[trial] = calibrated_loss(np.vstack(list(parts)), labels)
+        finally:
+            threads.shutdown(cancel_futures=True)
+    progress("Choosing settings", len(trials), len(trials))
 
-    def without(copy: Copy) -> Recipe:
-        return replace(best, copies=tuple(other for other in best.copies if other != copy))
+    def saves(recipe: Recipe, other: Recipe, share: float) -> bool:
+        return losses[recipe] < losses[other] * (1 - share) - 0.005
 
-    # Each change, and the share of the loss that it must save. Copies guard against conditions that
-    # the held-out photos may not show, so they go only where they clearly mislead: mirrored ones
-    # for "left" against "right", degraded ones for "light on" against "light off".
-    changes: tuple[tuple[Callable[[], Recipe], float], ...] = (
-        (lambda: without(Copy.MIRRORED), 0.15),
-        (lambda: without(Copy.DEGRADED), 0.25),
-        (lambda: replace(best, layout=0.2), 0.01),
-        (lambda: replace(best, layout=3.0), 0.03),
-    )
-    progress("Choosing settings", 0, len(changes))
-    least = loss(best)
-    for done, (change, saving) in enumerate(changes, 1):
-        recipe = change()
-        if recipe != best and (tried := loss(recipe)) < least * (1 - saving) - 0.005:
-            best, least = recipe, tried
-        progress("Choosing settings", done, len(changes))
-    return best
+    best = plain
+    for layout, share in _LAYOUT_SAVINGS.items():
+        if saves(trial := replace(plain, layout=layout), best, share):
+            best = trial
+    kept = [c for c in copies if not saves(plain, Recipe((Copy.ORIGINAL, c)), _COPY_SAVINGS[c])]
+    if len(kept) == len(_COPY_SAVINGS):
+        kept.append(Copy.MIRRORED_DEGRADED)
+    return replace(best, copies=(Copy.ORIGINAL, *kept))

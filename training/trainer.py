@@ -19,7 +19,7 @@ from edge_nsvm.frames import View
 from edge_nsvm.model import Model
 from edge_nsvm.progress import Progress, silent
 from edge_nsvm.score import MAX_CLASSES, Machine, MachineScorer
-from edge_nsvm.training.calibration import fit_sharpness
+from edge_nsvm.training.calibration import fit_sharpness, usual_sharpness
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
@@ -33,7 +33,7 @@ from edge_nsvm.training.solver import Solver, nsvm
 
 MAX_PHOTOS = 50_000
 MAX_PHOTOS_WITH_COPIES = 5_000
-"""Past this, copies would triple the memory and teach little."""
+"""Past this, copies would quadruple the memory and teach little."""
 PHOTOS_TO_CHOOSE_BY = 500
 PHOTOS_TO_VALIDATE_BY = 1200
 
@@ -102,7 +102,7 @@ def train(
             ):
                 scored.append(part)
                 progress("Training", len(scored), len(folds) + 1)
-            known = learn_known(examples, folds, features, parts.distinct_photos)
+            known = learn_known(examples, folds, features, vocabulary, parts.distinct_photos)
             machine = final.result()
         finally:
             threads.shutdown(cancel_futures=True)
@@ -110,6 +110,7 @@ def train(
 
     scores = np.vstack(scored)
     labels = np.array([example.label for fold in folds for example in fold.held_out])
+    usual = usual_sharpness(classes) if solver is nsvm.solve else None
     model = Model(
         classes=dataset.classes,
         profile=profile.name,
@@ -117,7 +118,7 @@ def train(
         features=features,
         vocabulary=vocabulary,
         machine=machine,
-        sharpness=fit_sharpness(scores, labels),
+        sharpness=fit_sharpness(scores, labels, usual),
         known=known,
         photo_counts=counts,
         fingerprints=np.array([example.fingerprint for example in examples]),

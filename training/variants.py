@@ -14,7 +14,7 @@ def mirrored(pixels: Pixels) -> Pixels:
 
 
 def degraded(pixels: Pixels, area: int, random: np.random.Generator) -> Pixels:
-    """The photo from a poorer camera: reframed, badly exposed, tinted, soft or noisy."""
+    """The photo from a poorer camera: reframed, badly exposed, tinted, soft, noisy or blocky."""
     height, width = pixels.shape[:2]
     top, bottom, left, right = (random.uniform(0, 0.08, 4) * (height, height, width, width)).astype(
         int
@@ -26,8 +26,8 @@ def degraded(pixels: Pixels, area: int, random: np.random.Generator) -> Pixels:
     copy = cv2.resize(pixels, size, interpolation=smooth)
     pixels_per_working_pixel = (size[0] * size[1] / area) ** 0.5
 
-    if random.random() < 0.5:
-        copy = cv2.GaussianBlur(copy, (0, 0), random.uniform(0.4, 1.4) * pixels_per_working_pixel)
+    if random.random() < 0.4:
+        copy = cv2.GaussianBlur(copy, (0, 0), random.uniform(0.4, 1.6) * pixels_per_working_pixel)
     gains = np.full(copy.shape[2:], 2 ** random.uniform(-1.1, 1.2))
     if copy.ndim == 3 and random.random() < 0.6:
         gains *= 2 ** (
@@ -35,10 +35,15 @@ def degraded(pixels: Pixels, area: int, random: np.random.Generator) -> Pixels:
         )
     table = (np.multiply.outer(np.arange(256), gains) + 0.5).clip(0, 255).astype(np.uint8)
     copy = cv2.LUT(copy, table[None])
-    if random.random() < 0.5:
+    if random.random() < 0.4:
         noise = np.resize(np.roll(_unit_noise(), random.integers(1 << 16)), copy.shape)
         sigma = random.uniform(1, 8) * pixels_per_working_pixel
         copy = cv2.addWeighted(copy, 1, noise, sigma / 32, 0, dtype=cv2.CV_8U)
+    if random.random() < 0.35:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(15, 60))]
+        return np.asarray(
+            cv2.imdecode(cv2.imencode(".jpg", copy, quality)[1], cv2.IMREAD_UNCHANGED)
+        )
     return np.asarray(copy, np.uint8)
 
 

@@ -24,7 +24,7 @@ from edge_nsvm.training.solver._passes import sum_descriptors
 
 WHITENING = 0.4
 """0 leaves the descriptors as they are; 1 gives their strong directions equal variance."""
-ITERATIONS = 10
+ITERATIONS = 6
 SAMPLES_PER_NODE = 8192
 MAX_PHOTOS = 400
 MAX_SAMPLES = 300_000

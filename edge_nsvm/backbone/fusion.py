@@ -11,9 +11,7 @@ from edge_nsvm.frames import Image, View
 class Fusion:
     def __init__(self, backbone: Backbone, view: View, threads: int, cascade: bool | None) -> None:
         self.backbone = backbone
-        cascade = backbone.cascade if cascade is None else cascade
-        self.threshold = backbone.threshold if cascade else np.inf
-        """The network runs when the nSVM's confidence is below this."""
+        self._cascade = backbone.cascade if cascade is None else cascade
         try:
             self.embedder = Embedder(backbone.network, view, threads)
             if self.embedder.features != len(backbone.weights):
@@ -22,6 +20,10 @@ class Fusion:
             self.scores(np.zeros((480, 640, 3), np.uint8), False, backbone.biases.tolist())
         except EdgeNsvmError as error:
             raise EdgeNsvmError(f"the model's backbone, {backbone.name}: {error}") from error
+
+    def is_needed(self, confidence: float, blank: bool) -> bool:
+        """Given the words' confidence. A blank frame is unknown whatever the network says."""
+        return not self._cascade or (confidence < self.backbone.threshold and not blank)
 
     def scores(self, image: Image, rgb: bool, word_scores: list[float]) -> list[float]:
         backbone = self.backbone

@@ -10,7 +10,7 @@ import click
 from edge_nsvm.backbone.settings import Backbone
 from edge_nsvm.cli.options import json_option, model_option
 from edge_nsvm.model import Model
-from edge_nsvm.model_file import FORMAT_VERSION, load_model
+from edge_nsvm.model_file import load_model, stored_version
 
 
 @click.command()
@@ -20,13 +20,13 @@ from edge_nsvm.model_file import FORMAT_VERSION, load_model
 def info(file: Path | None, model_path: Path, as_json: bool) -> None:
     """Describe a model."""
     path = file or model_path
-    facts = _facts(load_model(path), path.stat().st_size)
+    facts = _facts(load_model(path), path)
     if as_json:
         click.echo(json.dumps(facts, ensure_ascii=False))
         return
     view, words = facts["view"], facts["words"]
     lines = {
-        "file": f"{path} ({facts['size_bytes'] / 1e6:.2f} MB, format {FORMAT_VERSION})",
+        "file": f"{path} ({facts['size_bytes'] / 1e6:.2f} MB, format {facts['format_version']})",
         "profile": f"{facts['profile']}, at {facts['features']['area']:,} pixels",
         "words": ", ".join(f"{count:,} {name}" for name, count in words.items()),
         "classifier": f"{facts['kernel']} nSVM, {facts['bins']:,} float16 weights a class",
@@ -45,11 +45,11 @@ def info(file: Path | None, model_path: Path, as_json: bool) -> None:
         click.echo(f"{count:>6}      {name}")
 
 
-def _facts(model: Model, size_bytes: int) -> dict[str, Any]:
+def _facts(model: Model, path: Path) -> dict[str, Any]:
     used = {block.channel for block in model.features.blocks}
     return {
-        "format_version": FORMAT_VERSION,
-        "size_bytes": size_bytes,
+        "format_version": stored_version(path),
+        "size_bytes": path.stat().st_size,
         "profile": model.profile,
         "classes": model.classes,
         "photo_counts": dict(zip(model.classes, model.photo_counts, strict=True)),

@@ -33,7 +33,13 @@ class WordMaps:
 
 class Front(WordMaps):
     def __init__(
-        self, workers: Workers, tree: NDArray[np.int8], depth: int, floor: int, grain_step: int
+        self,
+        workers: Workers,
+        tree: NDArray[np.int8],
+        depth: int,
+        floor: int,
+        grain_step: int,
+        cast_limit: int = 0,
     ) -> None: ...
     def set_levels(self, sizes: Sequence[tuple[int, int]]) -> None: ...
     def pyramid(

@@ -89,7 +89,7 @@ cdef extern from "front.h" nogil:
         const Kernels *kernels
         Pool *pool
         const int8_t *tree
-        int depth, floor, level_count, grain_step, planar, pitch, map_count
+        int depth, floor, level_count, grain_step, cast_limit, planar, pitch, map_count
         Picture *sources
         Level *levels
         uint8_t *cells
@@ -117,6 +117,7 @@ cdef extern from "novelty.h" nogil:
         const float *points
         const float *residuals
         const float *reaches
+        const float *strangeness
         float *scratch
 
     float novelty_of(const CNovelty *, const CHistogram *)
@@ -253,7 +254,9 @@ cdef class Front(WordMaps):
     cdef Workers workers
     cdef void *tree
 
-    def __cinit__(self, Workers workers not None, const int8_t[::1] tree, int depth, int floor, int grain_step):
+    def __cinit__(
+        self, Workers workers not None, const int8_t[::1] tree, int depth, int floor, int grain_step, int cast_limit=0
+    ):
         if not (2 <= depth <= MAX_DEPTH and tree.shape[0] == ((1 << 4 * depth) - 1) // 15 * NODE_BYTES):
             raise ValueError("the tree does not have this depth")
         self.tree = allocate(tree.shape[0])
@@ -263,6 +266,7 @@ cdef class Front(WordMaps):
         self.state.kernels, self.state.pool = workers.set, workers.pool
         self.state.tree = <const int8_t *>memcpy(self.tree, &tree[0], tree.shape[0])
         self.state.depth, self.state.floor, self.state.grain_step = depth, floor, grain_step
+        self.state.cast_limit = cast_limit
 
     def __dealloc__(self):
         front_free(&self.state)
@@ -399,11 +403,13 @@ cdef class NoveltyMeter:
         if slots.shape[0] != histogram.state.starts[histogram.state.block_count]:
             raise ValueError("the slots do not fit the histogram")
         self.histogram, self.owners = histogram, [slots]
+        strangeness = np.zeros(count) if known.strangeness is None else known.strangeness
         self.state = CNovelty(
             count, prototypes, &slots[0], self.copy(known.gains, count), self.copy(known.centre, count),
             self.copy(known.axes, count * NOVELTY_AXES), self.copy(known.shrink, NOVELTY_AXES),
             self.copy(known.points.T, prototypes * NOVELTY_AXES), self.copy(known.residuals, prototypes),
-            self.copy(known.reaches, prototypes), self.copy(np.zeros(count + 1 + prototypes), count + 1 + prototypes),
+            self.copy(known.reaches, prototypes), self.copy(strangeness, count),
+            self.copy(np.zeros(count + 1 + prototypes), count + 1 + prototypes),
         )
 
     cdef float *copy(self, array, int size) except NULL:

@@ -27,6 +27,8 @@ class FastSettings(FeatureSettings):
     """Added under each cell's square root, so that faint noise makes no shape."""
     grain_step: int = 4
     """Rows between grain words. 0 leaves only the shape channel."""
+    cast_limit: int = 0
+    """The most of a picture's mean tint, in 128ths, that is taken as the light's and removed."""
 
     def __post_init__(self) -> None:
         require_range("the number of scales", len(self.scales), 1, 8)
@@ -35,6 +37,7 @@ class FastSettings(FeatureSettings):
         require_range("depth", self.depth, 2, 3)
         require_range("floor", self.floor, 0, 1024)
         require_range("grain_step", self.grain_step, 0, 16)
+        require_range("cast_limit", self.cast_limit, 0, 64)
         super().__post_init__()
 
     @property
@@ -81,7 +84,9 @@ class FastWords:
     def __init__(self, settings: FastSettings, vocabulary: Vocabulary, workers: Workers) -> None:
         self._settings = settings
         tree = np.ascontiguousarray(vocabulary["tree"], np.int8).ravel()
-        self._front = Front(workers, tree, settings.depth, settings.floor, settings.grain_step)
+        self._front = Front(
+            workers, tree, settings.depth, settings.floor, settings.grain_step, settings.cast_limit
+        )
         self._size: tuple[int, ...] = ()
 
     def find(self, image: Image, stopwatch: Stopwatch) -> WordMaps:

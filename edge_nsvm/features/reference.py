@@ -87,21 +87,27 @@ def word_maps(image: Image, settings: FastSettings, vocabulary: Vocabulary) -> l
 
     grid = shapes[0].shape
     luma = resize(base, *grid)
-    if isinstance(image, YuvPlanes):
-        blue, red = (
-            (resize(image.u, *grid) - 128) * 227 >> 7,
-            (resize(image.v, *grid) - 128) * 179 >> 7,
-        )
-    else:
-        blue, red = resize(blue, *grid) - luma, resize(red, *grid) - luma
     mean = int(luma.sum()) // luma.size
+    planar = isinstance(image, YuvPlanes)
+    chroma = balanced = np.zeros_like(luma)
+    planes: tuple[NDArray[np.integer], ...] = (
+        (image.u, image.v) if isinstance(image, YuvPlanes) else (blue, red)
+    )
+    for plane, gain in zip(planes, (227, 179), strict=True):
+        samples = resize(plane, *grid)
+        difference, of_means = (
+            (sample - 128) * gain >> 7 if planar else sample - level
+            for sample, level in ((samples, luma), (samples.sum() // luma.size, mean))
+        )
+        cast = np.clip(128 * of_means // (mean + 1), -settings.cast_limit, settings.cast_limit)
+        chroma = chroma * 7 + hue(difference, luma)
+        balanced = balanced * 7 + hue(difference - (cast * luma + 64 >> 7), luma)
 
     def steps(level: Integers, limits: tuple[int, ...]) -> Integers:
         scaled = np.array(limits) * isqrt(256 * (mean + 8)) >> 4
         return np.asarray(np.searchsorted(scaled, level.sum(-1)))
 
-    chroma = hue(blue, luma) * 7 + hue(red, luma)
-    colour = np.searchsorted([mean * 45 >> 6, mean * 74 >> 6], luma) * 49 + chroma
+    colour = np.searchsorted([mean * 45 >> 6, mean * 74 >> 6], luma) * 49 + balanced
     coarse = [shape >> 4 * (settings.depth - 2) for shape in shapes]
     return [
         *shapes,

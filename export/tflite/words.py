@@ -41,7 +41,7 @@ def word_maps(picture: Grid, settings: FastSettings, vocabulary: Vocabulary) -> 
         return shapes
     return [
         *shapes,
-        *_appearance(rgb, base, levels, shapes, settings.depth),
+        *_appearance(rgb, base, levels, shapes, settings),
         _grain_words(base, settings.grain_step),
     ]
 
@@ -82,25 +82,38 @@ def _shape_words(level: Grid, vocabulary: Vocabulary, depth: int) -> Value:
 
 
 def _appearance(
-    rgb: Grid, base: Grid, levels: Sequence[Grid], shapes: Sequence[Grid], depth: int
+    rgb: Grid, base: Grid, levels: Sequence[Grid], shapes: Sequence[Grid], settings: FastSettings
 ) -> list[Grid]:
     grid = shapes[0]
     luma = resized(base, grid.rows, grid.columns).values.reshape(-1)
     colours = resized(rgb, grid.rows, grid.columns).values.reshape(-1, 3)
-    mean = (total(luma, 0).cast(np.int32) // grid.size).cast(np.float32)
+    blue, red = colours.take(2, 1), colours.take(0, 1)
+
+    def mean_of(plane: Value) -> Value:
+        return total(plane, 0).cast(np.int32) // grid.size
+
+    whole_mean = mean_of(luma)
+    mean = whole_mean.cast(np.float32)
 
     def steps(level: Grid, limits: tuple[int, ...]) -> Value:
         energy = weighted_sums(level.values, np.ones(_DESCRIPTOR))
         return _exceeded(energy, floats(limits) * whole_sqrt((mean + 8) * 256) >> 4)
 
-    def hue(channel: int) -> Value:
-        difference = colours.take(channel, 1) - luma
+    def balanced(plane: Value) -> Value:
+        cast = ((mean_of(plane) - whole_mean) * 128 // (whole_mean + 1)).cast(np.float32)
+        cast = cast.at_least(-settings.cast_limit).at_most(settings.cast_limit)
+        return plane - (luma * cast + 64 >> 7)
+
+    def hue(plane: Value) -> Value:
+        difference = plane - luma
         limits = (luma + 16).reshape(-1, 1) * (3, 9, 22)
         return _exceeded(abs(difference) * 64, limits) * difference.at_least(-1).at_most(1) + 3
 
-    chroma = hue(2) * 7 + hue(0)
-    colour = _exceeded(luma, mean * (45, 74) >> 6) * 49 + chroma
-    coarse = [shape.values >> 4 * (depth - 2) for shape in shapes]
+    chroma = hue(blue) * 7 + hue(red)
+    colour = (
+        _exceeded(luma, mean * (45, 74) >> 6) * 49 + hue(balanced(blue)) * 7 + hue(balanced(red))
+    )
+    coarse = [shape.values >> 4 * (settings.depth - 2) for shape in shapes]
     return [
         *(
             level.holding(c * 4 + steps(level, reference.COARSE_CONTRAST_LIMITS))

@@ -17,6 +17,7 @@ from edge_nsvm.training.backbone.head import fit_heads
 from tests.support import PATTERNS, edge_nsvm, photo, real_data
 
 GREY = np.full((120, 160), 128, np.uint8)
+NOISE = np.random.default_rng(0).integers(0, 256, (30, 40), np.uint8)
 
 
 def changed(model, **fields):
@@ -40,7 +41,7 @@ def test_the_head_alone_tells_new_photos_apart(fused):
 
 
 def test_a_cascade_runs_the_network_exactly_on_unsure_frames(trained, fused):
-    images, words = [photo("dots", 50), GREY], Classifier(trained.model)
+    images, words = [photo("dots", 50), NOISE], Classifier(trained.model)
     sure, unsure = (words.classify(image) for image in images)
     model = changed(fused.model, cascade=True, threshold=(sure.confidence + unsure.confidence) / 2)
     first, second = map(Classifier(model).classify, images)
@@ -48,12 +49,19 @@ def test_a_cascade_runs_the_network_exactly_on_unsure_frames(trained, fused):
     assert (first.scores, first.confidence) == (sure.scores, sure.confidence)
     assert "backbone" in second.time_ms
     assert second.scores != unsure.scores
-    assert second.unknown
 
     assert "backbone" in Classifier(model, cascade=False).classify(images[0]).time_ms
     always = changed(model, cascade=False)
     assert "backbone" in Classifier(always).classify(images[0]).time_ms
     assert "backbone" not in Classifier(always, cascade=True).classify(images[0]).time_ms
+
+
+def test_a_cascade_spends_nothing_on_a_blank_frame(fused):
+    model = changed(fused.model, cascade=True, threshold=1.0)
+    assert "backbone" not in Classifier(model).classify(GREY).time_ms
+    result = Classifier(model, cascade=False).classify(GREY)
+    assert "backbone" in result.time_ms
+    assert result.unknown
 
 
 def test_rgb_frames_score_as_their_bgr_and_can_be_explained(fused):
@@ -92,9 +100,11 @@ def test_the_threshold_rises_with_what_the_network_has_to_add():
     own = np.where(wrong, 1 - confidence, confidence)
     words = np.where(np.eye(2)[labels] == 1, own[:, None], 1 - own[:, None])
     perfect = np.eye(2)[labels]
-    low, high = (choose_threshold(words, perfect, accuracy, labels) for accuracy in (0.5, 1))
+    low, high = (
+        choose_threshold(words, perfect, answers, labels) for answers in (1 - labels, labels)
+    )
     assert LEAST_THRESHOLD < low < high < 0.9
-    assert choose_threshold(words, words, 0.5, labels) == LEAST_THRESHOLD
+    assert choose_threshold(words, words, labels, labels) == LEAST_THRESHOLD
 
 
 def test_a_mobilenet_improves_on_the_words_for_real_materials(tmp_path):

@@ -115,6 +115,7 @@ static void run_job(const Kernels *kernels, Pool *pool) {
     front.floor = get_int();
     front.level_count = get_int();
     front.grain_step = get_int();
+    front.cast_limit = get_int();
     front.tree = get_array(1);
 
     Histogram histogram;
@@ -131,7 +132,8 @@ static void run_job(const Kernels *kernels, Pool *pool) {
     novelty.prototype_count = get_int();
     novelty.slots = get_array(1);
     const float **tables[] = {&novelty.gains,  &novelty.centre,    &novelty.axes,   &novelty.shrink,
-                              &novelty.points, &novelty.residuals, &novelty.reaches};
+                              &novelty.points, &novelty.residuals, &novelty.reaches,
+                              &novelty.strangeness};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         *tables[i] = get_array(1);
     novelty.scratch = fenced((novelty.slot_count + 1 + novelty.prototype_count) * sizeof(float), 1);

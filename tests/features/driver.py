@@ -100,7 +100,7 @@ def _sized(content):
 def _job_parts(job):
     settings, known = job.settings, job.known
     yield _ints(settings.depth, settings.floor, len(settings.scales), settings.grain_step)
-    yield _sized(job.tree.tobytes())
+    yield _ints(settings.cast_limit) + _sized(job.tree.tobytes())
     blocks = [
         _ints(p.maps.start, len(p.maps), p.block.shift, p.words, p.block.rows, p.block.columns)
         + struct.pack("<f", p.weight)
@@ -113,7 +113,7 @@ def _job_parts(job):
     for name in ("slots", "gains", "centre", "axes", "shrink", "points", "residuals", "reaches"):
         table = getattr(known, name)
         yield _sized((table.T if name == "points" else table).tobytes())
-    yield _ints(len(job.images))
+    yield _sized(known.strangeness.tobytes()) + _ints(len(job.images))
     for index, image in enumerate(job.images.values()):
         yield _ints(*np.ravel(_cells(job, image)), isinstance(image, YuvPlanes))
         for plane in _planes(image):

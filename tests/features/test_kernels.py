@@ -58,15 +58,17 @@ def assert_like_reference(image, settings, tree, threads=1):
     side=st.integers(32, 90),
     depth=st.integers(2, 3),
     grain_step=st.integers(1, 5),
+    cast_limit=st.sampled_from([0, 26, 64]),
     extreme=st.booleans(),
     threads=st.integers(1, 4),
 )
 def test_any_size_and_stride_gives_the_reference_histogram(
-    height, width, layout, side, depth, grain_step, extreme, threads
+    height, width, layout, side, depth, grain_step, cast_limit, extreme, threads
 ):
     random = np.random.default_rng([height, width])
     pixels = random.choice((0, 255) if extreme else np.arange(256), (height, width, 4))
-    settings = FastSettings(side * side, BLOCKS, (1000, 600, 350), depth, 4, grain_step)
+    pixels = pixels * random.choice((0, 0.7, 0.9, 1, 1, 1), 4)
+    settings = FastSettings(side * side, BLOCKS, (1000, 600, 350), depth, 4, grain_step, cast_limit)
     image = LAYOUTS[layout](pixels.astype(np.uint8))
     assert_like_reference(image, settings, random_tree(settings, extreme), threads)
 

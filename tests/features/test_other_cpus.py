@@ -55,7 +55,7 @@ def make_job(random, settings, classes, images, centroids=range(-63, 64)):
         random.integers(0, slots + 1, settings.bins, np.uint16),
         *(20 * floats(slots), floats(slots), floats(slots, AXES) / 4),
         *(floats(AXES), floats(prototypes, AXES)),
-        *(floats(prototypes), floats(prototypes), floats(len(SHARES)), 0),
+        *(floats(prototypes), floats(prototypes), floats(len(SHARES)), 0, floats(slots)),
     )
     tree = random.choice(np.array(centroids, np.int8), settings.tree_shape)
     return driver.Job(
@@ -129,13 +129,15 @@ def jobs():
     shape_only = FastSettings(64 * 64, BLOCKS[:2], small, depth=2, floor=0, grain_step=0)
     jobs = [
         make_job(random, FastSettings(256 * 256, BLOCKS), 6, frame),
-        make_job(random, FastSettings(70 * 70, BLOCKS, small), 2, layouts(random)),
+        make_job(random, FastSettings(70 * 70, BLOCKS, small, cast_limit=26), 2, layouts(random)),
         make_job(random, FastSettings(56 * 56, BLOCKS, small, 2, grain_step=1), 9, sizes(random)),
         make_job(random, shape_only, 17, extremes(random, "shape only")),
     ]
     # The largest sums of each sign, and ties, which the first child must win.
     for classes, centroids in enumerate(([-63, 63], [62, 63], [-63, -62], [63]), 3):
-        settings = FastSettings(64 * 64, BLOCKS, small, floor=1024 * (classes % 2), grain_step=5)
+        settings = FastSettings(
+            64 * 64, BLOCKS, small, floor=1024 * (classes % 2), grain_step=5, cast_limit=64
+        )
         jobs.append(make_job(random, settings, classes, extremes(random, centroids), centroids))
     return jobs
 

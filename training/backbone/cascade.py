@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 
 LEAST_THRESHOLD = 0.6
-SLACK = 0.003
-"""The accuracy that the cascade may give up, against the network alone."""
+LEAST_GAIN = 0.003
+"""Below this gain in accuracy, fusing is not worth asking for."""
 GAIN_KEPT = (0.6, 0.97)
 """The least and the most that it is asked to keep of what fusing adds to the words."""
 
@@ -15,15 +15,21 @@ GAIN_KEPT = (0.6, 0.97)
 def choose_threshold(
     words: NDArray[np.float64],
     fused: NDArray[np.float64],
-    network_accuracy: float,
+    network_answers: NDArray[np.intp],
     labels: NDArray[np.intp],
 ) -> float:
     """The lowest that matches the network alone, given held-out photos' probabilities."""
-    alone, together = (mean_class_accuracy(labels, each.argmax(1)) for each in (words, fused))
-    needed = np.clip((network_accuracy - SLACK - alone) / max(together - alone, 1e-9), *GAIN_KEPT)
+    alone, together, network = (
+        mean_class_accuracy(labels, answers)
+        for answers in (words.argmax(1), fused.argmax(1), network_answers)
+    )
+    # One standard error of the network's lead, lest these photos happened to suit the words.
+    disputed = (words.argmax(1) == labels) != (network_answers == labels)
+    lead = network - alone + disputed.sum() ** 0.5 / len(labels)
+    needed = np.clip(lead / max(together - alone, 1e-9), *GAIN_KEPT)
     # What the fused model expects a photo to gain is far less noisy than whether it did gain.
     gains = fused.max(1) - fused[np.arange(len(labels)), words.argmax(1)]
-    if gains.mean() <= SLACK:
+    if gains.mean() <= LEAST_GAIN:
         return LEAST_THRESHOLD
     confidence = words.max(1)
     order = np.argsort(confidence)

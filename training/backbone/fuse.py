@@ -65,7 +65,7 @@ def add_backbone(
     threshold = choose_threshold(
         word_probabilities,
         np.exp(log_probabilities(fused, sharpness)),
-        mean_class_accuracy(truth, validated.scores.argmax(1)),
+        validated.scores.argmax(1),
         truth,
     )
     unsure = word_probabilities.max(1) < threshold

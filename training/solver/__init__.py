@@ -20,6 +20,10 @@ class Problem:
     """How much each bin should count. A solver may ignore it."""
     copies: int = 1
     """How many of the histograms each photo gave."""
+    blocks: tuple[int, ...] = ()
+    """The first bin of each block of like words, where that is known."""
+    trust: tuple[float, ...] = (1.0,)
+    """How much each copy of a photo counts. A solver may ignore it."""
 
 
 Solver: TypeAlias = Callable[[Problem], Machine]

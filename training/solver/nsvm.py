@@ -7,6 +7,7 @@ the training photos.
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from edge_nsvm.training.solver.dual import DualKernel, Floats, solve_dual
 
 RIDGE = 0.13
 """Per copy of a photo, against a kernel whose mean variance is 1."""
+LEVELLING = 0.6
+"""0 leaves the bins of a block as they are; 1 gives them nearly equal variance."""
 WEIGHT_SIZE = 1.0
 """The typical slope. Far below 1 a term only tells whether x is zero; far above, it is linear."""
 TOLERANCE, QUICK_TOLERANCE = 0.04, 0.1
@@ -30,14 +33,27 @@ _TRIALS = 3.0 ** np.arange(-4, LANES - 4)
 """The weights, as multiples of a bin's typical value, at which slopes are measured."""
 
 
+def _levelled(problem: Problem, variances: NDArray[np.float64]) -> Floats:
+    """The prior, with steady bins raised against restless ones. A block keeps its variance."""
+    factors = np.ones(len(variances), np.float32)
+    for start, stop in pairwise((*problem.blocks, len(variances))):
+        own = variances[start:stop].clip(0) + 1e-12
+        raised = (own + 0.1 * own.mean()) ** -LEVELLING
+        factors[start:stop] = raised * own.sum() / (raised @ own)
+    return problem.prior * factors
+
+
 def _hellinger_svm(
     problem: Problem, rows: Rows, moments: NDArray[np.float64], tolerance: float
 ) -> list[tuple[Floats, Floats]]:
     """`a` and `b` for each `LANES` classes. Spare lanes repeat the last class."""
     # Each class weighs the same, however many photos it has.
     sizes = np.bincount(problem.labels)
-    ridge = RIDGE * problem.copies * sizes[problem.labels] / sizes.mean()
-    kernel = DualKernel.of(rows, moments, problem.prior, ridge.astype(np.float32))
+    trust = np.resize(problem.trust, rows.count)
+    ridge = RIDGE * problem.copies * sizes[problem.labels] / sizes.mean() / trust
+    _, mean, mean_square = moments.T / rows.count
+    prior = _levelled(problem, mean_square - mean**2)
+    kernel = DualKernel.of(rows, moments, prior, ridge.astype(np.float32))
 
     def solve_lanes(first: int) -> tuple[Floats, Floats]:
         lanes = np.minimum(np.arange(first, first + LANES), problem.classes - 1)

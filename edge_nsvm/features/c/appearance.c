@@ -1,5 +1,6 @@
 /* Words for what shape cannot see: contrast, colour and grain. They need no vocabulary.
- * All but tone are relative to the picture's brightness, so exposure moves them little.
+ * All but tone are relative to the picture's brightness and mean colour, so exposure and white
+ * balance move them little.
  * The loops are 16-bit arithmetic without branches, which compilers vectorise. */
 #include "front.h"
 
@@ -7,6 +8,7 @@
 #include <string.h>
 
 enum { HUES = 7, CHROMAS = HUES * HUES, COLOURS = 3 * CHROMAS, CONTRASTS = 8, TONES = 7 };
+enum { BLUE = 1, RED = 2 };
 
 /* A descriptor's energy is the sum of its 128 bytes: at most 16,256. Cells are square roots, so
  * these limits are multiplied by sqrt(mean luma + 8), taken to 4 binary places. */
@@ -53,11 +55,34 @@ INLINE int16_t hue(int16_t difference, int16_t light) {
     return (int16_t)(3 + (difference < 0 ? -steps : steps));
 }
 
-/* `blue` and `red` are B and R, or with `planar` Cb and Cr: B - Y = 1.772 Cb, R - Y = 1.402 Cr. */
+/* `sample` is B or R, or with `planar` Cb or Cr: B - Y = 1.772 Cb, R - Y = 1.402 Cr. */
+INLINE int16_t above_luma(int planar, int channel, int16_t sample, int16_t luma) {
+    int16_t gain = channel == BLUE ? 227 : 179;
+    return (int16_t)(planar ? (int16_t)((sample - 128) * gain) >> 7 : sample - luma);
+}
+
+static int plane_mean(const Plane *plane) {
+    uint32_t sum = 0;
+    for (int y = 0; y < plane->height; y++)
+        for (int x = 0; x < plane->width; x++)
+            sum += plane->data[y * plane->stride + x];
+    return (int)(sum / (uint32_t)(plane->width * plane->height));
+}
+
+/* How far the picture's mean blue or red is above its mean luma, in 128ths of that. */
+static int16_t cast_of(const Front *front, int channel) {
+    if (!front->cast_limit || !front_has_colour(front))
+        return 0;
+    int16_t luma = (int16_t)front->mean_luma, mean = (int16_t)plane_mean(&front->colour[channel]);
+    int cast = 128 * (luma + 1 + above_luma(front->planar, channel, mean, luma)) / (luma + 1) - 128;
+    return (int16_t)max_int(-front->cast_limit, min_int(cast, front->cast_limit));
+}
+
 INLINE void colour_row(const Front *front, int y, int planar, const uint8_t *restrict luma,
                        const uint8_t *restrict blue, const uint8_t *restrict red,
-                       const int16_t *restrict limits, uint16_t *restrict with_shape,
-                       uint16_t *restrict with_contrast, uint16_t *restrict tone) {
+                       const int16_t *restrict limits, int16_t blue_cast, int16_t red_cast,
+                       uint16_t *restrict with_shape, uint16_t *restrict with_contrast,
+                       uint16_t *restrict tone) {
     const uint16_t *restrict shape = front->shape + y * front->pitch;
     const int16_t *restrict energy = (const int16_t *)front->energy + y * front->pitch;
     int16_t dark = (int16_t)(front->mean_luma * 45 >> 6),
@@ -65,10 +90,13 @@ INLINE void colour_row(const Front *front, int y, int planar, const uint8_t *res
     int deep = front->depth == 3, columns = round_up(front->colour[0].width, 8);
     for (int x = 0; x < columns; x++) {
         int16_t value = luma[x], light = (int16_t)(value + 16);
-        int16_t b = (int16_t)(planar ? (int16_t)((blue[x] - 128) * 227) >> 7 : blue[x] - value);
-        int16_t r = (int16_t)(planar ? (int16_t)((red[x] - 128) * 179) >> 7 : red[x] - value);
+        int16_t b = above_luma(planar, BLUE, blue[x], value);
+        int16_t r = above_luma(planar, RED, red[x], value);
         int16_t chroma = (int16_t)(hue(b, light) * HUES + hue(r, light)), contrast = 0;
-        int16_t colour = (int16_t)(((value > dark) + (value > bright)) * CHROMAS + chroma);
+        b = (int16_t)(b - ((int16_t)(blue_cast * value + 64) >> 7));
+        r = (int16_t)(r - ((int16_t)(red_cast * value + 64) >> 7));
+        int16_t colour = (int16_t)(((value > dark) + (value > bright)) * CHROMAS +
+                                   hue(b, light) * HUES + hue(r, light));
         UNROLL for (int k = 0; k < CONTRASTS - 1; k++) contrast += energy[x] > limits[k];
         uint16_t branch = deep ? shape[x] >> 8 : shape[x] >> 4;
         with_shape[x] = (uint16_t)(branch * COLOURS + colour);
@@ -80,6 +108,7 @@ INLINE void colour_row(const Front *front, int y, int planar, const uint8_t *res
 static void colour_words(const Front *front) {
     int16_t limits[CONTRASTS - 1];
     scale_limits(front, CONTRAST_LIMITS, CONTRASTS - 1, limits);
+    int16_t blue = cast_of(front, BLUE), red = cast_of(front, RED);
     int coloured = front_has_colour(front), apart = front->levels[0].size.rows * front->pitch;
     for (int y = 0; y < front->colour[0].height; y++) {
         const uint8_t *row[3];
@@ -87,10 +116,10 @@ static void colour_words(const Front *front) {
             row[i] = front->colour[coloured ? i : 0].data + y * front->colour[0].stride;
         uint16_t *out = front->colour_words + y * front->pitch;
         if (front->planar)
-            colour_row(front, y, 1, row[0], row[1], row[2], limits, out, out + apart,
+            colour_row(front, y, 1, row[0], row[1], row[2], limits, blue, red, out, out + apart,
                        out + 2 * apart);
         else
-            colour_row(front, y, 0, row[0], row[1], row[2], limits, out, out + apart,
+            colour_row(front, y, 0, row[0], row[1], row[2], limits, blue, red, out, out + apart,
                        out + 2 * apart);
     }
 }
@@ -116,12 +145,7 @@ static void appearance_task(void *context, int task, int worker) {
 }
 
 void find_appearance_words(Front *front) {
-    const Plane *luma = &front->colour[0];
-    uint32_t sum = 0;
-    for (int y = 0; y < luma->height; y++)
-        for (int x = 0; x < luma->width; x++)
-            sum += luma->data[y * luma->stride + x];
-    front->mean_luma = (int)(sum / (uint32_t)(luma->width * luma->height));
+    front->mean_luma = plane_mean(&front->colour[0]);
     pool_run(front->pool, appearance_task, front, front->level_count + 1);
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     const int8_t *tree; /* nodes, root first, level by level */
     int depth, floor, level_count;
     int grain_step; /* rows between grain words; 0 leaves out all but the shape words */
+    int cast_limit; /* the most colour cast that is taken out, in 128ths; at most 64 */
 
     /* The picture: grey, BGR, or Y with U and V. */
     Picture sources[3];

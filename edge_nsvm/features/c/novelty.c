@@ -15,11 +15,12 @@ float novelty_of(const Novelty *novelty, const Histogram *histogram) {
         if (slot < novelty->slot_count)
             summary[slot] += histogram->values[i];
     }
-    float point[NOVELTY_AXES] = {0}, residual = 0;
+    float point[NOVELTY_AXES] = {0}, residual = 0, strangeness = 0;
     for (int slot = 0; slot < novelty->slot_count; slot++) {
         float offset = sqrtf(summary[slot]) * novelty->gains[slot] - novelty->centre[slot];
         const float *axes = novelty->axes + slot * NOVELTY_AXES;
         residual += offset * offset;
+        strangeness += offset * novelty->strangeness[slot];
         for (int axis = 0; axis < NOVELTY_AXES; axis++)
             point[axis] += offset * axes[axis];
     }
@@ -38,5 +39,7 @@ float novelty_of(const Novelty *novelty, const Histogram *histogram) {
         float distance = (distances[p] + residual) / novelty->reaches[p];
         least = distance < least ? distance : least;
     }
-    return least;
+    /* Near exp(strangeness), in operations that round alike on every CPU. */
+    float root = sqrtf(1 + strangeness * strangeness / 4) + strangeness / 2;
+    return least * root * root;
 }

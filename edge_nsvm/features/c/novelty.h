@@ -15,6 +15,7 @@ typedef struct {
     const float *shrink;              /* [NOVELTY_AXES] */
     const float *points;              /* [NOVELTY_AXES][prototype] */
     const float *residuals, *reaches; /* [prototype] */
+    const float *strangeness;         /* [slot] */
     float *scratch;                   /* slot_count + 1 + prototype_count */
 } Novelty;
 
