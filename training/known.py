@@ -33,6 +33,8 @@ BLANK_DETAIL = 1000
 NOISE_DETAIL = 600
 VARIED_PHOTOS = 600
 """This many distinct photos show by themselves how much later frames will vary."""
+ONE_SITTING = 0.2
+"""A squared distance between neighbours. A fixed camera gives 0.05, and varied photos 0.7."""
 _IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, "grain": 0.8}
 """Of each channel in the summary; the others have 1."""
 
@@ -64,9 +66,10 @@ def learn_known(
     scarcity = max(0.0, 1 - distinct_photos / VARIED_PHOTOS)
     passing = (scarcity - 8 * np.array(SHARES)).clip(0)
     limits = np.maximum(_limits(originals), np.quantile(poorer, passing) * (passing > 0))
-    # Few photos are mostly from one sitting, and later frames differ more than they do.
-    limits *= 1 + 0.35 * scarcity**2
     known = _describe(examples, summariser, others)
+    # Photos that lie close together are from one sitting, and later frames differ more.
+    reach = float(np.median(known.reaches[: min(len(examples), MOST_ORIGINALS)]))
+    limits *= 1 + 0.4 * scarcity / (1 + reach ** (1 / REACH_POWER) / ONE_SITTING) ** 2
     return replace(known, limits=limits.astype(np.float32), least_detail=least_detail)
 
 
