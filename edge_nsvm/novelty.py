@@ -35,7 +35,7 @@ class Known:
     limits: NDArray[np.float32]
     """The novelty that each of `SHARES` of held-out photos exceeded."""
     least_detail: int
-    """A frame with less is blank. It is below that of any photo taught."""
+    """A frame with less is blank. Training lowers it where a class is nearly blank itself."""
     strangeness: NDArray[np.float32] | None = None
     """The direction in the summary from the photos towards pictures of anything else."""
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from safetensors import safe_open
 
 from edge_nsvm import Classifier, EdgeNsvmError, load_model, save_model
-from edge_nsvm.model_file import _checksum, model_bytes
+from edge_nsvm.model_file import FORMAT_VERSION, _checksum, model_bytes
 from tests.support import PATTERNS, ROOT, edge_nsvm, photo
 
 
@@ -61,10 +61,11 @@ def test_the_file_is_plain_safetensors(model_path):
     assert tensors["vocabulary.tree"].dtype == np.int8
 
 
-def test_a_stored_version_1_model_still_gives_its_scores():
-    folder = ROOT / "tests" / "released"
-    stored = np.load(folder / "version-1.npz")
-    classifier = Classifier(folder / "version-1.model")
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_stored_model_of_each_version_still_gives_its_scores(version):
+    path = ROOT / "tests" / "released" / f"version-{version}.model"
+    stored, classifier = np.load(path.with_suffix(".npz")), Classifier(path)
+    assert json.loads(edge_nsvm("info", path, "--json").stdout)["format_version"] == version
     for image, scores, label in zip(*map(stored.get, ("images", "scores", "labels")), strict=True):
         result = classifier.classify(image)
         assert list(result.scores.values()) == pytest.approx(scores, abs=1e-9)

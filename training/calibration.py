@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-USUAL_SPREAD = 0.2
+USUAL_SPREAD = 0.15
 """How much data sets differ in the logarithm of their best sharpness."""
 
 
@@ -28,28 +28,30 @@ def held_out_loss(
     return -float(np.average((1 - doubt) * own + doubt * others, weights=weights))
 
 
-def usual_sharpness(classes: int) -> float:
-    """Of an SVM with margins at ±1, as measured on scenes, objects and materials."""
-    return float(2 * classes**0.25)
-
-
-def fit_sharpness(
-    scores: NDArray[np.floating], labels: NDArray[np.intp], usual: float | None = None
-) -> float:
-    """The factor before the softmax with the least loss, which has one minimum.
-
-    A few dozen photos leave it uncertain by a fifth, so it leans towards a `usual` one.
-    """
-
-    def loss(log_sharpness: float) -> float:
-        surprise = ((log_sharpness - np.log(usual)) / USUAL_SPREAD) ** 2 / 2 if usual else 0.0
-        return held_out_loss(scores, labels, np.exp(log_sharpness)) + surprise / len(labels)
-
-    low, high = np.log(np.array([1e-3, 1e3]) / max(float(scores.std(1).mean()), 1e-6))
+def fit_sharpness(scores: NDArray[np.floating], labels: NDArray[np.intp]) -> float:
+    """The factor before the softmax with the least loss, which has one minimum."""
+    unit = 1 / max(float(scores.std(1).mean()), 1e-6)
+    low, high = np.log(1e-3), np.log(1e3)
     for _ in range(24):
         first, second = (2 * low + high) / 3, (low + 2 * high) / 3
-        low, high = (low, second) if loss(first) <= loss(second) else (first, high)
-    return float(np.exp(low))
+        losses = [held_out_loss(scores, labels, unit * np.exp(at)) for at in (first, second)]
+        low, high = (low, second) if losses[0] <= losses[1] else (first, high)
+    return float(unit * np.exp(low))
+
+
+def fit_svm_sharpness(scores: NDArray[np.floating], labels: NDArray[np.intp]) -> float:
+    """For scores with margins at ±1, where it is known roughly beforehand.
+
+    A few dozen photos leave the fit uncertain by a fifth, so it leans towards what scenes, objects
+    and materials gave. The prior is Student's t, whose tails let photos that disagree overrule it.
+    """
+    usual = 2 * scores.shape[1] ** 0.25
+
+    def loss(sharpness: float) -> float:
+        surprise = 1.5 * np.log1p((np.log(sharpness / usual) / USUAL_SPREAD) ** 2 / 2)
+        return float(len(labels) * held_out_loss(scores, labels, sharpness) + surprise)
+
+    return float(min(np.geomspace(fit_sharpness(scores, labels), usual, 40), key=loss))
 
 
 def calibrated_loss(scores: NDArray[np.floating], labels: NDArray[np.intp]) -> float:

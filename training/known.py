@@ -30,7 +30,7 @@ STRANGER_RIDGE = 5.0
 STRANGER_LOG_NOVELTY = 2.0
 BLANK_DETAIL = 1000
 """Or `NOISE_DETAIL` above a picture of one grey, if that is more."""
-NOISE_DETAIL = 600
+NOISE_DETAIL = 500
 VARIED_PHOTOS = 600
 """This many distinct photos show by themselves how much later frames will vary."""
 ONE_SITTING = 0.2
@@ -74,10 +74,12 @@ def learn_known(
 
 
 def _least_detail(examples: Sequence[Example], extractor: Extractor) -> int:
-    """Above a noisy wall's, unless a photo taught has hardly more."""
+    """Above a noisy wall's, unless a tenth of some class's photos have hardly more."""
     extractor.extract(np.full((64, 64), 128, np.uint8))
     flat = extractor.finder.detail()
-    faintest = min(example.detail for example in examples) - flat
+    labels, details = np.array([(example.label, example.detail) for example in examples]).T
+    tenths = (np.quantile(details[labels == c], 0.1, method="lower") for c in np.unique(labels))
+    faintest = int(min(tenths)) - flat
     return min(max(BLANK_DETAIL, flat + NOISE_DETAIL), flat + faintest * 9 // 10 - 50)
 
 

@@ -35,6 +35,7 @@ BLOCKS = (
 )
 FLOOR = 40
 CAST_LIMIT = 26
+"""A fifth. Any more tint is taken to be the subject's own colour."""
 
 
 def fast_profile(name: str, side: int, scales: tuple[int, ...]) -> Profile:

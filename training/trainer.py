@@ -19,7 +19,7 @@ from edge_nsvm.frames import View
 from edge_nsvm.model import Model
 from edge_nsvm.progress import Progress, silent
 from edge_nsvm.score import MAX_CLASSES, Machine, MachineScorer
-from edge_nsvm.training.calibration import fit_sharpness, usual_sharpness
+from edge_nsvm.training.calibration import fit_sharpness, fit_svm_sharpness
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
@@ -110,7 +110,7 @@ def train(
 
     scores = np.vstack(scored)
     labels = np.array([example.label for fold in folds for example in fold.held_out])
-    usual = usual_sharpness(classes) if solver is nsvm.solve else None
+    calibrate = fit_svm_sharpness if solver is nsvm.solve else fit_sharpness
     model = Model(
         classes=dataset.classes,
         profile=profile.name,
@@ -118,7 +118,7 @@ def train(
         features=features,
         vocabulary=vocabulary,
         machine=machine,
-        sharpness=fit_sharpness(scores, labels, usual),
+        sharpness=calibrate(scores, labels),
         known=known,
         photo_counts=counts,
         fingerprints=np.array([example.fingerprint for example in examples]),

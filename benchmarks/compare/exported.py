@@ -12,7 +12,7 @@ from edge_nsvm.classifier import Classifier
 from edge_nsvm.export.tflite.convert import tflite_bytes
 from edge_nsvm.progress import Progress
 
-PHOTOS = 120
+PHOTOS = 500
 
 
 def measure_exports(places: Places, progress: Progress) -> Figures:

@@ -60,11 +60,15 @@ def _measure(profile: str, taught: Dataset, test: Dataset) -> tuple[Model, Figur
 
     sizes, part = sets.by_size(taught, trial), sets.sample(test, sets.ROBUSTNESS_PHOTOS)
     clean = sets.pixels_of(part)
-    robustness = {
-        condition: _tested(models[-1], sets.under(condition, clean), part.labels)["accuracy"]
+    found = {
+        condition: _tested(models[-1], sets.under(condition, clean), part.labels)
         for condition in CONDITIONS
     }
-    return models[-1], {"sizes": sizes, "robustness": robustness}
+    return models[-1], {
+        "sizes": sizes,
+        "robustness": {condition: each["accuracy"] for condition, each in found.items()},
+        "lost": {condition: each["unknown"] for condition, each in found.items()},
+    }
 
 
 def _tested(
@@ -73,6 +77,7 @@ def _tested(
     with Classifier(model, cascade=cascade) as classifier:
         results = [classifier.classify(photo) for photo in photos]
     figures = sets.judge(np.array([[*result.probabilities.values()] for result in results]), labels)
+    figures["unknown"] = float(np.mean([result.unknown for result in results]))
     if model.backbone:
         figures["share"] = float(np.mean(["backbone" in result.time_ms for result in results]))
     return figures

@@ -181,11 +181,18 @@ def _robustness(results: Results) -> Iterator[str]:
         found = [by_set[name]["robustness"] for by_set in results.methods.values()]
         rows = ([each, *(_percent(f[each]) for f in found)] for each in CONDITIONS)
         yield table([name, *results.methods], rows)
+    yield (
+        "Those figures count the nearest class. By default, this share of the same photos is "
+        "called unknown instead, in %:"
+    )
+    lost = {f"{n}, {p}": results.profiles[p][n]["lost"] for n in SETS for p in PROFILES}
+    rows = ([each, *(_percent(f[each]) for f in lost.values())] for each in CONDITIONS)
+    yield table(["Condition", *lost], rows)
 
 
 def _exports(results: Results) -> Iterator[str]:
     yield "## The exported graph"
-    yield f"On LiteRT, with {exported.PHOTOS} seeded test photos per set, each at its own size."
+    yield f"On LiteRT, with about {exported.PHOTOS} seeded test photos per set, at their sizes."
     yield table(
         ["Profile", "Set", "Labels that agree, %", "Largest score difference", "MB", "CPU ms"],
         (

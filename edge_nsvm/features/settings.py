@@ -73,7 +73,7 @@ class WordFinder(Protocol):
         """The maps of a checked grey, BGR or YUV image, valid until the next call."""
 
     def detail(self) -> int:
-        """How much structure the last image had, well above noise. A blank frame gives < 1000."""
+        """How much structure the last image had, at a scale where noise has averaged out."""
 
 
 @dataclass(frozen=True)

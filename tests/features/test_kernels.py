@@ -119,3 +119,17 @@ def test_the_environment_forces_slower_kernels(monkeypatch):
 def test_kernels_that_the_cpu_lacks_are_refused_with_those_it_has():
     with pytest.raises(EdgeNsvmError, match=available_kernels()[0]):
         start_workers(1, "altivec")
+
+
+def test_a_mild_tint_leaves_the_colour_words_but_not_the_tone():
+    grey = np.random.default_rng(0).integers(60, 200, (12, 16)).repeat(10, 0).repeat(10, 1)
+    settings = LADDER[-1].features
+    extractor = Extractor(settings, random_tree(settings), start_workers())
+
+    def share_neutral(gains):
+        maps = extractor.count((grey[..., None] * gains).astype(np.uint8), Stopwatch()).copies()
+        return [float(np.mean(words % 49 == 24)) for words in maps[-4:-1]]
+
+    assert share_neutral([1, 1, 1]) == [1, 1, 1]
+    assert share_neutral([0.85, 1, 1.15]) == [1, 1, 0]
+    assert share_neutral([0.3, 0.3, 1.2]) == [0, 0, 0]

@@ -47,3 +47,12 @@ def test_one_float16_vector_follows_the_kernel_svm_on_unseen_histograms(classes)
     scores = machine.gain * (np.exp(chi2 / machine.gamma) + machine.biases)
     teacher = nsvm.quick_scores(problem, Rows(unseen_sparse, BINS))
     assert np.std(scores - teacher) < 0.2 * np.std(teacher)
+
+
+def test_a_trusted_copy_outweighs_one_that_contradicts_it():
+    _, sparse, labels = histograms(40, 2, seed=1)
+    twice = [each for each in sparse for _ in range(2)]
+    opposed = np.c_[labels, 1 - labels].ravel()
+    for trust, expected in (((2.5, 0.4), labels), ((0.4, 2.5), 1 - labels)):
+        problem = Problem(twice, opposed, 2, np.ones(BINS, np.float32), copies=2, trust=trust)
+        assert (nsvm.quick_scores(problem, Rows(sparse, BINS)).argmax(1) == expected).all()
