@@ -1,6 +1,7 @@
 """What one float16 vector per class loses against the exact kernel SVM on the same histograms."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import click
@@ -28,8 +29,8 @@ _COSTS = (3.0, 30.0)
 
 def _exact_scores(
     trained: Trained, problem: Problem, tests: Sequence[SparseHistogram]
-) -> NDArray[np.floating]:
-    """γ and C are chosen on the trainer's own folds."""
+) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+    """Of the test photos, and of the trainer's held-out ones, which choose γ and C."""
     rows = as_matrix(problem.histograms, len(problem.prior))
     sums, test_sums = kernel_matrix(rows), kernel_matrix(as_matrix(tests, rows.shape[1]), rows)
     signs = np.where(problem.labels[:, None] == np.arange(problem.classes), 1.0, -1.0)
@@ -43,16 +44,27 @@ def _exact_scores(
         coefficients, biases = solve_precomputed(matrix, signs[taught], cost * gamma)
         return np.asarray(radial(others[:, taught], gamma) @ coefficients + biases)
 
-    def validated(setting: tuple[float, float]) -> float:
-        labels, answers = [], []
-        for fold in trained.folds[:3]:
-            held = np.isin(photos, [example.index for example in fold.held_out])
-            labels.append(problem.labels[held & originals])
-            answers.append(scores(~held, sums[held & originals], *setting).argmax(1))
-        return mean_class_accuracy(np.concatenate(labels), np.concatenate(answers))
+    def held_out(setting: tuple[float, float]) -> NDArray[np.floating]:
+        sides = (np.isin(photos, [e.index for e in fold.held_out]) for fold in trained.folds)
+        return np.vstack([scores(~held, sums[held & originals], *setting) for held in sides])
 
-    best = max(((gamma, cost) for gamma in _GAMMAS for cost in _COSTS), key=validated)
-    return scores(np.ones(len(photos), bool), test_sums, *best)
+    tried = {setting: held_out(setting) for setting in product(_GAMMAS, _COSTS)}
+    labels = _held_out_labels(trained)
+    best = max(tried, key=lambda setting: mean_class_accuracy(labels, tried[setting].argmax(1)))
+    return scores(np.ones(len(photos), bool), test_sums, *best), tried[best]
+
+
+def _held_out_labels(trained: Trained) -> list[int]:
+    return [example.label for fold in trained.folds for example in fold.held_out]
+
+
+def _gap(labels: Sequence[int], ours: NDArray[np.floating], exact: NDArray[np.floating]) -> str:
+    """In points of mean class accuracy, with the standard error of the paired difference."""
+    truth = np.array(labels)
+    wins = (ours.argmax(1) == truth) * 1.0 - (exact.argmax(1) == truth)
+    classes = [wins[truth == label] for label in np.unique(truth)]
+    error = sum(each.var(ddof=1) / len(each) for each in classes) ** 0.5 / len(classes)
+    return f"{100 * np.mean([each.mean() for each in classes]):+.1f} ± {100 * error:.1f}"
 
 
 def _row(folder: Path) -> str:
@@ -69,15 +81,17 @@ def _row(folder: Path) -> str:
         x, w = histogram.values[:, None].astype(np.float64), weights[histogram.bins]
         unrounded.append(np.exp((2 * x * w / (x + abs(w))).sum(0) / nsvm.GAMMA) + biases)
     labels = [example.label for example in examples]
-    exact, single, half = (
-        100 * mean_class_accuracy(labels, np.argmax(scores, 1))
-        for scores in (
-            _exact_scores(trained, problem, tests),
-            unrounded,
-            device_scores(model.machine, examples, model.features),
-        )
-    )
-    return f"| {folder.name} | {exact:.2f} | {single:.2f} | {half:.2f} | {half - exact:+.2f} |\n"
+    exact, held_out = _exact_scores(trained, problem, tests)
+    ours = device_scores(model.machine, examples, model.features)
+    cells = [
+        *(
+            f"{100 * mean_class_accuracy(labels, np.argmax(s, 1)):.2f}"
+            for s in (exact, unrounded, ours)
+        ),
+        _gap(labels, ours, exact),
+        _gap(_held_out_labels(trained), trained.held_out_scores, held_out),
+    ]
+    return f"| {' | '.join([folder.name, *cells])} |\n"
 
 
 @click.command()
@@ -88,9 +102,11 @@ def main(data: Path, output: Path) -> None:
     body = (
         "Mean class accuracy on the test photos, `balanced`. All three learn from the same "
         "histograms, copies included. The exact SVM is scikit-learn's, one class against the rest, "
-        "with γ and C chosen on the training photos.\n\n"
-        "| Set | Exact RBF-χ² SVM | nSVM, float32 | nSVM, float16 file | File against exact |\n"
-        "|---|---|---|---|---|\n"
+        "with γ and C chosen on the training photos. "
+        "The last column is the same gap on the held-out training photos that made that choice. "
+        "± is one standard error. Target: a gap of 0.3 at most.\n\n"
+        "| Set | Exact RBF-χ² SVM | nSVM, float32 | nSVM, float16 file | File against exact | "
+        "In validation |\n|---|---|---|---|---|---|\n"
     ) + "".join(_row(data / name) for name in _SETS)
     write_report(output, "The solver against the exact SVM", "solver DATA", body)
 

@@ -14,7 +14,7 @@ from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.frames import Image, looked_at
 from edge_nsvm.model import Model
 from edge_nsvm.model_file import load_model
-from edge_nsvm.novelty import DEFAULT_UNKNOWN
+from edge_nsvm.novelty import DEFAULT_UNKNOWN, weighed
 from edge_nsvm.result import Result
 from edge_nsvm.score import MachineScorer, softmax
 from edge_nsvm.stopwatch import Stopwatch
@@ -69,7 +69,7 @@ class Classifier:
                 scores = self._scorer.scores()
             stopwatch.lap("score")
             blank = self._is_blank()
-            known = not blank and self._is_familiar()
+            known = not blank and self._is_familiar(max(scores))
             probabilities = softmax(scores, self.model.sharpness)
             if (fusion := self._fusion) and fusion.is_needed(max(probabilities), blank):
                 stopwatch.lap("decision")
@@ -124,8 +124,11 @@ class Classifier:
     def _is_blank(self) -> bool:
         return self._extractor.finder.detail() < self.model.known.least_detail
 
-    def _is_familiar(self) -> bool:
-        return self._novelty_limit == np.inf or self._meter.novelty() <= self._novelty_limit
+    def _is_familiar(self, best_score: float) -> bool:
+        if self._novelty_limit == np.inf:
+            return True
+        novelty = weighed(self._meter.novelty(), best_score, self.model.known.score_weight)
+        return novelty <= self._novelty_limit
 
 
 def _open_backbone(model: Model, threads: int, cascade: bool | None) -> "Fusion | None":

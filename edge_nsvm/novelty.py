@@ -4,9 +4,10 @@ A histogram is pooled into a summary of under a thousand slots, and square-roote
 axes of variation among the photos are shrunk, since a change along them is no surprise. Novelty is
 the squared distance to the nearest prototype, over that prototype's reach: a photo in a sparse
 neighbourhood vouches for more than one in a dense one. It grows about exponentially along one more
-axis, `strangeness`.
+axis, `strangeness`, and shrinks where a class clearly claims the frame.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +39,8 @@ class Known:
     """A frame with less is blank. Training lowers it where a class is nearly blank itself."""
     strangeness: NDArray[np.float32] | None = None
     """The direction in the summary from the photos towards pictures of anything else."""
+    score_weight: float = 0.0
+    """How much a frame's best score counts towards its being known. See `weighed`."""
 
     def __post_init__(self) -> None:
         slots, prototypes = self.centre.size, self.reaches.size
@@ -55,6 +58,7 @@ class Known:
             "limits": (len(SHARES),),
         }.items():
             require_array(name, getattr(self, name), np.float32, shape)
+        require_range("score_weight", self.score_weight, 0, 10)
         if self.strangeness is not None:
             require_array("strangeness", self.strangeness, np.float32, (slots,))
 
@@ -62,3 +66,8 @@ class Known:
         """The novelty past which about `share` of the photos of taught classes lie."""
         require_range("the share of photos called unknown", share, 0, SHARES[-1])
         return float(np.interp(np.log(share), np.log(SHARES), self.limits)) if share else np.inf
+
+
+def weighed(novelty: float, best_score: float, score_weight: float) -> float:
+    """For scores with margins at ±1. Far past those, a score tells nothing more."""
+    return novelty * math.exp(-score_weight * max(-2.0, min(best_score, 2.0)))

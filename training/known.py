@@ -13,7 +13,7 @@ from edge_nsvm.features.extractor import Extractor, SparseHistogram
 from edge_nsvm.features.fast import COLOURS
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Placement, Vocabulary
-from edge_nsvm.novelty import AXES, SHARES, Known
+from edge_nsvm.novelty import AXES, SHARES, Known, weighed
 from edge_nsvm.training.examples import Copy, Example
 from edge_nsvm.training.folds import Fold
 from edge_nsvm.training.strangers import strangers
@@ -28,6 +28,7 @@ SHRINKAGE = 0.005
 STRANGERS = 48
 STRANGER_RIDGE = 5.0
 STRANGER_LOG_NOVELTY = 2.0
+SCORE_WEIGHT = 0.3
 BLANK_DETAIL = 1000
 """Or `NOISE_DETAIL` above a picture of one grey, if that is more."""
 NOISE_DETAIL = 500
@@ -48,7 +49,9 @@ def learn_known(
     features: FeatureSettings,
     vocabulary: Vocabulary,
     distinct_photos: int,
+    best_scores: NDArray[np.float64] | None,
 ) -> Known:
+    """`best_scores` is of each held-out photo's original and last copy, with margins at ±1."""
     summariser, extractor = _Summariser(features), Extractor(features, vocabulary, start_workers())
     others = np.array([summariser.summary(extractor.extract(p)) for p in strangers(STRANGERS)])
     least_detail, histogram = _least_detail(examples, extractor), extractor.histogram
@@ -60,6 +63,9 @@ def learn_known(
             for copy in (example.histograms[Copy.ORIGINAL], example.histograms[-1]):
                 histogram.load(copy.bins, copy.values)
                 novelties.append(meter.novelty())
+    if best_scores is not None:
+        pairs = zip(novelties, best_scores.ravel(), strict=True)
+        novelties = [weighed(novelty, score, SCORE_WEIGHT) for novelty, score in pairs]
     originals, poorer = np.reshape(novelties, (-1, 2)).T
     # A few photos, or frames of one still scene, are so alike that they would reject a change of
     # light. So some of the degraded copies must pass too: the fewer the photos, the more of them.
@@ -70,7 +76,12 @@ def learn_known(
     # Photos that lie close together are from one sitting, and later frames differ more.
     reach = float(np.median(known.reaches[: min(len(examples), MOST_ORIGINALS)]))
     limits *= 1 + 0.4 * scarcity / (1 + reach ** (1 / REACH_POWER) / ONE_SITTING) ** 2
-    return replace(known, limits=limits.astype(np.float32), least_detail=least_detail)
+    return replace(
+        known,
+        limits=limits.astype(np.float32),
+        least_detail=least_detail,
+        score_weight=0.0 if best_scores is None else SCORE_WEIGHT,
+    )
 
 
 def _least_detail(examples: Sequence[Example], extractor: Extractor) -> int:

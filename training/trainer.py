@@ -92,25 +92,29 @@ def train(
     def fit(taught: Sequence[Example]) -> Machine:
         return solver(recipe.problem(taught, features, classes))
 
+    def validate(fold: Fold) -> NDArray[np.float64]:
+        machine = fit(fold.taught)
+        return np.stack([device_scores(machine, fold.held_out, features, c) for c in (0, -1)], 1)
+
+    has_margins = solver is nsvm.solve
     progress("Training", 0, len(folds) + 1)
     with ThreadPoolExecutor(usable_cores()) as threads:
         try:
             final = threads.submit(fit, examples)
             scored = []
-            for part in threads.map(
-                lambda f: device_scores(fit(f.taught), f.held_out, features), folds
-            ):
+            for part in threads.map(validate, folds):
                 scored.append(part)
                 progress("Training", len(scored), len(folds) + 1)
-            known = learn_known(examples, folds, features, vocabulary, parts.distinct_photos)
+            best = np.vstack(scored).max(2) if has_margins else None
+            known = learn_known(examples, folds, features, vocabulary, parts.distinct_photos, best)
             machine = final.result()
         finally:
             threads.shutdown(cancel_futures=True)
     progress("Training", len(folds) + 1, len(folds) + 1)
 
-    scores = np.vstack(scored)
+    scores = np.vstack(scored)[:, Copy.ORIGINAL]
     labels = np.array([example.label for fold in folds for example in fold.held_out])
-    calibrate = fit_svm_sharpness if solver is nsvm.solve else fit_sharpness
+    calibrate = fit_svm_sharpness if has_margins else fit_sharpness
     model = Model(
         classes=dataset.classes,
         profile=profile.name,
@@ -128,14 +132,13 @@ def train(
 
 
 def device_scores(
-    machine: Machine, examples: Sequence[Example], features: FeatureSettings
+    machine: Machine, examples: Sequence[Example], features: FeatureSettings, copy: int = 0
 ) -> NDArray[np.float64]:
-    """The originals, through the scorer that a device uses."""
+    """One copy of each photo, by default the original, through the scorer that a device uses."""
     histogram = new_histogram(features, start_workers())
     scorer, scores = MachineScorer(machine, histogram), []
     for example in examples:
-        original = example.histograms[Copy.ORIGINAL]
-        histogram.load(original.bins, original.values)
+        histogram.load(example.histograms[copy].bins, example.histograms[copy].values)
         scores.append(scorer.scores())
     return np.array(scores)
 

@@ -28,7 +28,7 @@ def degraded(pixels: Pixels, area: int, random: np.random.Generator) -> Pixels:
 
     if random.random() < 0.4:
         copy = cv2.GaussianBlur(copy, (0, 0), random.uniform(0.4, 1.6) * pixels_per_working_pixel)
-    gains = np.full(copy.shape[2:], 2 ** random.uniform(-1.1, 1.2))
+    gains = np.full(copy.shape[2:], 2 ** random.uniform(-1.5, 1.2))
     if copy.ndim == 3 and random.random() < 0.6:
         gains *= 2 ** (
             random.uniform(-0.27, 0.27) * np.array([-1, 0, 1]) + random.uniform(-0.07, 0.07, 3)

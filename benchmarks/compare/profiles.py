@@ -18,6 +18,7 @@ from edge_nsvm.progress import Progress
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
 from edge_nsvm.training.datasets.folders import Dataset
+from edge_nsvm.training.evaluation.metrics import expected_calibration_error
 
 CASCADE_PROFILE = "balanced"
 BACKBONES = ("MobileNetV1 0.25", "MobileNetV2")
@@ -77,7 +78,14 @@ def _tested(
     with Classifier(model, cascade=cascade) as classifier:
         results = [classifier.classify(photo) for photo in photos]
     figures = sets.judge(np.array([[*result.probabilities.values()] for result in results]), labels)
+    figures["ece_by_chance"] = _error_by_chance(np.array([r.confidence for r in results]))
     figures["unknown"] = float(np.mean([result.unknown for result in results]))
     if model.backbone:
         figures["share"] = float(np.mean(["backbone" in result.time_ms for result in results]))
     return figures
+
+
+def _error_by_chance(confidence: NDArray[np.float64]) -> float:
+    """The mean calibration error of so few answers, were each right exactly that often."""
+    draws = np.random.default_rng(0).random((50, len(confidence))) < confidence
+    return float(np.mean([expected_calibration_error(confidence, right) for right in draws]))

@@ -112,6 +112,8 @@ def _cascades(results: Results) -> Iterator[str]:
 def _calibration(results: Results) -> Iterator[str]:
     yield "## Expected calibration error"
     yield _by_size(results, "ece", "{:.3f}".format)
+    floors = (f"{results.figure('balanced', n, 'ece_by_chance'):.3f} on {n}" for n in SETS)
+    yield f"On test splits this small, a perfectly calibrated `balanced` gets {', '.join(floors)}."
     rows = (
         [f"{costs.with_backbone(peer)}, {mode}", *(f"{by_set[n][mode]['ece']:.3f}" for n in SETS)]
         for peer, by_set in results.cascades.items()

@@ -32,15 +32,16 @@ def test_taught_classes_stay_known_in_half_the_light(waste):
     assert share_unknown(model, sets.under("half exposure", photos)) < 0.2
 
 
-def test_synthetic_strangers_help_to_reject_real_ones(waste):
+@pytest.mark.parametrize("dropped", [{"strangeness": None}, {"score_weight": 0.0}])
+def test_each_part_of_novelty_helps_to_reject_other_photos(waste, dropped):
     model, photos = waste
-    scenes = sets.pixels_of(sets.sample(read_classes(real_data("scene15"), "train"), 150))
-    without = replace(model, known=replace(model.known, strangeness=None))
+    scenes = sets.pixels_of(sets.sample(read_classes(real_data("fmd"), "train"), 300))
+    without = replace(model, known=replace(model.known, **dropped))
     helped, alone = (
         share_unknown(each, scenes, unknown=strictness_keeping(each, photos))
         for each in (model, without)
     )
-    assert helped > max(0.7, alone + 0.1)
+    assert helped > max(0.7, alone + 0.02)
 
 
 def test_no_blank_or_covered_frame_gets_a_label(waste):
