@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_nsvm.benchmarks.result_page import write_report as write_report  # Released here.
 from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.frames import Pixels
 

@@ -18,7 +18,7 @@ from edge_nsvm.training.solver import Problem
 from edge_nsvm.training.solver._passes import Rows
 from edge_nsvm.training.solver.nsvm import quick_scores
 
-_TRUST = {Copy.ORIGINAL: 2.5, Copy.MIRRORED: 2.5, Copy.DEGRADED: 0.4, Copy.MIRRORED_DEGRADED: 0.4}
+_TRUST = {Copy.ORIGINAL: 2.0, Copy.MIRRORED: 2.0, Copy.DEGRADED: 0.2, Copy.MIRRORED_DEGRADED: 0.2}
 """With more weight, degraded copies cost accuracy on clean photos and gain little on poor ones."""
 _COPY_SAVINGS = {Copy.MIRRORED: 0.15, Copy.DEGRADED: 0.25}
 """The share of the loss that leaving a copy out must save. Copies guard against conditions that the
