@@ -55,7 +55,7 @@ def _accuracy(results: Results) -> Iterator[str]:
     yield verdict(
         f"`balanced` reaches 85, 84 and 53, and is 4× faster than {YARDSTICK}",
         f"{', '.join(map(_percent, found.values()))}, and at least {ratio:.1f}× faster",
-        ratio >= 4 and all(found[name] >= ACCURACY_TARGETS[name] for name in SETS),
+        ratio >= 4 and all(round(found[name], 9) >= ACCURACY_TARGETS[name] for name in SETS),
     )
     ratio = min(results.time_ms(SMALLEST, n) / results.time_ms("fast", n) for n in SETS)
     wins = sum(results.figure("fast", n) >= results.figure(SMALLEST, n) for n in SETS)
