@@ -1,8 +1,7 @@
 """Pictures of nothing in particular, which stand for everything that was not taught.
 
-They follow the dead-leaves model (Lee, Mumford and Huang 2001): overlapping shapes whose sizes
-follow a power law, which have much of the statistics of photographs. Noise at several scales adds
-texture.
+They are dead-leaves pictures: overlapping shapes whose sizes follow a power law. Noise at several
+scales adds texture.
 """
 
 from collections.abc import Iterator

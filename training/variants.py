@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from edge_nsvm.frames import Pixels
 
+_MAX_JPEG_SIDE = 65500
+
 
 def mirrored(pixels: Pixels) -> Pixels:
     return pixels[:, ::-1]
@@ -20,7 +22,7 @@ def degraded(pixels: Pixels, area: int, random: np.random.Generator) -> Pixels:
         int
     )
     pixels = pixels[top : height - bottom, left : width - right]
-    scale = min(1.0, (2 * area / (height * width)) ** 0.5)
+    scale = min(1.0, (2 * area / (height * width)) ** 0.5, _MAX_JPEG_SIDE / max(height, width))
     size = max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
     smooth = cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA
     copy = cv2.resize(pixels, size, interpolation=smooth)
