@@ -61,11 +61,15 @@ def test_the_file_is_plain_safetensors(model_path):
     assert tensors["vocabulary.tree"].dtype == np.int8
 
 
+def test_info_gives_the_version_of_the_file_and_not_of_the_release():
+    path = ROOT / "tests" / "released" / "version-1.model"
+    assert json.loads(edge_nsvm("info", path, "--json").stdout)["format_version"] == 1
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_stored_model_of_each_version_still_gives_its_scores(version):
     path = ROOT / "tests" / "released" / f"version-{version}.model"
     stored, classifier = np.load(path.with_suffix(".npz")), Classifier(path)
-    assert json.loads(edge_nsvm("info", path, "--json").stdout)["format_version"] == version
     for image, scores, label in zip(*map(stored.get, ("images", "scores", "labels")), strict=True):
         result = classifier.classify(image)
         assert list(result.scores.values()) == pytest.approx(scores, abs=1e-9)
