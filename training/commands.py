@@ -134,12 +134,13 @@ def train(
     if trained is not words:
         click.echo(f"Without the backbone: {words.accuracy:.1%}")
     frames = sample_frames(trained)
+    time_ms = frame_time_ms(trained.model, frames)
     if (added := trained.model.backbone) and added.cascade:
+        mean_ms = cascade_time_ms(trained.model, frames, time_ms)
         click.echo(
             f"Cascade: {added.unsure_share:.0%} of held-out photos went to the backbone, "
-            f"which makes a mean of {cascade_time_ms(trained.model, frames):.2f} ms a frame"
+            f"which makes a mean of {mean_ms:.2f} ms a frame"
         )
-    time_ms = frame_time_ms(trained.model, frames)
     click.echo(
         f"Wrote {output}: {output.stat().st_size / 1e6:.2f} MB, {time_ms:.2f} ms per "
         f"{FRAME_SIZE[0]}×{FRAME_SIZE[1]} frame (measured here, one thread"

@@ -38,11 +38,11 @@ def frame_time_ms(model: Model, frames: Sequence[Pixels]) -> float:
         return median(classifier.classify(frame).time_ms["total"] for frame in [*frames] * _ROUNDS)
 
 
-def cascade_time_ms(model: Model, frames: Sequence[Pixels]) -> float:
+def cascade_time_ms(model: Model, frames: Sequence[Pixels], fused_ms: float) -> float:
     """The mean to expect, if frames go to the backbone as often as held-out photos did."""
     share = model.backbone.unsure_share if model.backbone else 0.0
     words_ms = frame_time_ms(replace(model, backbone=None), frames)
-    return (1 - share) * words_ms + share * frame_time_ms(model, frames)
+    return (1 - share) * words_ms + share * fused_ms
 
 
 def least_budget_bytes(model: Model, frame: Pixels) -> int:

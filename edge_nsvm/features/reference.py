@@ -73,6 +73,10 @@ def hue(difference: Integers, luma: Integers) -> Integers:
     return np.asarray(3 + np.sign(difference) * steps)
 
 
+def mean_of(plane: Integers) -> int:
+    return int(plane.sum()) // plane.size
+
+
 def word_maps(image: Image, settings: FastSettings, vocabulary: Vocabulary) -> list[Integers]:
     pixels = image.y if isinstance(image, YuvPlanes) else image
     sizes = [(4 * r + 6, 4 * c + 6) for r, c in settings.level_cells(*pixels.shape[:2])]
@@ -87,26 +91,27 @@ def word_maps(image: Image, settings: FastSettings, vocabulary: Vocabulary) -> l
 
     grid = shapes[0].shape
     luma = resize(base, *grid)
-    mean = int(luma.sum()) // luma.size
-    planar = isinstance(image, YuvPlanes)
-    chroma = balanced = np.zeros_like(luma)
-    planes: tuple[NDArray[np.integer], ...] = (
-        (image.u, image.v) if isinstance(image, YuvPlanes) else (blue, red)
-    )
-    for plane, gain in zip(planes, (227, 179), strict=True):
-        samples = resize(plane, *grid)
-        difference, of_means = (
-            (sample - 128) * gain >> 7 if planar else sample - level
-            for sample, level in ((samples, luma), (samples.sum() // luma.size, mean))
-        )
-        cast = np.clip(128 * of_means // (mean + 1), -settings.cast_limit, settings.cast_limit)
-        chroma = chroma * 7 + hue(difference, luma)
-        balanced = balanced * 7 + hue(difference - (cast * luma + 64 >> 7), luma)
+    mean = mean_of(luma)
+    if isinstance(image, YuvPlanes):
+        u, v = resize(image.u, *grid), resize(image.v, *grid)
+        blue, red = (u - 128) * 227 >> 7, (v - 128) * 179 >> 7
+        mean_blue, mean_red = (mean_of(u) - 128) * 227 >> 7, (mean_of(v) - 128) * 179 >> 7
+    else:
+        b, r = resize(blue, *grid), resize(red, *grid)
+        blue, red = b - luma, r - luma
+        mean_blue, mean_red = mean_of(b) - mean, mean_of(r) - mean
+
+    def balanced_hue(difference: Integers, mean_difference: int) -> Integers:
+        limit = settings.cast_limit
+        cast = np.clip(128 * mean_difference // (mean + 1), -limit, limit)
+        return hue(difference - (cast * luma + 64 >> 7), luma)
 
     def steps(level: Integers, limits: tuple[int, ...]) -> Integers:
         scaled = np.array(limits) * isqrt(256 * (mean + 8)) >> 4
         return np.asarray(np.searchsorted(scaled, level.sum(-1)))
 
+    chroma = hue(blue, luma) * 7 + hue(red, luma)
+    balanced = balanced_hue(blue, mean_blue) * 7 + balanced_hue(red, mean_red)
     colour = np.searchsorted([mean * 45 >> 6, mean * 74 >> 6], luma) * 49 + balanced
     coarse = [shape >> 4 * (settings.depth - 2) for shape in shapes]
     return [
