@@ -1,0 +1,56 @@
+"""The two promises: what a release stored still opens, and what was written against it still runs.
+
+The files here were written by the releases themselves, so never write them again with later code.
+"""
+
+import json
+
+import numpy as np
+import pytest
+
+from edge_nsvm import Classifier, load_model, save_model
+from tests.released import surface
+
+RELEASED = json.loads((surface.HERE / "surface.json").read_text())
+MODELS = sorted(path.stem for path in surface.HERE.glob("*.model"))
+
+
+def assert_as_stored(path, name):
+    stored, classifier = np.load(surface.HERE / f"{name}.npz"), Classifier(path)
+    tolerance = 1e-4 if classifier.model.backbone else 1e-9  # TFLite's floats vary with the CPU.
+    results = [classifier.classify(image) for image in stored["images"]]
+    for result, scores, label in zip(results, stored["scores"], stored["labels"], strict=True):
+        assert list(result.scores.values()) == pytest.approx(scores, abs=tolerance)
+        assert (result.label or "") == label
+    if "confidences" in stored:
+        confidences = [result.confidence for result in results]
+        assert confidences == pytest.approx(stored["confidences"], abs=100 * tolerance)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_stored_model_still_gives_its_scores(name):
+    assert_as_stored(surface.HERE / f"{name}.model", name)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_stored_model_gives_them_after_it_is_saved_again(name, tmp_path):
+    save_model(load_model(surface.HERE / f"{name}.model"), tmp_path / "again.nsvm")
+    assert_as_stored(tmp_path / "again.nsvm", name)
+
+
+def test_every_released_command_and_flag_remains():
+    assert not set(RELEASED["flags"]) - set(surface.flags())
+
+
+def test_every_released_json_key_remains(tmp_path):
+    assert not set(RELEASED["json"]) - set(surface.json_keys(tmp_path))
+
+
+@pytest.mark.parametrize("name", RELEASED["python"])
+def test_a_released_python_name_takes_the_calls_that_it_took(name):
+    then, now = RELEASED["python"][name].split(), surface.parameters(name)
+    by_position = [each.strip("=") for each in then if each[0] != "*"]
+    assert [each.strip("=") for each in now[: len(by_position)]] == by_position
+    assert {each.strip("*=") for each in then} <= {each.strip("*=") for each in now}
+    required_then, required_now = ({e.strip("*") for e in p if e[-1] != "="} for p in (then, now))
+    assert required_now <= required_then
