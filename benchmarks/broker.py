@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.extras import needs_extra
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.extras import needs_extra
 
 _Value = TypeVar("_Value")
 

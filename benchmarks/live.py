@@ -18,15 +18,15 @@ from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
 from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.benchmarks.watched_run import WatchedRun, add_noise
 from edge_nsvm.cameras import Camera, Files, Frame, Source, to_bgr
-from edge_nsvm.classifier import Classifier
 from edge_nsvm.cli import run_command
-from edge_nsvm.frames import Image, Pixels
+from edge_nsvm.common.memory import MIB
+from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.live import Debounce, Loop, MotionGate, Output, Record
-from edge_nsvm.memory import MIB
-from edge_nsvm.model import Model
-from edge_nsvm.model_file import save_model
+from edge_nsvm.models.file import save_model
+from edge_nsvm.models.model import Model
 from edge_nsvm.outputs.console import Console
 from edge_nsvm.outputs.pictures import jpeg
+from edge_nsvm.pictures.frames import Image, Pixels
 from edge_nsvm.training import train
 
 _VIDEOS = ("bottle-detection.mp4", "car-detection.mp4")

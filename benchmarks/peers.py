@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.backbone.interpreter import open_interpreter
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Pixels
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.frames import Pixels
 
 MOBILENET_V1_025 = "mobilenet_v1_0.25_128_quant.tflite"
 MOBILENET_V1 = "mobilenet_v1_1.0_224_quant_embedding_extractor.tflite"

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 import cv2
 
+from edge_nsvm.common.files import write_atomically
 from edge_nsvm.features.kernels import available_kernels
-from edge_nsvm.files import write_atomically
 
 
 def write_report(path: Path, title: str, command: str, body: str) -> None:

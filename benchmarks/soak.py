@@ -23,10 +23,10 @@ from edge_nsvm.benchmarks.broker import (
 from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.benchmarks.watched_run import Usage, WatchedRun, add_noise
 from edge_nsvm.cli import run_command
-from edge_nsvm.memory import MIB
-from edge_nsvm.model_file import save_model
+from edge_nsvm.common.memory import MIB
+from edge_nsvm.common.progress import progress_bar
+from edge_nsvm.models.file import save_model
 from edge_nsvm.outputs.pictures import jpeg
-from edge_nsvm.progress import progress_bar
 from edge_nsvm.training import train
 
 _WIDTH, _HEIGHT = 64, 48

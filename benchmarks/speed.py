@@ -14,14 +14,14 @@ from edge_nsvm.benchmarks import vlfeat
 from edge_nsvm.benchmarks.peers import MOBILENET_V1_025, MOBILENET_V2, Peer
 from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.benchmarks.subsets import first_photos
-from edge_nsvm.classifier import Classifier
 from edge_nsvm.cli import run_command
+from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.features.kernels import available_kernels, start_workers
 from edge_nsvm.features.settings import Block
-from edge_nsvm.frames import Pixels
-from edge_nsvm.images import read_image
-from edge_nsvm.stopwatch import Stopwatch
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
 from edge_nsvm.training.photos import Photos

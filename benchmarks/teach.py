@@ -22,7 +22,7 @@ import cv2
 
 from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.cli import run_command
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.training import train
 
 _CLASSES = ("first", "second", "third")

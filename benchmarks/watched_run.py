@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Pixels
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.frames import Pixels
 
 _HANG_S = 60.0
 

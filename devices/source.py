@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import edge_nsvm
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 
 _SIDE_PACKAGES = ("training", "export", "devices", "benchmarks")
 _BUILD_FILES = ("setup.py", "pyproject.toml", "MANIFEST.in", "README.md", "LICENSE")

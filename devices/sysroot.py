@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.cache import cached
 from edge_nsvm.devices.programs import find_program, run_program
 from edge_nsvm.devices.releases import Release
-from edge_nsvm.errors import EdgeNsvmError
 
 PYTHON_PACKAGES = ("python3", "libpython3-dev", "libc6-dev", "libstdc++6")
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")

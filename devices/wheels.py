@@ -15,12 +15,12 @@ from pathlib import Path
 import click
 
 from edge_nsvm.cli import run_command
+from edge_nsvm.common.files import replacing
 from edge_nsvm.devices.cache import cached
 from edge_nsvm.devices.programs import find_program, run_program
 from edge_nsvm.devices.releases import RELEASES, Release
 from edge_nsvm.devices.source import copy_source, find_source, source_digest
 from edge_nsvm.devices.sysroot import ARM64, build_sysroot
-from edge_nsvm.files import replacing
 
 # ARMv8.0, whatever the compiler's default: only the Pi 5 has more.
 _BASELINE_FLAGS = ("-march=armv8-a", "-DNDEBUG", "-fwrapv")

@@ -3,13 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from edge_nsvm import _released
+
 if TYPE_CHECKING:
-    from edge_nsvm.classifier import Classifier
-    from edge_nsvm.errors import EdgeNsvmError
-    from edge_nsvm.frames import View, YuvPlanes
-    from edge_nsvm.images import read_image
-    from edge_nsvm.model_file import load_model, save_model
-    from edge_nsvm.result import Result
+    from edge_nsvm.common.errors import EdgeNsvmError
+    from edge_nsvm.inference.classifier import Classifier
+    from edge_nsvm.inference.result import Result
+    from edge_nsvm.models.file import load_model, save_model
+    from edge_nsvm.pictures.frames import View, YuvPlanes
+    from edge_nsvm.pictures.images import read_image
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,15 +27,18 @@ __all__ = [
 
 # Loaded on first use, so that the command can set up BLAS before NumPy starts it.
 _MODULES = {
-    "Classifier": "classifier",
-    "EdgeNsvmError": "errors",
-    "Result": "result",
-    "View": "frames",
-    "YuvPlanes": "frames",
-    "load_model": "model_file",
-    "read_image": "images",
-    "save_model": "model_file",
+    "Classifier": "inference.classifier",
+    "EdgeNsvmError": "common.errors",
+    "Result": "inference.result",
+    "View": "pictures.frames",
+    "YuvPlanes": "pictures.frames",
+    "load_model": "models.file",
+    "read_image": "pictures.images",
+    "save_model": "models.file",
 }
+
+
+_released.keep_importable()
 
 
 def __getattr__(name: str) -> object:

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from edge_nsvm.cli.options import model_option
+from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.devices.boards import BOARDS
 from edge_nsvm.devices.releases import RELEASES
 from edge_nsvm.devices.wheels import releases_option
@@ -16,7 +17,6 @@ from edge_nsvm.export.bundle import Deployment, export_bundle
 from edge_nsvm.export.bundle.archive import FOLDER
 from edge_nsvm.export.image import export_image
 from edge_nsvm.export.image.imager import manifest_path
-from edge_nsvm.progress import progress_bar
 
 _PATH = click.Path(path_type=Path)
 

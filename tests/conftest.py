@@ -16,7 +16,7 @@ def photos(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model_path(photos, tmp_path_factory):
     """A `balanced` model of `photos`."""
-    from edge_nsvm.model_file import save_model
+    from edge_nsvm.models.file import save_model
     from edge_nsvm.training import train
 
     path = tmp_path_factory.mktemp("model") / "model.nsvm"

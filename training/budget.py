@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import cast
 
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import format_size
 from edge_nsvm.devices.boards import Board
-from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.frames import Pixels
-from edge_nsvm.memory import format_size
-from edge_nsvm.model import Model
+from edge_nsvm.models.model import Model
+from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.profiles import BALANCED, FAST, Profile, fast_profile
 from edge_nsvm.training.timing import frame_time_ms, least_budget_bytes, sample_frames
 from edge_nsvm.training.trainer import Trained

@@ -9,14 +9,14 @@ from time import perf_counter
 import click
 
 from edge_nsvm.cli.options import DEFAULT_MODEL
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import check_writable
+from edge_nsvm.common.memory import camera_bytes, format_size, parse_size, video_bytes
+from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.devices.boards import BOARDS
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.files import check_writable
-from edge_nsvm.frames import View
-from edge_nsvm.memory import camera_bytes, format_size, parse_size, video_bytes
-from edge_nsvm.model_file import save_model
-from edge_nsvm.progress import progress_bar
-from edge_nsvm.score import KERNELS
+from edge_nsvm.models.file import save_model
+from edge_nsvm.models.machine import KERNELS
+from edge_nsvm.pictures.frames import View
 from edge_nsvm.training import trainer
 from edge_nsvm.training.backbone import add_backbone, check_backbone
 from edge_nsvm.training.budget import LADDER, Budget, TradeOff, train_within

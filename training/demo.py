@@ -9,12 +9,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.extras import needs_extra
-from edge_nsvm.frames import Pixels
-from edge_nsvm.images import read_image
-from edge_nsvm.progress import Progress, silent
-from edge_nsvm.result import Result
+from edge_nsvm.common.extras import needs_extra
+from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.inference.result import Result
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.trainer import Trained, train
 
 TEXTURES = ("brick", "grass", "gravel")

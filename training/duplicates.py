@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 
 FINGERPRINT_BYTES = 64
 SIMILARITY = 0.9

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from edge_nsvm.features.extractor import Extractor, SparseHistogram
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.variants import degraded, mirrored

@@ -1,4 +1,4 @@
-"""Learning what the taught photos are like. edge_nsvm/novelty.py has the method."""
+"""Learning what the taught photos are like. edge_nsvm/models/novelty.py has the method."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from edge_nsvm.features.extractor import Extractor, SparseHistogram
 from edge_nsvm.features.fast import COLOURS
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Placement, Vocabulary
-from edge_nsvm.novelty import AXES, SHARES, Known, weighed
+from edge_nsvm.models.novelty import AXES, SHARES, Known, weighed
 from edge_nsvm.training.examples import Copy, Example
 from edge_nsvm.training.folds import Fold
 from edge_nsvm.training.strangers import strangers

@@ -9,7 +9,7 @@ from edge_nsvm.features.settings import Block, Vocabulary
 from edge_nsvm.features.sift.descriptors import PART, DenseSift
 from edge_nsvm.features.sift.settings import PARTS, SiftSettings
 from edge_nsvm.features.sift.words import KINDS
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.kmeans import learn_words
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.profiles import Profile

@@ -10,10 +10,10 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Pixels, View, looked_at
-from edge_nsvm.images import read_image
-from edge_nsvm.progress import Progress, silent
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.pictures.frames import Pixels, View, looked_at
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.cores import usable_cores
 
 Tool = TypeVar("Tool")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.features.settings import Block, FeatureSettings, Vocabulary
 from edge_nsvm.training.photos import Photos

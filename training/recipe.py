@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_nsvm.common.progress import Progress
 from edge_nsvm.features.settings import FeatureSettings
-from edge_nsvm.progress import Progress
 from edge_nsvm.training.calibration import calibrated_loss
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.examples import Copy, Example

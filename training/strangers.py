@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 
 SIDE = 256
 _NOISE_SIDES = (4, 16, 48, 128, SIDE)

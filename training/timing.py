@@ -11,13 +11,13 @@ from statistics import median
 
 import cv2
 
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Pixels
-from edge_nsvm.images import read_image
-from edge_nsvm.memory import parse_size
-from edge_nsvm.model import Model
-from edge_nsvm.model_file import save_model
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import parse_size
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.file import save_model
+from edge_nsvm.models.model import Model
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.trainer import Trained
 
 FRAME_SIZE = (640, 480)

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.checks import require_range
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.checks import require_range
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.features.extractor import new_histogram
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings
-from edge_nsvm.frames import View
-from edge_nsvm.model import Model
-from edge_nsvm.progress import Progress, silent
-from edge_nsvm.score import MAX_CLASSES, Machine, MachineScorer
+from edge_nsvm.models.machine import MAX_CLASSES, Machine, MachineScorer
+from edge_nsvm.models.model import Model
+from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.calibration import fit_sharpness, fit_svm_sharpness
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.datasets.folders import Dataset, read_classes

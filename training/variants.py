@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 
 _MAX_JPEG_SIDE = 65500
 

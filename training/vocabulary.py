@@ -17,7 +17,7 @@ from edge_nsvm.features._native import Workers
 from edge_nsvm.features.fast import BRANCHES, CENTROID_MAX, FastSettings, FastWords
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import Vocabulary
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.solver._passes import sum_descriptors

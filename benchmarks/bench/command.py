@@ -13,8 +13,8 @@ from edge_nsvm.benchmarks.bench.page import report_paths, write_report
 from edge_nsvm.benchmarks.bench.report import merge, to_json
 from edge_nsvm.benchmarks.bench.tables import markdown
 from edge_nsvm.cli.options import json_option, model_option
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.progress import progress_bar
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import progress_bar
 
 _log = logging.getLogger(__name__)
 _PATH = click.Path(path_type=Path)

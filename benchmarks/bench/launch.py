@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from edge_nsvm.benchmarks.bench.subjects import Subject
+from edge_nsvm.common.memory import MIB, peak_bytes
 from edge_nsvm.devices.programs import run_program
-from edge_nsvm.frames import Pixels
-from edge_nsvm.memory import MIB, peak_bytes
+from edge_nsvm.pictures.frames import Pixels
 
 _LAUNCHES = 3
 _FRAMES = 5

@@ -14,13 +14,13 @@ from edge_nsvm.benchmarks.bench.launch import launch
 from edge_nsvm.benchmarks.bench.machine import machine_details, machine_name, throttling
 from edge_nsvm.benchmarks.bench.report import ESTIMATED, MEASURED, Figure, Run
 from edge_nsvm.benchmarks.bench.subjects import Step, Subject, made_up_frames, read_frames
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.devices.boards import detect_board
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text
-from edge_nsvm.frames import Pixels
-from edge_nsvm.model_file import load_model
+from edge_nsvm.models.file import load_model
+from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.power import Energy, Spent, open_energy, read_temperature_c, sampler
-from edge_nsvm.progress import Progress, silent
 from edge_nsvm.training.cores import usable_cores
 
 _ROUNDS = 4

@@ -8,7 +8,7 @@ from string import Template
 from edge_nsvm.benchmarks.bench.plots import plots
 from edge_nsvm.benchmarks.bench.report import TOTAL, Run, to_json
 from edge_nsvm.benchmarks.bench.tables import Table, details, notes, tables
-from edge_nsvm.files import write_atomically
+from edge_nsvm.common.files import write_atomically
 
 _TEMPLATE = Path(__file__).parent / "assets" / "bench.html"
 

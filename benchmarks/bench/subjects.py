@@ -9,11 +9,11 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text, list_images
-from edge_nsvm.frames import Pixels
-from edge_nsvm.images import read_image
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.pictures.folders import as_text, list_images
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.images import read_image
 
 FRAME_SIZE = (640, 480)
 _FRAMES = 12

@@ -16,8 +16,8 @@ from edge_nsvm.benchmarks.compare.results import Results
 from edge_nsvm.benchmarks.compare.sets import Places
 from edge_nsvm.benchmarks.compare.unknowns import measure_unknowns
 from edge_nsvm.cli import run_command
-from edge_nsvm.files import write_atomically
-from edge_nsvm.progress import progress_bar
+from edge_nsvm.common.files import write_atomically
+from edge_nsvm.common.progress import progress_bar
 
 PARTS = {
     "peers": measure_peers,

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from edge_nsvm.cameras.colour import to_bgr
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 
 UNCHANGED = "unchanged"
 

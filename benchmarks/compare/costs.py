@@ -14,9 +14,9 @@ from edge_nsvm.benchmarks.compare.profiles import BACKBONES, CASCADE_PROFILE
 from edge_nsvm.benchmarks.compare.sets import Figures, Places
 from edge_nsvm.benchmarks.peers import MOBILENETS, Peer
 from edge_nsvm.benchmarks.reproduce.pages import least_cpu_s, timing_note
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Pixels
-from edge_nsvm.progress import Progress
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import Progress
+from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
 from edge_nsvm.training.datasets.folders import Dataset

@@ -8,9 +8,9 @@ from edge_nsvm.backbone.interpreter import open_interpreter
 from edge_nsvm.benchmarks.compare import sets
 from edge_nsvm.benchmarks.compare.sets import Figures, Places
 from edge_nsvm.cameras.colour import to_bgr
-from edge_nsvm.classifier import Classifier
+from edge_nsvm.common.progress import Progress
 from edge_nsvm.export.tflite.convert import tflite_bytes
-from edge_nsvm.progress import Progress
+from edge_nsvm.inference.classifier import Classifier
 
 PHOTOS = 500
 

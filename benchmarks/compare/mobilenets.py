@@ -15,11 +15,11 @@ from edge_nsvm.benchmarks.compare.conditions import CONDITIONS
 from edge_nsvm.benchmarks.compare.linear import LinearHead, normalised
 from edge_nsvm.benchmarks.compare.sets import Figures, Places
 from edge_nsvm.benchmarks.peers import MOBILENETS, Peer
-from edge_nsvm.extras import needs_extra
-from edge_nsvm.files import write_atomically
-from edge_nsvm.frames import Pixels
-from edge_nsvm.images import read_image
-from edge_nsvm.progress import Progress
+from edge_nsvm.common.extras import needs_extra
+from edge_nsvm.common.files import write_atomically
+from edge_nsvm.common.progress import Progress
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.backbone.graph import feature_graph
 from edge_nsvm.training.calibration import fit_sharpness
 from edge_nsvm.training.datasets.folders import Dataset

@@ -6,8 +6,8 @@ from typing import Any
 from edge_nsvm.benchmarks.compare.report import YARDSTICK
 from edge_nsvm.benchmarks.compare.results import Results
 from edge_nsvm.benchmarks.compare.sets import SETS, SIZES
-from edge_nsvm.extras import needs_extra
-from edge_nsvm.files import replacing
+from edge_nsvm.common.extras import needs_extra
+from edge_nsvm.common.files import replacing
 
 _STYLES: dict[str, dict[str, Any]] = {
     "fast": {"color": "#56b4e9", "marker": "o"},

@@ -7,15 +7,15 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from edge_nsvm.frames import Pixels
-from edge_nsvm.images import read_image
-from edge_nsvm.memory import peak_bytes
+from edge_nsvm.common.memory import peak_bytes
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.images import read_image
 
 
 def open_method(model: Path, head: Path | None = None) -> Callable[[Pixels], object]:
     """One of our models, with any backbone on for every frame, or a peer's graph and its head."""
     if head is None:
-        from edge_nsvm.classifier import Classifier
+        from edge_nsvm.inference.classifier import Classifier
 
         return Classifier(model, cascade=False).classify
     from edge_nsvm.benchmarks.compare.linear import LinearHead

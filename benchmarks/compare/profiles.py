@@ -10,11 +10,11 @@ from edge_nsvm.benchmarks.compare import sets
 from edge_nsvm.benchmarks.compare.conditions import CONDITIONS
 from edge_nsvm.benchmarks.compare.sets import Figures, Places
 from edge_nsvm.benchmarks.peers import MOBILENETS
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.frames import Pixels
-from edge_nsvm.model import Model
-from edge_nsvm.model_file import save_model
-from edge_nsvm.progress import Progress
+from edge_nsvm.common.progress import Progress
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.file import save_model
+from edge_nsvm.models.model import Model
+from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
 from edge_nsvm.training.datasets.folders import Dataset

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks.compare.conditions import CONDITIONS
-from edge_nsvm.frames import Pixels
-from edge_nsvm.images import read_image
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
 from edge_nsvm.training.evaluation.metrics import expected_calibration_error, mean_class_accuracy
 

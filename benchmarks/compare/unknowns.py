@@ -9,12 +9,12 @@ import numpy as np
 from edge_nsvm.benchmarks.compare import sets
 from edge_nsvm.benchmarks.compare.conditions import blank_frames, covered_frames
 from edge_nsvm.benchmarks.compare.sets import Figures, Places
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.frames import Pixels
-from edge_nsvm.model import Model
-from edge_nsvm.model_file import load_model
-from edge_nsvm.novelty import DEFAULT_UNKNOWN, SHARES
-from edge_nsvm.progress import Progress
+from edge_nsvm.common.progress import Progress
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.file import load_model
+from edge_nsvm.models.model import Model
+from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
+from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import train
 from edge_nsvm.training.datasets.folders import Dataset
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.extras import needs_extra
-from edge_nsvm.progress import progress_bar
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.extras import needs_extra
+from edge_nsvm.common.progress import progress_bar
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 

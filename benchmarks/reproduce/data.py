@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import list_folders
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.folders import list_folders
 from edge_nsvm.training.datasets.folders import Split, read_classes
 from edge_nsvm.training.datasets.lists import LIST_NAMES, Labelled, read_lists
 from edge_nsvm.training.datasets.voc import SETS_FOLDER, read_voc

@@ -15,16 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import replacing
+from edge_nsvm.common.progress import Progress, progress_bar
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import Vocabulary
 from edge_nsvm.features.sift.descriptors import DenseSift
 from edge_nsvm.features.sift.settings import SiftSettings
-from edge_nsvm.files import replacing
-from edge_nsvm.frames import Pixels
-from edge_nsvm.progress import Progress, progress_bar
+from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import paper
 from edge_nsvm.training.fisher import FisherVectors
 from edge_nsvm.training.photos import Photos

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from edge_nsvm.benchmarks.reproduce.data import DataSet
 from edge_nsvm.benchmarks.reproduce.scores import Scores
 from edge_nsvm.benchmarks.reproduce.study import Study
-from edge_nsvm.files import replacing
+from edge_nsvm.common.files import replacing
 from edge_nsvm.training.estimators.lanes import Array
 
 

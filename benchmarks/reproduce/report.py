@@ -9,8 +9,8 @@ from edge_nsvm.benchmarks.reproduce import accuracy_tables, behaviour, speed_tab
 from edge_nsvm.benchmarks.reproduce.data import TITLES
 from edge_nsvm.benchmarks.reproduce.pages import table
 from edge_nsvm.benchmarks.reproduce.study import Sizes, Study
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.files import write_atomically
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import write_atomically
 from edge_nsvm.training.estimators.kernels import check_choice
 
 SECTIONS: dict[str, tuple[str, Callable[[Study], Iterator[str]]]] = {

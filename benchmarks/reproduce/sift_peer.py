@@ -10,7 +10,7 @@ from edge_nsvm.benchmarks.vlfeat import KdTree, dense_sift
 from edge_nsvm.features.sift.descriptors import CELL_SIDE, FROM_BGR, PART, STEP
 from edge_nsvm.features.sift.reference import UNIT
 from edge_nsvm.features.sift.settings import PARTS, SiftSettings
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 
 Floats = NDArray[np.float32]
 

@@ -13,15 +13,15 @@ from edge_nsvm.benchmarks.reproduce import features
 from edge_nsvm.benchmarks.reproduce.data import DataSet, find_sets
 from edge_nsvm.benchmarks.reproduce.pages import least_cpu_s, table, timing_note, verdict
 from edge_nsvm.benchmarks.reproduce.sift_peer import VlfeatWords, cosines
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import write_atomically
+from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features.kernels import available_kernels, start_workers
 from edge_nsvm.features.settings import Vocabulary
 from edge_nsvm.features.sift.settings import PARTS, SiftSettings
 from edge_nsvm.features.sift.words import channel_arrays
-from edge_nsvm.files import write_atomically
-from edge_nsvm.frames import Pixels
-from edge_nsvm.images import read_image
-from edge_nsvm.stopwatch import Stopwatch
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.kmeans import assign
 from edge_nsvm.training.paper import FEATURES, pyramid_blocks, sample_descriptors
 from edge_nsvm.training.photos import Photos

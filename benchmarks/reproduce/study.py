@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 
 from edge_nsvm.benchmarks.reproduce.data import DataSet
-from edge_nsvm.files import replacing
-from edge_nsvm.progress import Progress
+from edge_nsvm.common.files import replacing
+from edge_nsvm.common.progress import Progress
 from edge_nsvm.training.estimators.lanes import Array
 
 Arrays: TypeAlias = dict[str, Array]

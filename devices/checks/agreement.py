@@ -7,14 +7,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from edge_nsvm.classifier import Classifier
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.checks.patterns import train_patterns, write_patterns
 from edge_nsvm.devices.programs import run_program
-from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.kernels import available_kernels, start_workers
-from edge_nsvm.frames import looked_at
-from edge_nsvm.images import read_image
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.pictures.frames import looked_at
+from edge_nsvm.pictures.images import read_image
 
 _CLASSES = ("level", "rising", "upright", "falling")
 _PROFILES = ("fast", "balanced")

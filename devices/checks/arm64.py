@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 
 from edge_nsvm.cli import run_command
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.checks.agreement import Reference
 from edge_nsvm.devices.emulation import create_environment
 from edge_nsvm.devices.programs import run_program
@@ -19,7 +20,6 @@ from edge_nsvm.devices.releases import RELEASES, Release
 from edge_nsvm.devices.source import find_source
 from edge_nsvm.devices.sysroot import build_sysroot
 from edge_nsvm.devices.wheels import build_wheel, download_wheels
-from edge_nsvm.errors import EdgeNsvmError
 
 # Two runs cover both Pythons, both NumPy series, the ARMv8.0 baseline and the dot product.
 _RUNS = (("bookworm", "cortex-a53", "neon"), ("trixie", "cortex-a76", "neondot"))
@@ -31,7 +31,7 @@ _TEST_TOOLS = (
 # Training the tests' model under emulation would take longer than all the tests.
 _TRAIN = """
 from pathlib import Path
-from edge_nsvm.model_file import save_model
+from edge_nsvm.models.file import save_model
 from edge_nsvm.training import train
 from tests.support import write_photos
 save_model(train(write_photos(Path("photos"))).model, Path("model.nsvm"))

@@ -10,6 +10,10 @@ from pathlib import Path
 import click
 
 from edge_nsvm.cli import run_command
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import write_atomically
+from edge_nsvm.common.memory import MIB
+from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.devices.boards import BOARDS
 from edge_nsvm.devices.checks.disk import BOOT_START_BYTES
 from edge_nsvm.devices.checks.guest import Guest, powered
@@ -18,13 +22,9 @@ from edge_nsvm.devices.checks.stand_in import StandIn, build_stand_in
 from edge_nsvm.devices.installer.layout import CONFIG, HOME, STATUS
 from edge_nsvm.devices.releases import RELEASES, Release
 from edge_nsvm.devices.wheels import releases_option
-from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.export.bundle import Deployment
 from edge_nsvm.export.image import export_image
 from edge_nsvm.export.image.fat import Fat
-from edge_nsvm.files import write_atomically
-from edge_nsvm.memory import MIB
-from edge_nsvm.progress import progress_bar
 
 _CLASSES, _NEW_CLASSES = ("level", "rising", "upright", "falling"), ("Grüne Äpfel", "猫")
 _CONFIG = 'json = true\ngate = false\nmemory-budget = "96M"\n'

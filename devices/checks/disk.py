@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from edge_nsvm.common.memory import MIB
 from edge_nsvm.devices.programs import run_program
 from edge_nsvm.export.image.fat import Fat
 from edge_nsvm.export.image.partitions import SECTOR_BYTES
-from edge_nsvm.memory import MIB
 
 BOOT_START_BYTES = 8 * MIB
 _DISK_ID = "5ca1ab1e"

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_nsvm.model_file import save_model
+from edge_nsvm.models.file import save_model
 from edge_nsvm.training import train
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.cost.cores import Core
 from edge_nsvm.devices.cost.trace import Trace
 from edge_nsvm.devices.programs import run_program
-from edge_nsvm.errors import EdgeNsvmError
 
 _LINE_BYTES = 64
 _ITERATIONS = 20

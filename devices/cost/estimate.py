@@ -6,10 +6,10 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
+from edge_nsvm.common.files import write_atomically
 from edge_nsvm.devices.boards import Board
 from edge_nsvm.devices.cost.cycles import Cost
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.files import write_atomically
 
 FRAME_HEIGHT, FRAME_WIDTH = 480, 640
 _COEFFICIENTS = Path(__file__).parent / "assets" / "coefficients.json"

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from edge_nsvm.backbone.interpreter import open_interpreter
 from edge_nsvm.backbone.picture import Shrinker
 from edge_nsvm.backbone.settings import MAX_FEATURES, Network
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Image, View
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.frames import Image, View
 
 SIDES = range(8, 1025)
 _TYPES = (np.uint8, np.int8, np.float32)

@@ -4,8 +4,8 @@ import numpy as np
 
 from edge_nsvm.backbone.embedder import Embedder
 from edge_nsvm.backbone.settings import Backbone
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Image, View
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.frames import Image, View
 
 
 class Fusion:

@@ -4,8 +4,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.extras import needs_extra
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.extras import needs_extra
 
 
 def open_interpreter(graph: bytes, threads: int = 1) -> Any:

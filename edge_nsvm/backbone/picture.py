@@ -5,7 +5,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from edge_nsvm.frames import Image, Pixels, View, YuvPlanes
+from edge_nsvm.pictures.frames import Image, Pixels, View, YuvPlanes
 
 _MAX_HALVINGS = 2
 _TO_RGB = {

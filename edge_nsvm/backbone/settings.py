@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.checks import require_array, require_range
+from edge_nsvm.common.checks import require_array, require_range
 
 MAX_FEATURES = 8192
 

@@ -13,9 +13,9 @@ from edge_nsvm.cameras.find import AUTO, find_camera
 from edge_nsvm.cameras.pacing import Backoff, RateLimit
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
 from edge_nsvm.cameras.source import Frame, Outage, Source
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text
-from edge_nsvm.frames import Image, Pixels
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.frames import Image, Pixels
 
 _log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from typing import cast
 import cv2
 
 from edge_nsvm.cameras.device import SETTLING_FRAMES, STALL_S, Device
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Pixels
-from edge_nsvm.memory import camera_bytes, video_bytes
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import camera_bytes, video_bytes
+from edge_nsvm.pictures.frames import Pixels
 
 # Webcams crop their sensor to fit a shape, so only sizes of one shape are ever asked for.
 _USB_SIZES = ((320, 240), (640, 480), (1280, 960))

@@ -4,7 +4,7 @@ from typing import cast
 
 import cv2
 
-from edge_nsvm.frames import Image, Pixels, YuvPlanes
+from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
 
 def to_bgr(image: Image) -> Pixels:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from edge_nsvm.frames import Image, Pixels, YuvPlanes
+from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
 STALL_S = 5.0
 """A device that gives nothing for this long has stalled."""

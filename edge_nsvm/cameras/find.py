@@ -10,8 +10,8 @@ from edge_nsvm.cameras.device import Address
 from edge_nsvm.cameras.picamera import find_picameras
 from edge_nsvm.cameras.redact import redact
 from edge_nsvm.cameras.rpicam import find_rpicams
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.folders import as_text
 
 AUTO = "auto"
 DEV = Path("/dev")

@@ -9,10 +9,10 @@ from edge_nsvm.cameras.capture import VideoFile
 from edge_nsvm.cameras.pacing import RateLimit
 from edge_nsvm.cameras.redact import redact
 from edge_nsvm.cameras.source import Frame, Source
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import VIDEO_SUFFIXES, as_text, list_images
-from edge_nsvm.images import read_image
-from edge_nsvm.memory import images_bytes
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import images_bytes
+from edge_nsvm.pictures.folders import VIDEO_SUFFIXES, as_text, list_images
+from edge_nsvm.pictures.images import read_image
 
 _log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from edge_nsvm.cameras.device import SETTLING_FRAMES, STALL_S, Address, Device, yuv420_planes
 from edge_nsvm.cameras.sizes import SensorMode, full_field_mode
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Pixels, YuvPlanes
-from edge_nsvm.memory import camera_bytes
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import camera_bytes
+from edge_nsvm.pictures.frames import Pixels, YuvPlanes
 
 _log = logging.getLogger(__name__)
 _CLOSE_S = 2.0

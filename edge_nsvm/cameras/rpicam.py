@@ -12,8 +12,8 @@ import numpy as np
 
 from edge_nsvm.cameras.device import SETTLING_FRAMES, STALL_S, Address, Device, yuv420_planes
 from edge_nsvm.cameras.sizes import SensorMode, full_field_mode
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Pixels, YuvPlanes
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.frames import Pixels, YuvPlanes
 
 _PROGRAM = "rpicam-vid"
 # 0 : imx219 [3280x2464 10-bit RGGB] (/base/soc/i2c0mux/i2c@1/imx219@10)

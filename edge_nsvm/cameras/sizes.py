@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edge_nsvm.frames import View
+from edge_nsvm.pictures.frames import View
 
 DEFAULT_AREA = 640 * 480
 # A frame near the working size is blurred by resampling in a way that larger photos were not.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Protocol
 
-from edge_nsvm.frames import Image
+from edge_nsvm.pictures.frames import Image
 
 
 @dataclass(frozen=True)

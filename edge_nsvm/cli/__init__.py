@@ -12,7 +12,7 @@ from contextlib import suppress
 import click
 
 from edge_nsvm import __version__
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 
 
 class LazyGroup(click.Group):

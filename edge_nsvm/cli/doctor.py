@@ -6,8 +6,8 @@ from dataclasses import asdict
 
 import click
 
+from edge_nsvm.cli.diagnosis import run_checks
 from edge_nsvm.cli.options import json_option
-from edge_nsvm.doctor import run_checks
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 

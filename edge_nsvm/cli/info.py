@@ -9,8 +9,8 @@ import click
 
 from edge_nsvm.backbone.settings import Backbone
 from edge_nsvm.cli.options import json_option, model_option
-from edge_nsvm.model import Model
-from edge_nsvm.model_file import load_model, stored_version
+from edge_nsvm.models.file import load_model, stored_version
+from edge_nsvm.models.model import Model
 
 
 @click.command()

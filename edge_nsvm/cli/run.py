@@ -14,10 +14,10 @@ from click.core import ParameterSource
 from edge_nsvm.cameras.find import AUTO
 from edge_nsvm.cli.options import json_option, model_option
 from edge_nsvm.cli.run_config import OptionalValue, read_defaults
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import format_size, parse_size
 from edge_nsvm.live.settings import Settings
-from edge_nsvm.memory import format_size, parse_size
-from edge_nsvm.novelty import DEFAULT_UNKNOWN, SHARES
+from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
 
 _PATH = click.Path(path_type=Path, readable=False)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 
 MAX_CONFIG_BYTES = 1 << 20
 

@@ -3,7 +3,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.novelty import Known
+from edge_nsvm.models.novelty import Known
 
 def kernel_names() -> tuple[str, ...]: ...
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features._native import Histogram, WordMaps, Workers
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
-from edge_nsvm.frames import Image
-from edge_nsvm.stopwatch import Stopwatch
+from edge_nsvm.pictures.frames import Image
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_nsvm.checks import require_range
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.checks import require_range
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features._native import Front, WordMaps, Workers
 from edge_nsvm.features.settings import Channel, FeatureSettings, Vocabulary
-from edge_nsvm.frames import Image, Pixels, YuvPlanes
-from edge_nsvm.stopwatch import Stopwatch
+from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
 BRANCHES = 16
 CENTROID_MAX = 63

@@ -2,7 +2,7 @@
 
 import os
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.features._native import Workers, kernel_names
 
 MAX_THREADS = 64

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from edge_nsvm.features.extractor import SparseHistogram
 from edge_nsvm.features.fast import BRANCHES, COLOURS, FastSettings
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
-from edge_nsvm.frames import Image, YuvPlanes
+from edge_nsvm.pictures.frames import Image, YuvPlanes
 
 Integers: TypeAlias = NDArray[np.int64]
 

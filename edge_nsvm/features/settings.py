@@ -9,11 +9,11 @@ from typing import Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.checks import require_range
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.checks import require_range
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features._native import WordMaps, Workers
-from edge_nsvm.frames import Image
-from edge_nsvm.stopwatch import Stopwatch
+from edge_nsvm.pictures.frames import Image
 
 MAX_ASPECT = 8
 MAX_BINS = 1 << 20

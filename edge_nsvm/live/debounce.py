@@ -1,6 +1,6 @@
 """From labels that flicker to changes of state."""
 
-from edge_nsvm.result import Result
+from edge_nsvm.inference.result import Result
 
 DEFAULT_HOLD_S = 0.5
 # Agreement undoes dissent three times as fast, so only labels that differ from the state in over

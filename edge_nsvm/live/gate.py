@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from edge_nsvm.frames import Image, Pixels, View, YuvPlanes
+from edge_nsvm.pictures.frames import Image, Pixels, View, YuvPlanes
 
 DEFAULT_THRESHOLD = 8.0
 RECHECK_S = 5.0

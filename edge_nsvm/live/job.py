@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 
 from edge_nsvm.cameras import Camera, Files, adequate_area
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import MIB, plan_memory
+from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.live import Debounce, Loop, MotionGate, Output, stop_on_signals
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.live.summary import Summary
-from edge_nsvm.memory import MIB, plan_memory
-from edge_nsvm.model import Model
-from edge_nsvm.novelty import DEFAULT_UNKNOWN
+from edge_nsvm.models.model import Model
+from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
 from edge_nsvm.outputs.console import Console
 
 # A heat map is drawn in floats at up to 640×480 pixels, and each JPEG is encoded in memory.

@@ -7,14 +7,14 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from edge_nsvm.cameras.source import Frame, Outage, Source
+from edge_nsvm.inference.result import Result
 from edge_nsvm.live.debounce import Debounce
 from edge_nsvm.live.gate import MotionGate
 from edge_nsvm.live.record import Output, Record, State
 from edge_nsvm.power import Energy, open_energy
-from edge_nsvm.result import Result
 
 if TYPE_CHECKING:
-    from edge_nsvm.classifier import Classifier
+    from edge_nsvm.inference.classifier import Classifier
 
 
 class Loop:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
-from edge_nsvm.frames import Image
-from edge_nsvm.result import Result
+from edge_nsvm.inference.result import Result
+from edge_nsvm.pictures.frames import Image
 
 if TYPE_CHECKING:
-    from edge_nsvm.classifier import Classifier
+    from edge_nsvm.inference.classifier import Classifier
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.live.debounce import DEFAULT_HOLD_S
 from edge_nsvm.live.gate import DEFAULT_THRESHOLD
 from edge_nsvm.outputs.addresses import mqtt_broker, pin_assignments, webhook_target

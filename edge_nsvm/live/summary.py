@@ -3,9 +3,9 @@
 import math
 from collections import Counter
 
-from edge_nsvm.frames import Image
+from edge_nsvm.common.memory import MIB, peak_bytes
 from edge_nsvm.live.record import Output, Record
-from edge_nsvm.memory import MIB, peak_bytes
+from edge_nsvm.pictures.frames import Image
 from edge_nsvm.power import Spent
 
 _BIN_RATIO = 1.01

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote, urlsplit
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.folders import as_text
 
 
 @dataclass(frozen=True)

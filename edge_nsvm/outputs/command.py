@@ -7,7 +7,7 @@ import signal
 import subprocess
 from contextlib import suppress
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.live.record import State
 from edge_nsvm.outputs.courier import OnChange
 

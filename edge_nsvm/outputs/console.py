@@ -5,8 +5,8 @@ import os
 import select
 import sys
 
-from edge_nsvm.frames import Image
 from edge_nsvm.live.record import Output, Record
+from edge_nsvm.pictures.frames import Image
 
 
 class Console(Output):

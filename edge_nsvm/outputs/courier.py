@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from edge_nsvm.cameras.pacing import Backoff
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Image
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.live.record import Output, Record, State
 from edge_nsvm.outputs.trouble import Trouble
+from edge_nsvm.pictures.frames import Image
 
 _Parcel = TypeVar("_Parcel")
 CLOSE_S = 2.0

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Image
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.live.record import Output, Record
 from edge_nsvm.outputs.trouble import Trouble
+from edge_nsvm.pictures.frames import Image
 
 COLUMNS = (
     *("time", "source", "frame", "label", "unknown", "nearest", "confidence"),

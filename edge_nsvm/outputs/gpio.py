@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.extras import needs_extra
-from edge_nsvm.frames import Image
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.live.record import Output, Record, State
 from edge_nsvm.outputs.addresses import pin_assignments
+from edge_nsvm.pictures.frames import Image
 
 
 class Gpio(Output):

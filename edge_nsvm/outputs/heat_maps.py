@@ -5,12 +5,12 @@ import os
 from pathlib import Path
 
 from edge_nsvm.cameras import to_bgr
-from edge_nsvm.files import write_atomically
-from edge_nsvm.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, as_text
-from edge_nsvm.frames import Image
-from edge_nsvm.heatmap import overlay
+from edge_nsvm.common.files import write_atomically
 from edge_nsvm.live import Output, Record
 from edge_nsvm.outputs.pictures import PictureLog, jpeg, make_folder, shrunk
+from edge_nsvm.pictures.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, as_text
+from edge_nsvm.pictures.frames import Image
+from edge_nsvm.pictures.heatmap import overlay
 
 _MOST_PIXELS = 640 * 480
 _SUFFIX = ".evidence.jpg"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from edge_nsvm import __version__
-from edge_nsvm.folders import as_text
+from edge_nsvm.pictures.folders import as_text
 
 STATUS_TOPIC = "homeassistant/status"
 

@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.extras import needs_extra
-from edge_nsvm.frames import Image
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.live.record import Output, Record, State
 from edge_nsvm.outputs.addresses import mqtt_broker
 from edge_nsvm.outputs.courier import CLOSE_S
 from edge_nsvm.outputs.home_assistant import STATUS_TOPIC, Sensor, state_payload
 from edge_nsvm.outputs.trouble import Trouble
+from edge_nsvm.pictures.frames import Image
 
 _KEEPALIVE_S = 30
 _LONGEST_RETRY_S = 15

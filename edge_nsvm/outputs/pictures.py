@@ -10,10 +10,10 @@ from pathlib import Path
 
 import cv2
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.files import write_atomically
-from edge_nsvm.frames import Pixels
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import write_atomically
 from edge_nsvm.outputs.courier import Courier
+from edge_nsvm.pictures.frames import Pixels
 
 _BLOCK_BYTES = 4096
 

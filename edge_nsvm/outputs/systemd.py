@@ -5,9 +5,9 @@ import os
 import socket
 import time
 
-from edge_nsvm.frames import Image
 from edge_nsvm.live.record import Output, Record
 from edge_nsvm.outputs.trouble import Trouble
+from edge_nsvm.pictures.frames import Image
 
 
 class Systemd(Output):

@@ -5,7 +5,7 @@ import http.client
 import json
 from contextlib import closing
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.live.record import State
 from edge_nsvm.outputs.addresses import webhook_target
 from edge_nsvm.outputs.courier import OnChange

@@ -9,7 +9,7 @@ import socket
 import sys
 from contextlib import suppress
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 
 TOKEN_VARIABLE = "EDGE_NSVM_WEB_TOKEN"
 

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.cameras import to_bgr
-from edge_nsvm.frames import Image, Pixels, View
-from edge_nsvm.heatmap import overlay
+from edge_nsvm.inference.result import Result
 from edge_nsvm.live import Output, Record
 from edge_nsvm.outputs.pictures import jpeg, shrunk
-from edge_nsvm.result import Result
+from edge_nsvm.pictures.frames import Image, Pixels, View
+from edge_nsvm.pictures.heatmap import overlay
 
 SHOWN_PIXELS = 640 * 480
 _LINGER_S = 3.0

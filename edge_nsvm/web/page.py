@@ -10,10 +10,10 @@ from typing import Any
 
 from aiohttp import web
 
-from edge_nsvm.frames import Image
+from edge_nsvm.common.memory import MIB, resident_bytes
 from edge_nsvm.live import Output, Record
-from edge_nsvm.memory import MIB, resident_bytes
-from edge_nsvm.model import Model
+from edge_nsvm.models.model import Model
+from edge_nsvm.pictures.frames import Image
 from edge_nsvm.web.feed import Feed, Shot
 from edge_nsvm.web.server import Server
 

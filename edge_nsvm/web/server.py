@@ -10,8 +10,8 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.web.address import choose_token, links, listen
 from edge_nsvm.web.guard import guard
 

@@ -5,11 +5,11 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from edge_nsvm.common.files import replacing
+from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.devices.releases import RELEASES, Release
 from edge_nsvm.export.bundle.contents import file_mode, gather_bundle
 from edge_nsvm.export.bundle.deployment import Deployment, check_deployment, check_output
-from edge_nsvm.files import replacing
-from edge_nsvm.progress import Progress, silent
 
 FOLDER = "edge-nsvm-bundle"
 

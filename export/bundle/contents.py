@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edge_nsvm import __version__
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import Progress
 from edge_nsvm.devices import installer
 from edge_nsvm.devices.installer import layout
 from edge_nsvm.devices.installer.storage import checksum
 from edge_nsvm.devices.releases import Release
 from edge_nsvm.devices.wheels import build_wheel, download_wheels
-from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.export.bundle.deployment import ASSETS, Deployment, Needs
-from edge_nsvm.progress import Progress
 
 _FORMAT = 1
 

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.installer.layout import BOOT, HOME
 from edge_nsvm.devices.releases import RELEASES, Release
-from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.export.image.ext4 import Ext4
 from edge_nsvm.export.image.fat import Fat
 

@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import MIB, format_size
+from edge_nsvm.common.progress import Progress
 from edge_nsvm.export.image.partitions import SECTOR_BYTES, Layout, read_layout
-from edge_nsvm.memory import MIB, format_size
-from edge_nsvm.progress import Progress
 
 _ZEROS = bytes(MIB)
 

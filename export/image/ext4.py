@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.programs import run_program
-from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.export.bundle.contents import file_mode
 
 _SUPERBLOCK = 1024

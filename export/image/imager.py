@@ -4,9 +4,9 @@ import datetime
 import json
 from pathlib import Path
 
+from edge_nsvm.common.files import write_atomically
 from edge_nsvm.devices.boards import Board
 from edge_nsvm.devices.installer.storage import checksum
-from edge_nsvm.files import write_atomically
 
 
 def manifest_path(image: Path) -> Path:

@@ -9,6 +9,9 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from edge_nsvm.common.files import replacing
+from edge_nsvm.common.memory import MIB
+from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.devices.installer import layout
 from edge_nsvm.devices.programs import find_program
 from edge_nsvm.export.bundle.contents import gather_bundle
@@ -19,9 +22,6 @@ from edge_nsvm.export.image.ext4 import Ext4
 from edge_nsvm.export.image.fat import Fat
 from edge_nsvm.export.image.imager import write_manifest
 from edge_nsvm.export.image.partitions import set_root_size
-from edge_nsvm.files import replacing
-from edge_nsvm.memory import MIB
-from edge_nsvm.progress import Progress, silent
 
 FIRST_BOOT = "releases/first-boot"
 _ALIGNMENT_BYTES = 8 * MIB

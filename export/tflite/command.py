@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from edge_nsvm.cli.options import model_option
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import write_atomically
 from edge_nsvm.export.tflite.convert import WRITER, tflite_bytes
 from edge_nsvm.export.tflite.schema import IDENTIFIER
-from edge_nsvm.files import write_atomically
-from edge_nsvm.model_file import load_model
+from edge_nsvm.models.file import load_model
 
 
 def _parse_size(_: object, __: object, text: str | None) -> tuple[int, int] | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge_nsvm import __version__
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.export.tflite.graph import Graph, integers
 from edge_nsvm.export.tflite.metadata import describe, with_labels
 from edge_nsvm.export.tflite.operators import sides, softmax
@@ -11,7 +11,7 @@ from edge_nsvm.export.tflite.pyramid import Grid, in_view
 from edge_nsvm.export.tflite.score import histogram, scores
 from edge_nsvm.export.tflite.words import word_maps
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.model import Model
+from edge_nsvm.models.model import Model
 
 DEFAULT_SIZE = (640, 480)
 MAX_FIXED_SIDE = 4096

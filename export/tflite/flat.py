@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from edge_nsvm.extras import needs_extra
+from edge_nsvm.common.extras import needs_extra
 
 Table: TypeAlias = Mapping[Any, Any]
 """Fields by slot: a NumPy scalar or vector, a string, a table, or a list of tables."""

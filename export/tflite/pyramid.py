@@ -8,7 +8,7 @@ from edge_nsvm.export.tflite.graph import Value
 from edge_nsvm.export.tflite.operators import arange, matmul, rounded, whole_sqrt
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.features.settings import MAX_ASPECT
-from edge_nsvm.frames import View
+from edge_nsvm.pictures.frames import View
 
 
 @dataclass(frozen=True)

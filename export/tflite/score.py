@@ -9,7 +9,7 @@ from edge_nsvm.export.tflite.graph import Value, concatenate, floats
 from edge_nsvm.export.tflite.operators import arange, counts, exp, matmul, sqrt, total
 from edge_nsvm.export.tflite.pyramid import Grid
 from edge_nsvm.features.settings import FeatureSettings, Placement
-from edge_nsvm.score import _MAX_EXPONENT, Machine
+from edge_nsvm.models.machine import _MAX_EXPONENT, Machine
 
 
 def histogram(maps: Sequence[Grid], settings: FeatureSettings) -> Value:

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from edge_nsvm.benchmarks.peers import MOBILENET_V1_025, MOBILENET_V2
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.model_file import load_model, save_model
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
 from edge_nsvm.training.backbone.cascade import LEAST_THRESHOLD, choose_threshold
@@ -124,7 +124,7 @@ def test_classifying_stays_within_the_bytes_declared(trained, tmp_path):
     assert load_model(path).backbone.name == MOBILENET_V1_025
     script = """
 import sys, numpy as np, edge_nsvm
-from edge_nsvm.memory import peak_bytes, resident_bytes
+from edge_nsvm.common.memory import peak_bytes, resident_bytes
 frame = np.random.default_rng(0).integers(0, 256, (1080, 1920, 4), np.uint8)
 classifier = edge_nsvm.Classifier(sys.argv[1])
 planned = max(peak_bytes(), resident_bytes() + classifier.buffer_bytes)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from edge_nsvm.backbone.picture import Shrinker
-from edge_nsvm.frames import View, YuvPlanes
+from edge_nsvm.pictures.frames import View, YuvPlanes
 
 BGR = cv2.resize(np.random.default_rng(0).integers(40, 216, (6, 8, 3), np.uint8), (640, 480))
 

@@ -9,8 +9,8 @@ import pytest
 from edge_nsvm.backbone.embedder import Embedder
 from edge_nsvm.backbone.interpreter import open_interpreter
 from edge_nsvm.benchmarks import peers
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import View
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.backbone import add_backbone, check_backbone
 from edge_nsvm.training.backbone.networks import read_networks
 from tests.backbone.networks import FEATURES, network, with_custom_operator

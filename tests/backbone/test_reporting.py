@@ -7,7 +7,7 @@ from statistics import fmean
 
 import pytest
 
-from edge_nsvm.model_file import save_model
+from edge_nsvm.models.file import save_model
 from tests.backbone.networks import network
 from tests.support import edge_nsvm
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from edge_nsvm.cameras import Camera, Files
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from tests.live.fakes import grey, jpeg_of, write_video
 
 LEVELS = range(0, 200, 20)

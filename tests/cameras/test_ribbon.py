@@ -18,8 +18,8 @@ from edge_nsvm.cameras import (
     rpicam,
     to_bgr,
 )
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import View, YuvPlanes
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.frames import View, YuvPlanes
 
 STAND_INS = Path(__file__).parent / "stand_ins"
 

@@ -12,7 +12,7 @@ from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
 from edge_nsvm.cameras import Camera, Frame, Outage, capture
 from edge_nsvm.cameras.pacing import Backoff, RateLimit
 from edge_nsvm.cameras.redact import redact
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from tests.live.fakes import grey, jpeg_of
 
 

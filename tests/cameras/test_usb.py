@@ -10,7 +10,7 @@ import pytest
 
 from edge_nsvm.cameras import Camera, Outage, find
 from edge_nsvm.cameras.device import Address
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from tests.live.fakes import grey
 
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import pytest
 
+from edge_nsvm.common.progress import silent
 from edge_nsvm.devices.boards import BOARDS
 from edge_nsvm.devices.checks.disk import write_tree
 from edge_nsvm.devices.releases import RELEASES, Release
 from edge_nsvm.export.bundle import Deployment
 from edge_nsvm.export.bundle.contents import gather_bundle
 from edge_nsvm.export.bundle.deployment import Needs
-from edge_nsvm.progress import silent
 from tests.export.device_support import offline_wheels
 from tests.support import ROOT, program
 

@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 import edge_nsvm
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices import source
 from edge_nsvm.devices.checks.disk import write_tree
 from edge_nsvm.devices.programs import find_program, run_program
-from edge_nsvm.errors import EdgeNsvmError
 from tests.support import ROOT
 
 
@@ -19,7 +19,7 @@ def clone(tmp_path, monkeypatch):
     write_tree(
         site,
         {
-            "edge_nsvm/errors.py": (clone / "edge_nsvm/errors.py").read_bytes(),
+            "edge_nsvm/common/errors.py": (clone / "edge_nsvm/common/errors.py").read_bytes(),
             "edge_nsvm/devices/cache.py": (clone / "devices/cache.py").read_bytes(),
             "edge_nsvm-0.dist-info/METADATA": "Name: edge-nsvm\n",
             "edge_nsvm-0.dist-info/direct_url.json": json.dumps({"url": clone.as_uri()}),

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.boards import BOARDS
 from edge_nsvm.devices.releases import RELEASES
-from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.export.bundle import Deployment, export_bundle
-from edge_nsvm.model_file import save_model
+from edge_nsvm.models.file import save_model
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
 from tests.backbone.networks import network

@@ -9,16 +9,16 @@ from dataclasses import replace
 
 import pytest
 
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import MIB
 from edge_nsvm.devices.boards import BOARDS
 from edge_nsvm.devices.checks.disk import BOOT_START_BYTES, write_disk, write_tree
-from edge_nsvm.errors import EdgeNsvmError
 from edge_nsvm.export.bundle import Deployment
 from edge_nsvm.export.bundle.deployment import Needs
 from edge_nsvm.export.image import export_image, writer
 from edge_nsvm.export.image.copying import base_layout
 from edge_nsvm.export.image.ext4 import Ext4
 from edge_nsvm.export.image.fat import Fat
-from edge_nsvm.memory import MIB
 from tests.export.device_support import offline_wheels
 from tests.support import program
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.frames import YuvPlanes
-from edge_nsvm.novelty import Known
+from edge_nsvm.models.novelty import Known
+from edge_nsvm.pictures.frames import YuvPlanes
 from tests.support import ROOT, program
 
 SOURCES = ROOT / "edge_nsvm/features/c"

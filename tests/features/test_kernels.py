@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_nsvm import EdgeNsvmError, YuvPlanes
+from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features import reference
 from edge_nsvm.features._native import Resizer
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.features.kernels import available_kernels, start_workers
 from edge_nsvm.features.settings import Block
-from edge_nsvm.images import read_image
-from edge_nsvm.stopwatch import Stopwatch
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.budget import LADDER
 from edge_nsvm.training.profiles import BLOCKS
 from tests.support import real_data

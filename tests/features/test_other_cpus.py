@@ -12,8 +12,8 @@ from edge_nsvm.features import reference
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.features.kernels import available_kernels
 from edge_nsvm.features.settings import Block
-from edge_nsvm.frames import YuvPlanes
-from edge_nsvm.novelty import AXES, SHARES, Known
+from edge_nsvm.models.novelty import AXES, SHARES, Known
+from edge_nsvm.pictures.frames import YuvPlanes
 from tests.features import driver
 from tests.support import photo, program
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from edge_nsvm.cameras import Frame, Outage, to_bgr
-from edge_nsvm.frames import View
+from edge_nsvm.inference.result import Result
 from edge_nsvm.live import Loop, Output
-from edge_nsvm.result import Result
+from edge_nsvm.pictures.frames import View
 
 ODD_NAMES = ("Grüne Äpfel", "猫", 'a,b "c"', "10", "unknown", "None", "$(touch x); `y`")
 

@@ -2,7 +2,7 @@ import click
 import pytest
 
 from edge_nsvm.cli.run import check_config, run
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import pytest
 
 from edge_nsvm.benchmarks.broker import wait_for
 from edge_nsvm.cameras import Outage
-from edge_nsvm.frames import View, YuvPlanes
 from edge_nsvm.live import Debounce, Loop, MotionGate
 from edge_nsvm.live.record import Record
 from edge_nsvm.live.summary import Summary
+from edge_nsvm.pictures.frames import View, YuvPlanes
 from tests.live.fakes import ByBrightness, Recorder, Script, grey, play, result_of
 
 

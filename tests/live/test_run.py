@@ -14,9 +14,9 @@ import pytest
 
 from edge_nsvm.benchmarks.broker import Broker, Listener, reserved_port, wait_for
 from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.images import read_image
-from edge_nsvm.model_file import save_model
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.file import save_model
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
 from tests.live.fakes import grey, jpeg_of, write_video
 from tests.support import COMMAND, PATTERNS, edge_nsvm, photo, program, real_data, write_photos

@@ -7,7 +7,7 @@ import pytest
 
 from edge_nsvm.benchmarks.broker import Broker, Listener, reserved_port, wait_for
 from edge_nsvm.cameras import Outage
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.outputs.home_assistant import Sensor, state_payload
 from edge_nsvm.outputs.mqtt import Mqtt
 from tests.live.fakes import ODD_NAMES, ByBrightness, play, play_and_close

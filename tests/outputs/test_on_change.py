@@ -14,7 +14,7 @@ from gpiozero.pins.mock import MockFactory
 
 from edge_nsvm.benchmarks.broker import reserved_port, wait_for
 from edge_nsvm.cameras import Outage
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.outputs.addresses import mqtt_broker, webhook_target
 from edge_nsvm.outputs.command import Command
 from edge_nsvm.outputs.gpio import Gpio

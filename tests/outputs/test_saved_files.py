@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from edge_nsvm.benchmarks.broker import wait_for
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import View
-from edge_nsvm.images import read_image
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.outputs.csv_file import CsvFile
 from edge_nsvm.outputs.doubtful import DoubtfulFrames, doubtful_frames
+from edge_nsvm.pictures.frames import View
+from edge_nsvm.pictures.images import read_image
 from tests.live.fakes import ODD_NAMES, ByBrightness, play, play_and_close
 
 UNSURE = ByBrightness(confidence=0.5)

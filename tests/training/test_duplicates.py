@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_nsvm.images import read_image
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.datasets.folders import read_classes
 from edge_nsvm.training.duplicates import fingerprint, group_duplicates, has_duplicate
 from tests.support import real_data

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge_nsvm.classifier import Classifier
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.sift.reference import distances
-from edge_nsvm.model_file import save_model
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.file import save_model
 from edge_nsvm.training import kmeans, paper, train
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.profiles import find_profile

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, EdgeNsvmError, View, load_model, read_image, save_model
-from edge_nsvm.model_file import model_bytes
+from edge_nsvm.models.file import model_bytes
 from edge_nsvm.training import train, trainer
 from edge_nsvm.training.examples import Copy
 from tests.support import PATTERNS, edge_nsvm, photo, real_data, write_photos

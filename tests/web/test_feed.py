@@ -3,8 +3,8 @@ import asyncio
 import cv2
 import numpy as np
 
-from edge_nsvm.frames import View
 from edge_nsvm.live import MotionGate
+from edge_nsvm.pictures.frames import View
 from edge_nsvm.web import feed as feed_module
 from edge_nsvm.web.feed import Feed
 from tests.live.fakes import ByBrightness, grey, play

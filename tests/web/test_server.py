@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from aiohttp import web
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.web.address import TOKEN_VARIABLE, choose_token, links, parse_address
 from edge_nsvm.web.server import Server
 

@@ -2,7 +2,7 @@ import os
 
 from playwright.sync_api import expect
 
-from edge_nsvm.model_file import save_model
+from edge_nsvm.models.file import save_model
 from edge_nsvm.training import train
 from edge_nsvm.web.address import TOKEN_VARIABLE
 from tests.support import write_photos

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from edge_nsvm.backbone.embedder import Embedder
 from edge_nsvm.backbone.settings import Backbone, Network
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text
-from edge_nsvm.progress import Progress, silent
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.backbone.cascade import choose_threshold
 from edge_nsvm.training.backbone.head import Rows, fit_heads, validate_head
 from edge_nsvm.training.backbone.networks import read_networks

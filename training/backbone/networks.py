@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from edge_nsvm.backbone.embedder import Embedder
 from edge_nsvm.backbone.settings import Network
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import View
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.backbone.graph import feature_graph
 
 MAX_BACKBONE_BYTES = 1 << 28

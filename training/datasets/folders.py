@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text, holds_files, list_folders, list_images
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.folders import as_text, holds_files, list_folders, list_images
 
 Split: TypeAlias = Literal["train", "test"]
 

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 
 LIST_NAMES = (("TrainImages.txt", "TestImages.txt"), ("train.txt", "test.txt"))
 _IMAGE_FOLDERS = ("Images", "images")

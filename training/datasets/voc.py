@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.datasets.lists import Labelled, listed_image, numbered_lines
 
 SETS_FOLDER = Path("ImageSets", "Main")

@@ -1,6 +1,6 @@
 """scikit-learn classifiers for histograms: the nSVM, its baselines and additive SVMs."""
 
-from edge_nsvm.extras import needs_extra
+from edge_nsvm.common.extras import needs_extra
 
 with needs_extra("train"):
     from edge_nsvm.training.estimators.additive import FastAdditiveSVM

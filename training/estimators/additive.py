@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.special import xlogy
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.training.estimators import _loops
 from edge_nsvm.training.estimators.base import OneAgainstRest
 from edge_nsvm.training.estimators.kernels import (

@@ -9,7 +9,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.training.estimators.kernels import KERNELS, as_rows
 from edge_nsvm.training.estimators.lanes import Array, Rows
 

@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from edge_nsvm.features.extractor import SparseHistogram
-from edge_nsvm.model import Model
-from edge_nsvm.score import Machine
+from edge_nsvm.models.machine import Machine
+from edge_nsvm.models.model import Model
 from edge_nsvm.training import train
 from edge_nsvm.training.estimators.kernels import NSVM_KERNELS, check_choice
 from edge_nsvm.training.estimators.lanes import Rows

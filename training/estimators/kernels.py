@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.training.estimators import _loops, lanes
 from edge_nsvm.training.estimators._loops import LANES
 from edge_nsvm.training.estimators.lanes import Array, Rows

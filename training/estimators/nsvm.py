@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.training.estimators.algorithm1 import default_rate, descend
 from edge_nsvm.training.estimators.base import OneAgainstRest
 from edge_nsvm.training.estimators.distil import distil

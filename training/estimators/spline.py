@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.training.estimators import _loops, lanes
 from edge_nsvm.training.estimators.base import OneAgainstRest
 from edge_nsvm.training.estimators.dual import solve_linear

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge_nsvm.folders import as_text
+from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.duplicates import has_duplicate
 from edge_nsvm.training.evaluation.outcomes import Outcomes
 from edge_nsvm.training.evaluation.summary import Summary

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
-from edge_nsvm.classifier import Classifier
 from edge_nsvm.cli.options import json_option, model_option
-from edge_nsvm.files import check_writable
-from edge_nsvm.novelty import DEFAULT_UNKNOWN
-from edge_nsvm.progress import progress_bar
+from edge_nsvm.common.files import check_writable
+from edge_nsvm.common.progress import progress_bar
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
 from edge_nsvm.training.evaluation.evaluation import evaluate as evaluate_folder
 from edge_nsvm.training.evaluation.report import write_report
 from edge_nsvm.training.evaluation.text import describe

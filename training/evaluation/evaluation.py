@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.progress import Progress, silent
+from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.training.evaluation.advice import advise
 from edge_nsvm.training.evaluation.outcomes import Outcomes, classify_folder
 from edge_nsvm.training.evaluation.summary import Summary, summarise

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.images import read_image
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.inference.result import Result
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.power import Spent, open_energy
-from edge_nsvm.progress import Progress, silent
-from edge_nsvm.result import Result
 from edge_nsvm.training.datasets.folders import read_classes
 from edge_nsvm.training.duplicates import fingerprint
 

@@ -8,12 +8,12 @@ from string import Template
 import cv2
 import numpy as np
 
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.files import write_atomically
-from edge_nsvm.folders import as_text
-from edge_nsvm.frames import Pixels
-from edge_nsvm.heatmap import overlay
-from edge_nsvm.images import read_image
+from edge_nsvm.common.files import write_atomically
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.heatmap import overlay
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.evaluation import charts
 from edge_nsvm.training.evaluation.evaluation import Evaluation
 from edge_nsvm.training.evaluation.outcomes import Outcome

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from edge_nsvm.folders import as_text
+from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.evaluation import metrics
 from edge_nsvm.training.evaluation.outcomes import Outcomes
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.features.extractor import SparseHistogram
-from edge_nsvm.score import Machine
+from edge_nsvm.models.machine import Machine
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.score import Machine
+from edge_nsvm.models.machine import Machine
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.solver import Problem
 from edge_nsvm.training.solver._passes import LANES, Rows

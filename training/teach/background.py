@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text
-from edge_nsvm.frames import View
-from edge_nsvm.model import Model
-from edge_nsvm.model_file import save_model
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.models.file import save_model
+from edge_nsvm.models.model import Model
+from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.frames import View
 from edge_nsvm.training import train
 
 _MOST_WARNINGS = 10

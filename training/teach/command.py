@@ -7,7 +7,7 @@ import cv2
 
 from edge_nsvm.cameras.find import AUTO
 from edge_nsvm.cli.options import DEFAULT_MODEL
-from edge_nsvm.extras import needs_extra
+from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.training.profiles import PROFILE_NAMES
 
 _PATH = click.Path(path_type=Path)

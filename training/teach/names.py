@@ -4,8 +4,8 @@ import os
 import unicodedata
 from collections.abc import Iterable
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import JUNK_NAMES
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.folders import JUNK_NAMES
 from edge_nsvm.training.datasets.folders import SPLIT_NAMES
 
 MAX_NAME_LENGTH = 60

@@ -11,11 +11,11 @@ from typing import Any
 
 from aiohttp import web
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text
-from edge_nsvm.frames import View
-from edge_nsvm.images import read_image
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.outputs.pictures import jpeg, shrunk
+from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.frames import View
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.store import Shelf
 from edge_nsvm.web.page import add_page, describe_model

@@ -9,17 +9,17 @@ from pathlib import Path
 from edge_nsvm.cameras import Camera, Frame, Outage, Source, adequate_area
 from edge_nsvm.cameras.pacing import RateLimit
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.files import check_writable
-from edge_nsvm.folders import as_text
-from edge_nsvm.frames import Image, View
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import check_writable
+from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.live import Loop, Output, Record
 from edge_nsvm.live.settings import Settings
-from edge_nsvm.model import Model
-from edge_nsvm.model_file import load_model
+from edge_nsvm.models.file import load_model
+from edge_nsvm.models.model import Model
 from edge_nsvm.outputs.doubtful import DoubtfulFrames
 from edge_nsvm.outputs.trouble import Trouble
+from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.frames import Image, View
 from edge_nsvm.training.profiles import PROFILE_NAMES, find_profile
 from edge_nsvm.training.teach.background import BackgroundTraining
 from edge_nsvm.training.teach.store import PhotoStore

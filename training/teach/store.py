@@ -17,14 +17,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.files import replacing, write_atomically
-from edge_nsvm.folders import as_text, list_folders, list_images
-from edge_nsvm.image_header import read_header
-from edge_nsvm.images import read_image
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import replacing, write_atomically
+from edge_nsvm.models.machine import MAX_CLASSES
 from edge_nsvm.outputs.doubtful import doubtful_frames
 from edge_nsvm.outputs.pictures import make_folder
-from edge_nsvm.score import MAX_CLASSES
+from edge_nsvm.pictures.folders import as_text, list_folders, list_images
+from edge_nsvm.pictures.image_header import read_header
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.datasets.folders import split_folder
 from edge_nsvm.training.teach.names import folder_name
 

@@ -24,6 +24,8 @@ from edge_nsvm.benchmarks.bench.subjects import read_frames
 from edge_nsvm.benchmarks.bench.tables import markdown
 from edge_nsvm.benchmarks.peers import MOBILENET_V2, MOBILENETS
 from edge_nsvm.cli import run_command
+from edge_nsvm.common.files import write_atomically
+from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.devices.boards import BOARDS, Board
 from edge_nsvm.devices.cost.cores import CORES
 from edge_nsvm.devices.cost.estimate import time_range_ms, write_coefficients
@@ -32,11 +34,9 @@ from edge_nsvm.devices.source import copy_source, find_source
 from edge_nsvm.devices.sysroot import ARM64
 from edge_nsvm.devices.wheels import build_wheel
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.files import write_atomically
-from edge_nsvm.frames import Pixels
-from edge_nsvm.model import Model
-from edge_nsvm.model_file import save_model
-from edge_nsvm.progress import progress_bar
+from edge_nsvm.models.file import save_model
+from edge_nsvm.models.model import Model
+from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import train
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
 

@@ -20,7 +20,7 @@ from edge_nsvm.devices.programs import run_program
 from edge_nsvm.devices.releases import RELEASES
 from edge_nsvm.devices.sysroot import build_sysroot
 from edge_nsvm.devices.wheels import download_wheels
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 
 RELEASE = RELEASES["bookworm"]
 _GUEST = Path(__file__).with_name("guest.py")

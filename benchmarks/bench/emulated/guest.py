@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from edge_nsvm.devices.cost.trace import mark
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 
 Subject: TypeAlias = Callable[[Pixels], object]
 
@@ -28,8 +28,8 @@ def _end(stage: str) -> None:
 
 
 def _classifier(path: Path) -> Subject:
-    from edge_nsvm.classifier import Classifier
-    from edge_nsvm.stopwatch import Stopwatch
+    from edge_nsvm.common.stopwatch import Stopwatch
+    from edge_nsvm.inference.classifier import Classifier
 
     lap = Stopwatch.lap
 

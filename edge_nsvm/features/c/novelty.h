@@ -1,4 +1,4 @@
-/* How far a histogram lies from the photos taught. edge_nsvm/novelty.py describes the tables. */
+/* How far a histogram lies from the photos taught. edge_nsvm/models/novelty.py describes the tables. */
 #ifndef NSVM_NOVELTY_H
 #define NSVM_NOVELTY_H
 

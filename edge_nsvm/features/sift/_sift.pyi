@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.features._native import Workers
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 
 class Describer:
     """One thread's scratch, for planes up to `widest` pixels wide."""

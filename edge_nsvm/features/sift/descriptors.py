@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from edge_nsvm.features._native import Resizer, Workers
 from edge_nsvm.features.sift._sift import Describer
-from edge_nsvm.frames import Image, Pixels, YuvPlanes
+from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
 STEP = 3
 CELL_SIDE = 4

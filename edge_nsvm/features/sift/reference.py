@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edge_nsvm.features.sift.descriptors import BYTE_MAX, CELL_SIDE, PART, STEP
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 
 Integers = NDArray[np.int64]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_nsvm.checks import require_array, require_range
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.checks import require_array, require_range
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.features._native import Workers
 from edge_nsvm.features.settings import MAX_ASPECT, Channel, FeatureSettings, Vocabulary, WordFinder
 from edge_nsvm.features.sift.descriptors import BYTE_MAX, PART, PATCH, STEP, DenseSift

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features._native import WordMaps, Workers
 from edge_nsvm.features.settings import Vocabulary
 from edge_nsvm.features.sift._sift import Index
 from edge_nsvm.features.sift.descriptors import DenseSift
-from edge_nsvm.frames import Image
-from edge_nsvm.stopwatch import Stopwatch
+from edge_nsvm.pictures.frames import Image
 
 KINDS = ("words", "guides", "shortlists")
 """A vocabulary has these arrays for each channel, named as `grey_words` is."""

@@ -8,7 +8,7 @@ from edge_nsvm.benchmarks.bench import measure
 from edge_nsvm.benchmarks.bench.energy import Battery
 from edge_nsvm.benchmarks.bench.report import Figure, Run, merge, read_runs, to_json
 from edge_nsvm.benchmarks.peers import MOBILENET_V1_025
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.power import sampler
 from tests.power.fakes import fake_vcgencmd, write_attributes, write_model
 from tests.support import ROOT, edge_nsvm, real_data

@@ -10,8 +10,8 @@ from edge_nsvm.benchmarks.reproduce.data import find_sets
 from edge_nsvm.benchmarks.reproduce.report import SECTIONS
 from edge_nsvm.benchmarks.reproduce.scores import folds
 from edge_nsvm.benchmarks.reproduce.study import SMALL, Study
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.progress import silent
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import silent
 from tests.support import PATTERNS, photo, write_photos
 
 

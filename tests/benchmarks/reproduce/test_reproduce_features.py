@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from edge_nsvm.benchmarks.reproduce import features
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.progress import silent
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import silent
 from edge_nsvm.training.fisher import FisherVectors
 
 

@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.cost.cores import CORES
 from edge_nsvm.devices.cost.cycles import cost_of
 from edge_nsvm.devices.cost.trace import Trace, read_traces, tracing_options
 from edge_nsvm.devices.programs import run_program
-from edge_nsvm.errors import EdgeNsvmError
 from tests.support import program
 
 A53 = CORES["cortex-a53"]

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from edge_nsvm.backbone.interpreter import open_interpreter
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.export.tflite.convert import tflite_bytes
 from edge_nsvm.features.settings import Block
-from edge_nsvm.frames import View
-from edge_nsvm.images import read_image
-from edge_nsvm.model_file import load_model, save_model
-from edge_nsvm.score import KERNELS
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.file import load_model, save_model
+from edge_nsvm.models.machine import KERNELS
+from edge_nsvm.pictures.frames import View
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
 from edge_nsvm.training.profiles import FAST
 from tests.backbone.networks import network

@@ -5,15 +5,15 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features.kernels import available_kernels, start_workers
 from edge_nsvm.features.settings import Block
 from edge_nsvm.features.sift import reference
 from edge_nsvm.features.sift.settings import SiftSettings
 from edge_nsvm.features.sift.words import channel_arrays
-from edge_nsvm.frames import YuvPlanes
-from edge_nsvm.images import read_image
-from edge_nsvm.stopwatch import Stopwatch
+from edge_nsvm.pictures.frames import YuvPlanes
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.paper import FEATURES, pyramid_blocks
 from tests.support import missing, photo, real_data
 

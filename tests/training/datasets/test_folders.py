@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.training.datasets.folders import read_classes
-from tests.test_folders import touch
+from tests.pictures.test_folders import touch
 
 
 def fill(root, *folders):

@@ -1,6 +1,6 @@
 import pytest
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.training.datasets.lists import read_lists
 
 IMAGES = ["kitchen/int474.jpg", "kitchen/a b.jpg", "猫/1.jpg", "猫/2.jpg", "loose.jpg"]

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from edge_nsvm.classifier import Classifier
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.model_file import load_model, save_model
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.inference.result import Result
+from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.power import Spent
-from edge_nsvm.result import Result
 from edge_nsvm.training.evaluation.advice import advise
 from edge_nsvm.training.evaluation.evaluation import Evaluation, evaluate
 from edge_nsvm.training.evaluation.outcomes import Outcome, Outcomes

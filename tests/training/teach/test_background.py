@@ -1,4 +1,4 @@
-from edge_nsvm.frames import View
+from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.teach.background import BackgroundTraining, Status
 
 

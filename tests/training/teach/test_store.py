@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.training.datasets.folders import read_classes
 from edge_nsvm.training.teach.store import PhotoStore
 from tests.live.fakes import ODD_NAMES, grey, jpeg_of

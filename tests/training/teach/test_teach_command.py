@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import list_images
-from edge_nsvm.images import read_image
-from edge_nsvm.model_file import load_model
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.models.file import load_model
+from edge_nsvm.pictures.folders import list_images
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.teach.routes import MAX_UPLOAD_BYTES
 from tests.live.fakes import grey, jpeg_of, write_video
 from tests.support import edge_nsvm, photo

@@ -5,9 +5,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from edge_nsvm.folders import list_images
-from edge_nsvm.images import read_image
-from edge_nsvm.model_file import load_model
+from edge_nsvm.models.file import load_model
+from edge_nsvm.pictures.folders import list_images
+from edge_nsvm.pictures.images import read_image
 from tests.live.fakes import grey, jpeg_of, write_video
 from tests.support import edge_nsvm, photo
 from tests.web.pages import browser_tab, served, wait_for

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.images import decode_bytes
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.images import decode_bytes
 
 MIB = 1 << 20
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.frames import Pixels
+from edge_nsvm.pictures.frames import Pixels
 
 # Orange and blue, in BGR: a pair that most colour-blind people can tell apart.
 _FOR = (0, 110, 255)

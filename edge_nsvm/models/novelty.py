@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.checks import require_array, require_range
+from edge_nsvm.common.checks import require_array, require_range
 
 AXES = 48
 DEFAULT_UNKNOWN = 0.03

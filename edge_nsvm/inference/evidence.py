@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.features.extractor import SparseHistogram
-from edge_nsvm.model import Model
+from edge_nsvm.models.model import Model
 
 
 def evidence_map(

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.folders import as_text, list_images
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.folders import as_text, list_images
 
 
 def touch(folder, *names):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from safetensors import safe_open
 
 from edge_nsvm import Classifier, EdgeNsvmError, load_model, save_model
-from edge_nsvm.model_file import FORMAT_VERSION, _checksum, model_bytes, stored_version
+from edge_nsvm.models.file import FORMAT_VERSION, _checksum, model_bytes, stored_version
 from tests.support import PATTERNS, ROOT, edge_nsvm, photo
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.frames import Pixels
-from edge_nsvm.image_header import Header, read_header
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.image_header import Header, read_header
 
 MAX_PIXELS = 250_000_000
 """Above the 200 megapixels of the largest phone sensors."""

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features._native import NoveltyMeter
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.kernels import start_workers
-from edge_nsvm.frames import Image, looked_at
-from edge_nsvm.model import Model
-from edge_nsvm.model_file import load_model
-from edge_nsvm.novelty import DEFAULT_UNKNOWN, weighed
-from edge_nsvm.result import Result
-from edge_nsvm.score import MachineScorer, softmax
-from edge_nsvm.stopwatch import Stopwatch
+from edge_nsvm.inference.result import Result
+from edge_nsvm.models.file import load_model
+from edge_nsvm.models.machine import MachineScorer, softmax
+from edge_nsvm.models.model import Model
+from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, weighed
+from edge_nsvm.pictures.frames import Image, looked_at
 
 if TYPE_CHECKING:
     from edge_nsvm.backbone.fusion import Fusion
@@ -92,7 +92,7 @@ class Classifier:
 
         It shows the words' evidence alone, even where a backbone helped to choose the class.
         """
-        from edge_nsvm.evidence import evidence_map  # Only this needs OpenCV.
+        from edge_nsvm.inference.evidence import evidence_map  # Only this needs OpenCV.
 
         with self._turn:
             self._check_open()

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.image_header import read_header
-from edge_nsvm.images import decode_bytes, read_image
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.image_header import read_header
+from edge_nsvm.pictures.images import decode_bytes, read_image
 from tests.support import real_data
 
 BGR = cv2.resize(np.random.default_rng(0).integers(0, 255, (4, 6, 3), np.uint8), (192, 128))

@@ -1,7 +1,7 @@
 import pytest
 
 from edge_nsvm import EdgeNsvmError
-from edge_nsvm.files import replacing
+from edge_nsvm.common.files import replacing
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):

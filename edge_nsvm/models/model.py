@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.backbone.settings import Backbone
-from edge_nsvm.checks import require_array, require_range
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.checks import require_array, require_range
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
-from edge_nsvm.frames import View
-from edge_nsvm.novelty import Known
-from edge_nsvm.score import Machine
+from edge_nsvm.models.machine import Machine
+from edge_nsvm.models.novelty import Known
+from edge_nsvm.pictures.frames import View
 
 
 @dataclass(frozen=True, eq=False)

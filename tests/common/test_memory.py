@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_nsvm.errors import EdgeNsvmError
-from edge_nsvm.memory import MIB, format_size, parse_size
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import MIB, format_size, parse_size
 from tests.support import COMMAND, edge_nsvm, photo, real_data
 
 # Reports the peak as the kernel counted it. It is small, as a child's count starts at its parent's.
@@ -50,7 +50,7 @@ def test_a_printed_size_is_never_too_small(size):
 def test_the_peak_is_this_programs_and_outlasts_a_free():
     ballast = np.ones(200 * MIB, np.uint8)
     script = (
-        "from edge_nsvm.memory import *\n"
+        "from edge_nsvm.common.memory import *\n"
         "before = peak_bytes(); b'x' * (50 * MIB); print(before, peak_bytes(), resident_bytes())"
     )
     before, peak, resident = map(int, python(script).split())

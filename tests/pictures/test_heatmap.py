@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge_nsvm.heatmap import overlay
+from edge_nsvm.pictures.heatmap import overlay
 
 
 @pytest.mark.parametrize("shape", [(40, 90), (40, 90, 3)])

@@ -16,10 +16,10 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import write_atomically
 from edge_nsvm.features.settings import FeatureSettings
-from edge_nsvm.files import write_atomically
-from edge_nsvm.model import Model
+from edge_nsvm.models.model import Model
 
 FORMAT_VERSION = 2
 """Each version only adds fields, whose defaults give what the earlier ones did."""

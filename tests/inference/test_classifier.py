@@ -12,7 +12,7 @@ import pytest
 from edge_nsvm import Classifier, EdgeNsvmError, View, YuvPlanes, load_model
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.kernels import available_kernels, start_workers
-from edge_nsvm.score import KERNELS, Machine
+from edge_nsvm.models.machine import KERNELS, Machine
 from tests.support import PATTERNS, photo
 
 UNSEEN = photo("dots", 99)
@@ -174,7 +174,7 @@ def test_running_imports_no_side_package_and_no_extra(model_path, photos):
     log = subprocess.run(
         command, env=os.environ | {"PYTHONVERBOSE": "1"}, capture_output=True, text=True, check=True
     ).stderr
-    assert "import 'edge_nsvm.classifier'" in log
+    assert "import 'edge_nsvm.inference.classifier'" in log
     sides = [f"edge_nsvm.{side}" for side in ("training", "export", "benchmarks")]
     for name in (*sides, "sklearn", "scipy", "aiohttp", "paho", "ai_edge_litert"):
         assert f"import '{name}" not in log

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.checks import require_array, require_range
-from edge_nsvm.errors import EdgeNsvmError
+from edge_nsvm.common.checks import require_array, require_range
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.features._native import Histogram, Scorer
 
 MAX_CLASSES = 1000

@@ -1,0 +1,1 @@
+"""Photos and frames: finding, reading and drawing on them."""
