@@ -17,7 +17,7 @@ from edge_nsvm.training.estimators.export import as_matrix
 from edge_nsvm.training.estimators.kernels import kernel_matrix, radial
 from edge_nsvm.training.estimators.svm import solve_precomputed
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
-from edge_nsvm.training.examples import Copy, read_examples
+from edge_nsvm.training.examples import Augmentation, read_examples
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.solver import Problem, nsvm
 from edge_nsvm.training.trainer import device_scores
@@ -34,8 +34,8 @@ def _exact_scores(
     rows = as_matrix(problem.histograms, len(problem.prior))
     sums, test_sums = kernel_matrix(rows), kernel_matrix(as_matrix(tests, rows.shape[1]), rows)
     signs = np.where(problem.labels[:, None] == np.arange(problem.classes), 1.0, -1.0)
-    photos = np.repeat([example.index for example in trained.examples], problem.copies)
-    originals = np.arange(len(photos)) % problem.copies == 0
+    photos = np.repeat([example.index for example in trained.examples], problem.augmentations)
+    originals = np.arange(len(photos)) % problem.augmentations == 0
 
     def scores(
         taught: NDArray[np.bool_], others: NDArray[np.floating], gamma: float, cost: float
@@ -73,7 +73,7 @@ def _row(folder: Path) -> str:
     examples = read_examples(
         Photos(dataset.paths), dataset.labels, model.features, model.vocabulary, False, 0
     )
-    tests = [example.histograms[Copy.ORIGINAL] for example in examples]
+    tests = [example.histograms[Augmentation.ORIGINAL] for example in examples]
     problem = trained.recipe.problem(trained.examples, model.features, len(model.classes))
     weights, biases, _ = nsvm.solve_unrounded(problem)
     unrounded = []
@@ -101,7 +101,7 @@ def main(data: Path, output: Path) -> None:
     """DATA holds scene15/, trashnet/ and fmd/."""
     body = (
         "Mean class accuracy on the test photos, `balanced`. All three learn from the same "
-        "histograms, copies included. The exact SVM is scikit-learn's, one class against the rest, "
+        "histograms, augmented too. The exact SVM is scikit-learn's, one class against the rest, "
         "with γ and C chosen on the training photos. "
         "The last column is the same gap on the held-out training photos that made that choice. "
         "± is one standard error. Target: a gap of 0.3 at most.\n\n"

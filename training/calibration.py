@@ -4,23 +4,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 USUAL_SPREAD = 0.15
-"""How much data sets differ in the logarithm of their best sharpness."""
+"""How much data sets differ in the logarithm of their best temperature."""
 
 
-def log_probabilities(scores: NDArray[np.floating], sharpness: float) -> NDArray[np.float64]:
-    logits = sharpness * (scores - scores.max(1, keepdims=True)).astype(np.float64)
+def log_probabilities(scores: NDArray[np.floating], temperature: float) -> NDArray[np.float64]:
+    logits = (scores - scores.max(1, keepdims=True)).astype(np.float64) / temperature
     return np.asarray(logits - np.log(np.exp(logits).sum(1, keepdims=True)))
 
 
 def held_out_loss(
-    scores: NDArray[np.floating], labels: NDArray[np.intp], sharpness: float
+    scores: NDArray[np.floating], labels: NDArray[np.intp], temperature: float
 ) -> float:
     """The cross-entropy, with each class weighing the same.
 
     As in Platt's method, n photos earn a target of (n + 1) / (n + 2) and not 1, so that a few
     photos that all came out right do not make a model certain.
     """
-    logs = log_probabilities(scores, sharpness)
+    logs = log_probabilities(scores, temperature)
     own = logs[np.arange(len(labels)), labels]
     others = (logs.sum(1) - own) / (scores.shape[1] - 1)
     doubt = 1 / (len(labels) + 2)
@@ -28,32 +28,32 @@ def held_out_loss(
     return -float(np.average((1 - doubt) * own + doubt * others, weights=weights))
 
 
-def fit_sharpness(scores: NDArray[np.floating], labels: NDArray[np.intp]) -> float:
-    """The factor before the softmax with the least loss, which has one minimum."""
-    unit = 1 / max(float(scores.std(1).mean()), 1e-6)
+def fit_temperature(scores: NDArray[np.floating], labels: NDArray[np.intp]) -> float:
+    """The softmax temperature with the least loss, which has one minimum."""
+    unit = max(float(scores.std(1).mean()), 1e-6)
     low, high = np.log(1e-3), np.log(1e3)
     for _ in range(24):
         first, second = (2 * low + high) / 3, (low + 2 * high) / 3
-        losses = [held_out_loss(scores, labels, unit * np.exp(at)) for at in (first, second)]
+        losses = [held_out_loss(scores, labels, unit / np.exp(at)) for at in (first, second)]
         low, high = (low, second) if losses[0] <= losses[1] else (first, high)
-    return float(unit * np.exp(low))
+    return float(unit / np.exp(low))
 
 
-def fit_svm_sharpness(scores: NDArray[np.floating], labels: NDArray[np.intp]) -> float:
+def fit_svm_temperature(scores: NDArray[np.floating], labels: NDArray[np.intp]) -> float:
     """For scores with margins at ±1, where it is known roughly beforehand.
 
     A few dozen photos leave the fit uncertain by a fifth, so it leans towards what scenes, objects
     and materials gave. The prior is Student's t, whose tails let photos that disagree overrule it.
     """
-    usual = 2 * scores.shape[1] ** 0.25
+    usual = 0.5 / scores.shape[1] ** 0.25
 
-    def loss(sharpness: float) -> float:
-        surprise = 1.5 * np.log1p((np.log(sharpness / usual) / USUAL_SPREAD) ** 2 / 2)
-        return float(len(labels) * held_out_loss(scores, labels, sharpness) + surprise)
+    def loss(temperature: float) -> float:
+        surprise = 1.5 * np.log1p((np.log(temperature / usual) / USUAL_SPREAD) ** 2 / 2)
+        return float(len(labels) * held_out_loss(scores, labels, temperature) + surprise)
 
-    return float(min(np.geomspace(fit_sharpness(scores, labels), usual, 40), key=loss))
+    return float(min(np.geomspace(fit_temperature(scores, labels), usual, 40), key=loss))
 
 
 def calibrated_loss(scores: NDArray[np.floating], labels: NDArray[np.intp]) -> float:
-    """The loss at the best sharpness, by which scores of any scale compare."""
-    return held_out_loss(scores, labels, fit_sharpness(scores, labels))
+    """The loss at the best temperature, by which scores of any scale compare."""
+    return held_out_loss(scores, labels, fit_temperature(scores, labels))

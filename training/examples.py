@@ -11,12 +11,12 @@ from edge_nsvm.features.extractor import Extractor, SparseHistogram
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
 from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.training.augmentations import degraded, mirrored
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.photos import Photos
-from edge_nsvm.training.variants import degraded, mirrored
 
 
-class Copy(IntEnum):
+class Augmentation(IntEnum):
     ORIGINAL = 0
     MIRRORED = 1
     DEGRADED = 2
@@ -29,7 +29,7 @@ class Example:
     """Its place among the photos given, unreadable ones included."""
     label: int
     histograms: tuple[SparseHistogram, ...]
-    """By `Copy`; perhaps the original alone."""
+    """By `Augmentation`; perhaps the original alone."""
     fingerprint: NDArray[np.uint8]
     detail: int
 
@@ -39,13 +39,13 @@ def read_examples(
     labels: Sequence[int],
     features: FeatureSettings,
     vocabulary: Vocabulary,
-    variants: bool,
+    augment: bool,
     seed: int,
 ) -> list[Example]:
     def read(extractor: Extractor, index: int, pixels: Pixels) -> Example:
         histograms = [extractor.extract(pixels)]
         detail = extractor.finder.detail()
-        if variants:
+        if augment:
             random = np.random.default_rng([seed, index])
             poor, other = (degraded(pixels, features.area, random) for _ in range(2))
             histograms += map(extractor.extract, (mirrored(pixels), poor, mirrored(other)))

@@ -14,20 +14,20 @@ from edge_nsvm.features.fast import COLOURS
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Placement, Vocabulary
 from edge_nsvm.models.novelty import AXES, SHARES, Known, weighed
-from edge_nsvm.training.examples import Copy, Example
+from edge_nsvm.training.examples import Augmentation, Example
 from edge_nsvm.training.folds import Fold
-from edge_nsvm.training.strangers import strangers
+from edge_nsvm.training.outliers import outliers
 
 PROTOTYPES = 640
 MOST_ORIGINALS = 480
-"""Degraded copies are the other prototypes, so that poor light alone does not make a stranger."""
+"""Degraded photos are the other prototypes, so that poor light alone makes no outlier."""
 NEIGHBOURS = 10
 REACH_POWER = 0.8
 SHRINKAGE = 0.005
 """An axis with this share of all the variance counts half."""
-STRANGERS = 48
-STRANGER_RIDGE = 5.0
-STRANGER_LOG_NOVELTY = 2.0
+OUTLIERS = 48
+OUTLIER_RIDGE = 5.0
+OUTLIER_LOG_NOVELTY = 2.0
 SCORE_WEIGHT = 0.3
 BLANK_DETAIL = 1000
 """Or `NOISE_DETAIL` above a picture of one grey, if that is more."""
@@ -51,24 +51,24 @@ def learn_known(
     distinct_photos: int,
     best_scores: NDArray[np.float64] | None,
 ) -> Known:
-    """`best_scores` is of each held-out photo's original and last copy, with margins at ±1."""
+    """`best_scores` is of each held-out photo and its last augmentation, with margins at ±1."""
     summariser, extractor = _Summariser(features), Extractor(features, vocabulary, start_workers())
-    others = np.array([summariser.summary(extractor.extract(p)) for p in strangers(STRANGERS)])
+    others = np.array([summariser.summary(extractor.extract(p)) for p in outliers(OUTLIERS)])
     least_detail, histogram = _least_detail(examples, extractor), extractor.histogram
     novelties = []
     for fold in folds:
         meter = NoveltyMeter(histogram, _describe(fold.taught, summariser, others))
         for example in fold.held_out:
-            # Its original and its last copy, which is the degraded one if there is any.
-            for copy in (example.histograms[Copy.ORIGINAL], example.histograms[-1]):
-                histogram.load(copy.bins, copy.values)
+            # Its original and its last augmentation, which is the degraded one if there is any.
+            for augmentation in (example.histograms[Augmentation.ORIGINAL], example.histograms[-1]):
+                histogram.load(augmentation.bins, augmentation.values)
                 novelties.append(meter.novelty())
     if best_scores is not None:
         pairs = zip(novelties, best_scores.ravel(), strict=True)
         novelties = [weighed(novelty, score, SCORE_WEIGHT) for novelty, score in pairs]
     originals, poorer = np.reshape(novelties, (-1, 2)).T
     # A few photos, or frames of one still scene, are so alike that they would reject a change of
-    # light. So some of the degraded copies must pass too: the fewer the photos, the more of them.
+    # light. So some of the degraded photos must pass too: the fewer the photos, the more of them.
     scarcity = max(0.0, 1 - distinct_photos / VARIED_PHOTOS)
     passing = (scarcity - 8 * np.array(SHARES)).clip(0)
     limits = np.maximum(_limits(originals), np.quantile(poorer, passing) * (passing > 0))
@@ -147,7 +147,8 @@ def _describe(examples: Sequence[Example], summariser: _Summariser, others: Summ
         later = shuffled[MOST_ORIGINALS:] + shuffled[:MOST_ORIGINALS]
         chosen += [(example, last) for example in later[: PROTOTYPES - len(chosen)]]
     summaries = np.array(
-        [summariser.summary(example.histograms[copy]) for example, copy in chosen], np.float64
+        [summariser.summary(example.histograms[augmentation]) for example, augmentation in chosen],
+        np.float64,
     )
     centre = summaries.mean(0)
     offsets = summaries - centre
@@ -183,12 +184,12 @@ def _describe(examples: Sequence[Example], summariser: _Summariser, others: Summ
 
 
 def _strangeness(own: NDArray[np.float64], others: NDArray[np.floating]) -> NDArray[np.float64]:
-    """A ridge regression from the summary to 0 for taught photos, and more for strangers."""
+    """A ridge regression from the summary to 0 for taught photos, and more for outliers."""
     rows = np.vstack([own, others])
     rows -= rows.mean(0)
     products = rows @ rows.T
-    products += np.eye(len(rows)) * (STRANGER_RIDGE * products.diagonal().mean() + 1e-9)
-    targets = STRANGER_LOG_NOVELTY * (np.arange(len(rows)) >= len(own))
+    products += np.eye(len(rows)) * (OUTLIER_RIDGE * products.diagonal().mean() + 1e-9)
+    targets = OUTLIER_LOG_NOVELTY * (np.arange(len(rows)) >= len(own))
     return np.asarray(rows.T @ np.linalg.solve(products, targets - targets.mean()))
 
 

@@ -56,4 +56,4 @@ def learn_vocabulary(settings: SiftSettings, photos: Photos, seed: int) -> Vocab
 
 
 FEATURES = SiftSettings(512 * 384, pyramid_blocks("grey", "colour"))
-PAPER = Profile("paper", FEATURES, learn_vocabulary, variants=False)
+PAPER = Profile("paper", FEATURES, learn_vocabulary, augment=False)

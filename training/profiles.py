@@ -18,8 +18,8 @@ class Profile:
     features: FeatureSettings
     learn_vocabulary: Callable[[Any, Photos, int], Vocabulary]
     """Called with `features`, the photos and the seed."""
-    variants: bool = True
-    """Whether training also learns from mirrored and degraded copies."""
+    augment: bool = True
+    """Whether training also learns from mirrored and degraded augmentations."""
 
 
 BLOCKS = (

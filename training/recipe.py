@@ -12,16 +12,21 @@ from edge_nsvm.common.progress import Progress
 from edge_nsvm.features.settings import FeatureSettings
 from edge_nsvm.training.calibration import calibrated_loss
 from edge_nsvm.training.cores import usable_cores
-from edge_nsvm.training.examples import Copy, Example
+from edge_nsvm.training.examples import Augmentation, Example
 from edge_nsvm.training.folds import Fold
 from edge_nsvm.training.solver import Problem
 from edge_nsvm.training.solver._passes import Rows
 from edge_nsvm.training.solver.nsvm import quick_scores
 
-_TRUST = {Copy.ORIGINAL: 2.0, Copy.MIRRORED: 2.0, Copy.DEGRADED: 0.2, Copy.MIRRORED_DEGRADED: 0.2}
-"""With more weight, degraded copies cost accuracy on clean photos and gain little on poor ones."""
-_COPY_SAVINGS = {Copy.MIRRORED: 0.15, Copy.DEGRADED: 0.25}
-"""The share of the loss that leaving a copy out must save. Copies guard against conditions that the
+_TRUST = {
+    Augmentation.ORIGINAL: 2.0,
+    Augmentation.MIRRORED: 2.0,
+    Augmentation.DEGRADED: 0.2,
+    Augmentation.MIRRORED_DEGRADED: 0.2,
+}
+"""With more weight, degraded photos cost accuracy on clean ones and gain little on poor ones."""
+_AUGMENTATION_SAVINGS = {Augmentation.MIRRORED: 0.15, Augmentation.DEGRADED: 0.25}
+"""The share of the loss that leaving one out must save. They guard against what the
 held-out photos may not show, so they go only where they clearly mislead: mirrored ones for "left"
 against "right", degraded ones for "light on" against "light off"."""
 _LAYOUT_SAVINGS = {0.2: 0.01, 3.0: 0.03}
@@ -29,7 +34,7 @@ _LAYOUT_SAVINGS = {0.2: 0.01, 3.0: 0.03}
 
 @dataclass(frozen=True)
 class Recipe:
-    copies: tuple[Copy, ...]
+    augmentations: tuple[Augmentation, ...]
     layout: float = 1.0
     """How much the blocks with several regions count: whether position tells the classes apart."""
 
@@ -44,13 +49,17 @@ class Recipe:
             ):
                 prior[placement.bins.start : placement.bins.stop] = self.layout
         return Problem(
-            [example.histograms[copy] for example in examples for copy in self.copies],
-            np.repeat([example.label for example in examples], len(self.copies)),
+            [
+                example.histograms[augmentation]
+                for example in examples
+                for augmentation in self.augmentations
+            ],
+            np.repeat([example.label for example in examples], len(self.augmentations)),
             classes,
             prior,
-            len(self.copies),
+            len(self.augmentations),
             tuple(placement.bins.start for placement in features.placements()),
-            tuple(_TRUST[copy] for copy in self.copies),
+            tuple(_TRUST[augmentation] for augmentation in self.augmentations),
         )
 
 
@@ -59,13 +68,15 @@ def choose_recipe(
 ) -> Recipe:
     """Each choice is tried by itself against the originals alone, which is the quickest test."""
     labels = np.array([example.label for fold in folds for example in fold.held_out])
-    plain, available = Recipe((Copy.ORIGINAL,)), len(folds[0].taught[0].histograms)
-    copies = [copy for copy in _COPY_SAVINGS if copy < available]
+    plain, available = Recipe((Augmentation.ORIGINAL,)), len(folds[0].taught[0].histograms)
+    augmentations = [
+        augmentation for augmentation in _AUGMENTATION_SAVINGS if augmentation < available
+    ]
     trials = [plain, *(replace(plain, layout=layout) for layout in _LAYOUT_SAVINGS)]
-    trials += [Recipe((Copy.ORIGINAL, copy)) for copy in copies]
+    trials += [Recipe((Augmentation.ORIGINAL, augmentation)) for augmentation in augmentations]
 
     def score(recipe: Recipe, fold: Fold) -> NDArray[np.float32]:
-        held_out = Rows((e.histograms[Copy.ORIGINAL] for e in fold.held_out), features.bins)
+        held_out = Rows((e.histograms[Augmentation.ORIGINAL] for e in fold.held_out), features.bins)
         return quick_scores(recipe.problem(fold.taught, features, classes), held_out)
 
     losses: dict[Recipe, float] = {}
@@ -85,7 +96,11 @@ def choose_recipe(
     for layout, share in _LAYOUT_SAVINGS.items():
         if saves(trial := replace(plain, layout=layout), best, share):
             best = trial
-    kept = [c for c in copies if not saves(plain, Recipe((Copy.ORIGINAL, c)), _COPY_SAVINGS[c])]
-    if len(kept) == len(_COPY_SAVINGS):
-        kept.append(Copy.MIRRORED_DEGRADED)
-    return replace(best, copies=(Copy.ORIGINAL, *kept))
+    kept = [
+        c
+        for c in augmentations
+        if not saves(plain, Recipe((Augmentation.ORIGINAL, c)), _AUGMENTATION_SAVINGS[c])
+    ]
+    if len(kept) == len(_AUGMENTATION_SAVINGS):
+        kept.append(Augmentation.MIRRORED_DEGRADED)
+    return replace(best, augmentations=(Augmentation.ORIGINAL, *kept))

@@ -19,11 +19,11 @@ from edge_nsvm.features.settings import FeatureSettings
 from edge_nsvm.models.machine import MAX_CLASSES, Machine, MachineScorer
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import View
-from edge_nsvm.training.calibration import fit_sharpness, fit_svm_sharpness
+from edge_nsvm.training.calibration import fit_svm_temperature, fit_temperature
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
-from edge_nsvm.training.examples import Copy, Example, read_examples
+from edge_nsvm.training.examples import Augmentation, Example, read_examples
 from edge_nsvm.training.folds import Fold, split
 from edge_nsvm.training.known import learn_known
 from edge_nsvm.training.photos import Photos
@@ -32,8 +32,8 @@ from edge_nsvm.training.recipe import Recipe, choose_recipe
 from edge_nsvm.training.solver import Solver, nsvm
 
 MAX_PHOTOS = 50_000
-MAX_PHOTOS_WITH_COPIES = 5_000
-"""Past this, copies would quadruple the memory and teach little."""
+MAX_AUGMENTED_PHOTOS = 5_000
+"""Past this, augmentations would quadruple the memory and teach little."""
 PHOTOS_TO_CHOOSE_BY = 500
 PHOTOS_TO_VALIDATE_BY = 1200
 
@@ -75,8 +75,8 @@ def train(
 
     photos = Photos(dataset.paths, view, progress)
     vocabulary = profile.learn_vocabulary(features, photos, seed)
-    variants = profile.variants and len(dataset.paths) <= MAX_PHOTOS_WITH_COPIES
-    examples = read_examples(photos, dataset.labels, features, vocabulary, variants, seed)
+    augment = profile.augment and len(dataset.paths) <= MAX_AUGMENTED_PHOTOS
+    examples = read_examples(photos, dataset.labels, features, vocabulary, augment, seed)
     counts = _check_sizes(dataset, [example.label for example in examples])
 
     parts = split(examples, seed)
@@ -112,9 +112,9 @@ def train(
             threads.shutdown(cancel_futures=True)
     progress("Training", len(folds) + 1, len(folds) + 1)
 
-    scores = np.vstack(scored)[:, Copy.ORIGINAL]
+    scores = np.vstack(scored)[:, Augmentation.ORIGINAL]
     labels = np.array([example.label for fold in folds for example in fold.held_out])
-    calibrate = fit_svm_sharpness if has_margins else fit_sharpness
+    calibrate = fit_svm_temperature if has_margins else fit_temperature
     model = Model(
         classes=dataset.classes,
         profile=profile.name,
@@ -122,7 +122,7 @@ def train(
         features=features,
         vocabulary=vocabulary,
         machine=machine,
-        sharpness=calibrate(scores, labels),
+        sharpness=1 / calibrate(scores, labels),
         known=known,
         photo_counts=counts,
         fingerprints=np.array([example.fingerprint for example in examples]),
@@ -132,13 +132,15 @@ def train(
 
 
 def device_scores(
-    machine: Machine, examples: Sequence[Example], features: FeatureSettings, copy: int = 0
+    machine: Machine, examples: Sequence[Example], features: FeatureSettings, augmentation: int = 0
 ) -> NDArray[np.float64]:
-    """One copy of each photo, by default the original, through the scorer that a device uses."""
+    """One augmentation of each photo, by default none, through the scorer that a device uses."""
     histogram = new_histogram(features, start_workers())
     scorer, scores = MachineScorer(machine, histogram), []
     for example in examples:
-        histogram.load(example.histograms[copy].bins, example.histograms[copy].values)
+        histogram.load(
+            example.histograms[augmentation].bins, example.histograms[augmentation].values
+        )
         scores.append(scorer.scores())
     return np.array(scores)
 

@@ -21,7 +21,7 @@ from edge_nsvm.common.progress import Progress
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.backbone.graph import feature_graph
-from edge_nsvm.training.calibration import fit_sharpness
+from edge_nsvm.training.calibration import fit_temperature
 from edge_nsvm.training.datasets.folders import Dataset
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 
@@ -58,9 +58,9 @@ def fit_linear(features: NDArray[np.float32], labels: NDArray[np.intp]) -> tuple
         power, cost = best = max(accuracies, key=accuracies.__getitem__)
         x = normalised(features, power)
         solver = new(C=cost).fit(x - x.mean(0), labels)
-    sharpness, weights = fit_sharpness(scores[best], labels), solver.coef_.T
+    temperature, weights = fit_temperature(scores[best], labels), solver.coef_.T
     biases = solver.intercept_ - x.mean(0) @ weights
-    return LinearHead(power, sharpness * weights, sharpness * biases), accuracies[best]
+    return LinearHead(power, weights / temperature, biases / temperature), accuracies[best]
 
 
 def embed(peer: Peer, photos: Iterable[Pixels]) -> NDArray[np.float32]:

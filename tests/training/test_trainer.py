@@ -9,7 +9,7 @@ import pytest
 from edge_nsvm import Classifier, EdgeNsvmError, View, load_model, read_image, save_model
 from edge_nsvm.models.file import model_bytes
 from edge_nsvm.training import train, trainer
-from edge_nsvm.training.examples import Copy
+from edge_nsvm.training.examples import Augmentation
 from tests.support import PATTERNS, edge_nsvm, photo, real_data, write_photos
 
 C_LOCALE = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -85,7 +85,7 @@ def test_mirrored_copies_are_dropped_where_left_and_right_are_the_classes(tmp_pa
     write_class(tmp_path / "left", [photo("stripes", seed) for seed in range(8)])
     write_class(tmp_path / "right", [photo("stripes", seed)[:, ::-1] for seed in range(8, 16)])
     trained = train(tmp_path, profile="fast")
-    assert Copy.MIRRORED not in trained.recipe.copies
+    assert Augmentation.MIRRORED not in trained.recipe.augmentations
     assert Classifier(trained.model).classify(photo("stripes", 50)[:, ::-1]).nearest == "right"
 
 

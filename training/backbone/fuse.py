@@ -15,7 +15,7 @@ from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.backbone.cascade import choose_threshold
 from edge_nsvm.training.backbone.head import Rows, fit_heads, validate_head
 from edge_nsvm.training.backbone.networks import read_networks
-from edge_nsvm.training.calibration import calibrated_loss, fit_sharpness, log_probabilities
+from edge_nsvm.training.calibration import calibrated_loss, fit_temperature, log_probabilities
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.examples import Example
 from edge_nsvm.training.photos import Photos
@@ -60,11 +60,11 @@ def add_backbone(
 
     share = float(min(WORD_SHARES, key=lambda each: calibrated_loss(mixed(each), truth)))
     fused = mixed(share)
-    sharpness = fit_sharpness(fused, truth)
-    word_probabilities = np.exp(log_probabilities(words, model.sharpness))
+    temperature = fit_temperature(fused, truth)
+    word_probabilities = np.exp(log_probabilities(words, 1 / model.sharpness))
     threshold = choose_threshold(
         word_probabilities,
-        np.exp(log_probabilities(fused, sharpness)),
+        np.exp(log_probabilities(fused, temperature)),
         validated.scores.argmax(1),
         truth,
     )
@@ -76,7 +76,7 @@ def add_backbone(
         weights=((1 - share) * scale * head.weights).astype(np.float32),
         biases=((1 - share) * (scale * head.biases + offset)).astype(np.float32),
         word_share=share,
-        sharpness=sharpness,
+        sharpness=1 / temperature,
         cascade=cascade,
         threshold=threshold,
         unsure_share=float(unsure.mean()),

@@ -18,12 +18,12 @@ class Problem:
     classes: int
     prior: NDArray[np.float32]
     """How much each bin should count. A solver may ignore it."""
-    copies: int = 1
+    augmentations: int = 1
     """How many of the histograms each photo gave."""
     blocks: tuple[int, ...] = ()
     """The first bin of each block of like words, where that is known."""
     trust: tuple[float, ...] = (1.0,)
-    """How much each copy of a photo counts. A solver may ignore it."""
+    """How much each augmentation of a photo counts. A solver may ignore it."""
 
 
 Solver: TypeAlias = Callable[[Problem], Machine]

@@ -19,7 +19,7 @@ from edge_nsvm.training.solver._passes import LANES, Rows
 from edge_nsvm.training.solver.dual import DualKernel, Floats, solve_dual
 
 RIDGE = 0.13
-"""Per copy of a photo, against a kernel whose mean variance is 1."""
+"""Per augmentation of a photo, against a kernel whose mean variance is 1."""
 LEVELLING = 0.6
 """0 leaves the bins of a block as they are; 1 gives them nearly equal variance."""
 WEIGHT_SIZE = 1.0
@@ -50,7 +50,7 @@ def _hellinger_svm(
     # Each class weighs the same, however many photos it has.
     sizes = np.bincount(problem.labels)
     trust = np.resize(problem.trust, rows.count)
-    ridge = RIDGE * problem.copies * sizes[problem.labels] / sizes.mean() / trust
+    ridge = RIDGE * problem.augmentations * sizes[problem.labels] / sizes.mean() / trust
     _, mean, mean_square = moments.T / rows.count
     prior = _levelled(problem, mean_square - mean**2)
     kernel = DualKernel.of(rows, moments, prior, ridge.astype(np.float32))

@@ -54,5 +54,7 @@ def test_a_trusted_copy_outweighs_one_that_contradicts_it():
     twice = [each for each in sparse for _ in range(2)]
     opposed = np.c_[labels, 1 - labels].ravel()
     for trust, expected in (((2.5, 0.4), labels), ((0.4, 2.5), 1 - labels)):
-        problem = Problem(twice, opposed, 2, np.ones(BINS, np.float32), copies=2, trust=trust)
+        problem = Problem(
+            twice, opposed, 2, np.ones(BINS, np.float32), augmentations=2, trust=trust
+        )
         assert (nsvm.quick_scores(problem, Rows(sparse, BINS)).argmax(1) == expected).all()

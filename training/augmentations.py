@@ -1,4 +1,4 @@
-"""Altered copies of a photo, which teach a model what not to depend on."""
+"""Augmentations of a photo, which teach a model what not to depend on."""
 
 from functools import cache
 
@@ -25,28 +25,30 @@ def degraded(pixels: Pixels, area: int, random: np.random.Generator) -> Pixels:
     scale = min(1.0, (2 * area / (height * width)) ** 0.5, _MAX_JPEG_SIDE / max(height, width))
     size = max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
     smooth = cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA
-    copy = cv2.resize(pixels, size, interpolation=smooth)
+    picture = cv2.resize(pixels, size, interpolation=smooth)
     pixels_per_working_pixel = (size[0] * size[1] / area) ** 0.5
 
     if random.random() < 0.4:
-        copy = cv2.GaussianBlur(copy, (0, 0), random.uniform(0.4, 1.6) * pixels_per_working_pixel)
-    gains = np.full(copy.shape[2:], 2 ** random.uniform(-1.5, 1.2))
-    if copy.ndim == 3 and random.random() < 0.6:
+        picture = cv2.GaussianBlur(
+            picture, (0, 0), random.uniform(0.4, 1.6) * pixels_per_working_pixel
+        )
+    gains = np.full(picture.shape[2:], 2 ** random.uniform(-1.5, 1.2))
+    if picture.ndim == 3 and random.random() < 0.6:
         gains *= 2 ** (
             random.uniform(-0.27, 0.27) * np.array([-1, 0, 1]) + random.uniform(-0.07, 0.07, 3)
         )
     table = (np.multiply.outer(np.arange(256), gains) + 0.5).clip(0, 255).astype(np.uint8)
-    copy = cv2.LUT(copy, table[None])
+    picture = cv2.LUT(picture, table[None])
     if random.random() < 0.4:
-        noise = np.resize(np.roll(_unit_noise(), random.integers(1 << 16)), copy.shape)
+        noise = np.resize(np.roll(_unit_noise(), random.integers(1 << 16)), picture.shape)
         sigma = random.uniform(1, 8) * pixels_per_working_pixel
-        copy = cv2.addWeighted(copy, 1, noise, sigma / 32, 0, dtype=cv2.CV_8U)
+        picture = cv2.addWeighted(picture, 1, noise, sigma / 32, 0, dtype=cv2.CV_8U)
     if random.random() < 0.35:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(15, 60))]
         return np.asarray(
-            cv2.imdecode(cv2.imencode(".jpg", copy, quality)[1], cv2.IMREAD_UNCHANGED)
+            cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], cv2.IMREAD_UNCHANGED)
         )
-    return np.asarray(copy, np.uint8)
+    return np.asarray(picture, np.uint8)
 
 
 @cache

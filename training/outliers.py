@@ -15,7 +15,7 @@ SIDE = 256
 _NOISE_SIDES = (4, 16, 48, 128, SIDE)
 
 
-def strangers(count: int) -> Iterator[Pixels]:
+def outliers(count: int) -> Iterator[Pixels]:
     """The same ones every time."""
     random = np.random.default_rng(0)
     noises = np.array(
