@@ -1,11 +1,28 @@
 """What a classifier says of one image."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One object that a locating model found."""
+
+    label: str
+    x: float
+    y: float
+    """Its centre, as shares of the image's width and height, whatever the view or the zone."""
+    confidence: float
 
 
 @dataclass(frozen=True)
 class Result:
+    """One type for all three tasks. `label` is always among the model's `classes`, or None.
+
+    A locating model's label is the class with the most objects, or "nothing". An anomaly model's is
+    "good" or "anomalous". Neither calls an image unknown.
+    """
+
     label: str | None
     """The class, or None where the image is unlike anything taught."""
     nearest: str
@@ -17,6 +34,12 @@ class Result:
     probabilities: Mapping[str, float]
     time_ms: Mapping[str, float]
     """`total`, and one key per stage that ran."""
+    objects: tuple[Detection, ...] = ()
+    """What a locating model found, the most confident first."""
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """The number of objects of each of the model's `counted` classes, zeros included."""
+    anomaly: float | None = None
+    """An anomaly model's score. Above 1, the image is anomalous."""
 
     @property
     def unknown(self) -> bool:

@@ -13,6 +13,8 @@ from edge_nsvm.models.machine import Machine
 from edge_nsvm.models.novelty import Known
 from edge_nsvm.pictures.frames import View
 
+TASKS = ("classify", "locate", "anomaly")
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -30,6 +32,16 @@ class Model:
     """A row per training photo, by which `evaluate` finds near-duplicates across the split."""
     validation_accuracy: float
     backbone: Backbone | None = None
+
+    @property
+    def task(self) -> str:
+        """One of `TASKS`."""
+        return "classify"
+
+    @property
+    def counted(self) -> tuple[str, ...]:
+        """The keys of a result's `counts`: a locating model's classes, less the last, "nothing"."""
+        return self.classes[:-1] if self.task == "locate" else ()
 
     def __post_init__(self) -> None:
         count, bins = len(self.classes), self.features.bins

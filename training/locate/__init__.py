@@ -1,0 +1,1 @@
+"""Learning to find and count small objects."""
