@@ -16,9 +16,9 @@ import numpy as np
 from edge_nsvm.cameras import adequate_area
 from edge_nsvm.cli import run_command
 from edge_nsvm.cli.run import check_config
+from edge_nsvm.common.boards import BOARDS, Board
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import MIB, camera_bytes, format_size, plan_memory
-from edge_nsvm.devices.boards import BOARDS, Board
 from edge_nsvm.devices.installer.layout import HOME, MQTT_CA
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.live.job import output_needs

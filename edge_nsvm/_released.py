@@ -3,14 +3,16 @@
 import sys
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import CodeType, ModuleType
 
 MOVED = {
     "edge_nsvm.checks": "edge_nsvm.common.checks",
     "edge_nsvm.classifier": "edge_nsvm.inference.classifier",
+    "edge_nsvm.devices.boards": "edge_nsvm.common.boards",
     "edge_nsvm.doctor": "edge_nsvm.cli.diagnosis",
     "edge_nsvm.errors": "edge_nsvm.common.errors",
     "edge_nsvm.evidence": "edge_nsvm.inference.evidence",
+    "edge_nsvm.export.tflite.schema": "edge_nsvm.backbone.schema",
     "edge_nsvm.extras": "edge_nsvm.common.extras",
     "edge_nsvm.files": "edge_nsvm.common.files",
     "edge_nsvm.folders": "edge_nsvm.pictures.folders",
@@ -26,6 +28,19 @@ MOVED = {
     "edge_nsvm.result": "edge_nsvm.inference.result",
     "edge_nsvm.score": "edge_nsvm.models.machine",
     "edge_nsvm.stopwatch": "edge_nsvm.common.stopwatch",
+} | {
+    f"edge_nsvm.devices.checks{name}": f"edge_nsvm.benchmarks.checks{name}"
+    for name in (
+        "",
+        ".agreement",
+        ".arm64",
+        ".armhf",
+        ".boot",
+        ".disk",
+        ".guest",
+        ".patterns",
+        ".stand_in",
+    )
 }
 
 
@@ -41,6 +56,12 @@ class _Aliases:
     def exec_module(self, module: ModuleType) -> None:
         sys.modules[module.__name__] = import_module(MOVED[module.__name__])
 
+    def get_code(self, name: str) -> CodeType:
+        """What `python -m` runs."""
+        source = f"import runpy; runpy.run_module({MOVED[name]!r}, None, '__main__', True)"
+        return compile(source, name, "exec")
+
 
 def keep_importable() -> None:
-    sys.meta_path.append(_Aliases())
+    # First, or a moved package's modules would be found by path and loaded a second time.
+    sys.meta_path.insert(0, _Aliases())

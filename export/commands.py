@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 from edge_nsvm.cli.options import model_option
+from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.progress import progress_bar
-from edge_nsvm.devices.boards import BOARDS
 from edge_nsvm.devices.releases import RELEASES
 from edge_nsvm.devices.wheels import releases_option
 from edge_nsvm.export.bundle import Deployment, export_bundle

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import cast
 
+from edge_nsvm.common.boards import Board
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import format_size
-from edge_nsvm.devices.boards import Board
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels

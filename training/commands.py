@@ -9,11 +9,11 @@ from time import perf_counter
 import click
 
 from edge_nsvm.cli.options import DEFAULT_MODEL
+from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import check_writable
 from edge_nsvm.common.memory import camera_bytes, format_size, parse_size, video_bytes
 from edge_nsvm.common.progress import progress_bar
-from edge_nsvm.devices.boards import BOARDS
 from edge_nsvm.models.file import save_model
 from edge_nsvm.models.machine import KERNELS
 from edge_nsvm.pictures.frames import View

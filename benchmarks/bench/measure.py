@@ -14,9 +14,9 @@ from edge_nsvm.benchmarks.bench.launch import launch
 from edge_nsvm.benchmarks.bench.machine import machine_details, machine_name, throttling
 from edge_nsvm.benchmarks.bench.report import ESTIMATED, MEASURED, Figure, Run
 from edge_nsvm.benchmarks.bench.subjects import Step, Subject, made_up_frames, read_frames
+from edge_nsvm.common.boards import detect_board
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
-from edge_nsvm.devices.boards import detect_board
 from edge_nsvm.models.file import load_model
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Pixels

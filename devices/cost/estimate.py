@@ -6,8 +6,8 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
+from edge_nsvm.common.boards import Board
 from edge_nsvm.common.files import write_atomically
-from edge_nsvm.devices.boards import Board
 from edge_nsvm.devices.cost.cycles import Cost
 from edge_nsvm.features.fast import FastSettings
 

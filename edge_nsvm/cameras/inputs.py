@@ -1,7 +1,7 @@
 """Photos, folders of photos and video files, in the order given."""
 
 import logging
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -10,9 +10,8 @@ from edge_nsvm.cameras.pacing import RateLimit
 from edge_nsvm.cameras.redact import redact
 from edge_nsvm.cameras.source import Frame, Source
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.memory import images_bytes
 from edge_nsvm.pictures.folders import VIDEO_SUFFIXES, as_text, list_images
-from edge_nsvm.pictures.images import read_image
+from edge_nsvm.pictures.images import decode_bytes, read_image
 
 _log = logging.getLogger(__name__)
 
@@ -80,3 +79,13 @@ def _expand(path: Path) -> list[Path]:
     if path.is_char_device() or (not path.exists() and (":/" in str(path) or "@" in path.parts[0])):
         raise EdgeNsvmError(f"{redact(str(path))}: not a file. For a camera or a URL use --camera")
     return [path]
+
+
+def images_bytes(paths: Iterable[Path]) -> int:
+    """What reading these photos in turn takes, with each kept until the next has been read."""
+    most = previous = 0
+    for decoding, output in map(decode_bytes, paths):
+        most = max(most, previous + decoding)
+        # A file may turn out to be damaged, and then the photo before it is still held.
+        previous = max(previous, output)
+    return most

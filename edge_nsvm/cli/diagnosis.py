@@ -14,8 +14,8 @@ from importlib import metadata, util
 from pathlib import Path
 from typing import Literal
 
+from edge_nsvm.common.boards import Board, detect_board
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.devices.boards import Board, detect_board
 from edge_nsvm.power import open_energy, read_temperature_c, read_throttling
 from edge_nsvm.power.energy import find_meters
 from edge_nsvm.power.health import UNDER_VOLTAGE

@@ -4,11 +4,10 @@ import ctypes
 import re
 import resource
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.images import decode_bytes
 
 MIB = 1 << 20
 
@@ -40,16 +39,6 @@ def peak_bytes() -> int:
 
 def resident_bytes() -> int:
     return _status_bytes(b"VmRSS")
-
-
-def images_bytes(paths: Iterable[Path]) -> int:
-    """What reading these photos in turn takes, with each kept until the next has been read."""
-    most = previous = 0
-    for decoding, output in map(decode_bytes, paths):
-        most = max(most, previous + decoding)
-        # A file may turn out to be damaged, and then the photo before it is still held.
-        previous = max(previous, output)
-    return most
 
 
 def video_bytes(width: int, height: int, frames: int = 2) -> int:

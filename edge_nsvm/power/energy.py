@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from edge_nsvm.devices.boards import Board, detect_board
+from edge_nsvm.common.boards import Board, detect_board
 from edge_nsvm.power import battery, ina2xx, ina3221, pmic, rapl
 from edge_nsvm.power.meter import Meter
 from edge_nsvm.power.sampler import Sampler

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge_nsvm.devices.boards import detect_board
+from edge_nsvm.common.boards import detect_board
 from edge_nsvm.power.meter import Meter
 from edge_nsvm.power.vcgencmd import vcgencmd
 

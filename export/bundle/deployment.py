@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge_nsvm import devices
+from edge_nsvm.common.boards import Board
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.devices.boards import Board
 
 ASSETS = Path(devices.__file__).parent / "assets"
 # Together 5 MB, so that a configuration edited later, offline, finds what it needs.

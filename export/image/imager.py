@@ -4,8 +4,8 @@ import datetime
 import json
 from pathlib import Path
 
+from edge_nsvm.common.boards import Board
 from edge_nsvm.common.files import write_atomically
-from edge_nsvm.devices.boards import Board
 from edge_nsvm.devices.installer.storage import checksum
 
 

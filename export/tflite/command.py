@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from edge_nsvm.backbone.schema import IDENTIFIER
 from edge_nsvm.cli.options import model_option
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.export.tflite.convert import WRITER, tflite_bytes
-from edge_nsvm.export.tflite.schema import IDENTIFIER
 from edge_nsvm.models.file import load_model
 
 

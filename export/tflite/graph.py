@@ -11,9 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.export.tflite import schema
-from edge_nsvm.export.tflite.flat import Table, serialise
-from edge_nsvm.export.tflite.schema import (
+from edge_nsvm.backbone import schema
+from edge_nsvm.backbone.schema import (
     CodeSlot,
     ModelSlot,
     Op,
@@ -21,6 +20,7 @@ from edge_nsvm.export.tflite.schema import (
     SubgraphSlot,
     TensorSlot,
 )
+from edge_nsvm.export.tflite.flat import Table, serialise
 
 Operand: TypeAlias = "Value | NDArray[Any] | Sequence[float] | float"
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from edge_nsvm.export.tflite import schema
-from edge_nsvm.export.tflite.flat import serialise
-from edge_nsvm.export.tflite.schema import (
+from edge_nsvm.backbone import schema
+from edge_nsvm.backbone.schema import (
     ModelMetadataSlot,
     SubgraphMetadataSlot,
     TensorMetadataSlot,
 )
+from edge_nsvm.export.tflite.flat import serialise
 
 LABELS_FILE = "labels.txt"
 

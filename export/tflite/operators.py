@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from edge_nsvm.backbone.schema import TENSOR_TYPES, Op
 from edge_nsvm.export.tflite.graph import Operand, Value, apply, floats, integers, shape_of
-from edge_nsvm.export.tflite.schema import TENSOR_TYPES, Op
 
 _INT32 = {0: np.int8(TENSOR_TYPES["int32"])}
 _VALID_PADDING = np.int8(1)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from edge_nsvm.export.tflite import schema
+from edge_nsvm.backbone import schema
+from edge_nsvm.backbone.schema import Op
 from edge_nsvm.export.tflite.flat import serialise
 from edge_nsvm.export.tflite.graph import Graph, apply, floats
 from edge_nsvm.export.tflite.operators import dense, relu, softmax, total
-from edge_nsvm.export.tflite.schema import Op
 
 FEATURES = 24
 

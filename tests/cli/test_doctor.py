@@ -5,7 +5,7 @@ import cv2
 import pytest
 
 from edge_nsvm.cli import diagnosis as doctor
-from edge_nsvm.devices.boards import BOARDS
+from edge_nsvm.common.boards import BOARDS
 from tests.power.fakes import fake_vcgencmd, make_root_only, write_attributes, write_model
 from tests.support import edge_nsvm, photo
 

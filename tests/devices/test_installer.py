@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import pytest
 
+from edge_nsvm.benchmarks.checks.disk import write_tree
+from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.progress import silent
-from edge_nsvm.devices.boards import BOARDS
-from edge_nsvm.devices.checks.disk import write_tree
 from edge_nsvm.devices.releases import RELEASES, Release
 from edge_nsvm.export.bundle import Deployment
 from edge_nsvm.export.bundle.contents import gather_bundle

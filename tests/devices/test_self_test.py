@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices import self_test
-from edge_nsvm.devices.boards import BOARDS
 
 
 def test_a_model_that_cannot_fit_the_board_is_refused(model_path, tmp_path, monkeypatch):

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.devices.boards import BOARDS
 from edge_nsvm.devices.releases import RELEASES
 from edge_nsvm.export.bundle import Deployment, export_bundle
 from edge_nsvm.models.file import save_model

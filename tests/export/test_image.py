@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import pytest
 
+from edge_nsvm.benchmarks.checks.disk import BOOT_START_BYTES, write_disk, write_tree
+from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import MIB
-from edge_nsvm.devices.boards import BOARDS
-from edge_nsvm.devices.checks.disk import BOOT_START_BYTES, write_disk, write_tree
 from edge_nsvm.export.bundle import Deployment
 from edge_nsvm.export.bundle.deployment import Needs
 from edge_nsvm.export.image import export_image, writer

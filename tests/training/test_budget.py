@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from edge_nsvm import EdgeNsvmError, load_model
-from edge_nsvm.devices.boards import BOARDS
+from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.devices.cost.estimate import time_range_ms
 from edge_nsvm.training import budget, train
 from edge_nsvm.training.backbone import add_backbone

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.export.tflite import schema
-from edge_nsvm.export.tflite.schema import (
+from edge_nsvm.backbone import schema
+from edge_nsvm.backbone.schema import (
     CodeSlot,
     ModelSlot,
     Op,
@@ -20,6 +19,7 @@ from edge_nsvm.export.tflite.schema import (
     SubgraphSlot,
     TensorSlot,
 )
+from edge_nsvm.common.errors import EdgeNsvmError
 
 _TRANSPARENT = {Op.RESHAPE, Op.SQUEEZE, Op.QUANTIZE, Op.DEQUANTIZE, Op.CAST}
 _SQUASHING = {Op.SOFTMAX, Op.LOG_SOFTMAX, Op.LOGISTIC}

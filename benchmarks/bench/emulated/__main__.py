@@ -24,9 +24,9 @@ from edge_nsvm.benchmarks.bench.subjects import read_frames
 from edge_nsvm.benchmarks.bench.tables import markdown
 from edge_nsvm.benchmarks.peers import MOBILENET_V2, MOBILENETS
 from edge_nsvm.cli import run_command
+from edge_nsvm.common.boards import BOARDS, Board
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.common.progress import progress_bar
-from edge_nsvm.devices.boards import BOARDS, Board
 from edge_nsvm.devices.cost.cores import CORES
 from edge_nsvm.devices.cost.estimate import time_range_ms, write_coefficients
 from edge_nsvm.devices.programs import run_program

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from edge_nsvm.benchmarks.bench.emulated.counting import Counted
 from edge_nsvm.benchmarks.bench.energy import Battery, energy_figures
 from edge_nsvm.benchmarks.bench.report import EMULATED, ESTIMATED, MEASURED, TOTAL, Figure
-from edge_nsvm.devices.boards import Board
+from edge_nsvm.common.boards import Board
 
 Counts: TypeAlias = Mapping[str, Mapping[str, Counted]]
 """By subject and stage."""

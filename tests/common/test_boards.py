@@ -1,6 +1,6 @@
 import pytest
 
-from edge_nsvm.devices.boards import BOARDS, detect_board
+from edge_nsvm.common.boards import BOARDS, detect_board
 from tests.power.fakes import write_model
 
 

@@ -11,8 +11,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge_nsvm.benchmarks.checks.disk import write_disk, write_tree
 from edge_nsvm.common.memory import MIB
-from edge_nsvm.devices.checks.disk import write_disk, write_tree
 from edge_nsvm.devices.emulation import create_environment
 from edge_nsvm.devices.programs import run_program
 from edge_nsvm.devices.releases import Release

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from edge_nsvm.benchmarks.checks.patterns import train_patterns, write_patterns
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.devices.checks.patterns import train_patterns, write_patterns
 from edge_nsvm.devices.programs import run_program
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.kernels import available_kernels, start_workers

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import click
 
+from edge_nsvm.benchmarks.checks.agreement import Reference
 from edge_nsvm.cli import run_command
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.devices.checks.agreement import Reference
 from edge_nsvm.devices.emulation import create_environment
 from edge_nsvm.devices.programs import run_program
 from edge_nsvm.devices.releases import RELEASES, Release

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from edge_nsvm.benchmarks.checks.disk import BOOT_START_BYTES
+from edge_nsvm.benchmarks.checks.stand_in import StandIn
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.devices.checks.disk import BOOT_START_BYTES
-from edge_nsvm.devices.checks.stand_in import StandIn
 from edge_nsvm.devices.programs import find_program
 from edge_nsvm.export.image.fat import Fat
 

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import click
 
+from edge_nsvm.benchmarks.checks.disk import BOOT_START_BYTES
+from edge_nsvm.benchmarks.checks.guest import Guest, powered
+from edge_nsvm.benchmarks.checks.patterns import train_patterns
+from edge_nsvm.benchmarks.checks.stand_in import StandIn, build_stand_in
 from edge_nsvm.cli import run_command
+from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.common.memory import MIB
 from edge_nsvm.common.progress import progress_bar
-from edge_nsvm.devices.boards import BOARDS
-from edge_nsvm.devices.checks.disk import BOOT_START_BYTES
-from edge_nsvm.devices.checks.guest import Guest, powered
-from edge_nsvm.devices.checks.patterns import train_patterns
-from edge_nsvm.devices.checks.stand_in import StandIn, build_stand_in
 from edge_nsvm.devices.installer.layout import CONFIG, HOME, STATUS
 from edge_nsvm.devices.releases import RELEASES, Release
 from edge_nsvm.devices.wheels import releases_option
@@ -46,8 +46,8 @@ sed -i 's| systemd[.]run.*||' /boot/firmware/cmdline.txt
 _HEADING = """\
 # Booting an exported image
 
-Written by `python -m edge_nsvm.devices.checks.boot --report docs/results/boot.md`, which stops at
-the first step that fails. All of it is **emulated**: Debian arm64 with Raspberry Pi OS's partition
+Written by `python -m edge_nsvm.benchmarks.checks.boot --report docs/results/boot.md`, which stops
+at the first step that fails. It is all **emulated**: Debian arm64 with Raspberry Pi OS's partition
 layout, in QEMU as one Cortex-A53 with 512 MB, no network and the `vivid` camera. No real board or
 Raspberry Pi OS image has been tried. See [the method](../devices.md#what-has-been-tested).
 """
@@ -102,7 +102,7 @@ class _Trial:
         status = guest.run(f"cat /proc/{_MAIN_PID}/status")
         peak_mib = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
         self._note(
-            "Peak resident memory (`VmHWM`), `balanced`, gate off; target 96 MiB",
+            "Peak resident memory (`VmHWM`), `balanced`, gate off",
             peak_mib <= 96,
             f"**{peak_mib:.1f} MiB**",
         )
