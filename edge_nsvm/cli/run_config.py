@@ -1,8 +1,6 @@
 """A TOML file as the defaults of a command's options."""
 
-import difflib
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,20 +8,17 @@ from typing import Any
 import click
 
 from edge_nsvm.common.errors import EdgeNsvmError
-
-MAX_CONFIG_BYTES = 1 << 20
+from edge_nsvm.common.toml_file import read_toml, unknown_key
 
 
 def read_defaults(path: Path, command: click.Command) -> dict[str, Any]:
     """Checked values by parameter name. Keys are long option names; paths start at the file."""
     parameters = {_key(p): p for p in command.params if p.expose_value}
     defaults: dict[str, Any] = {}
-    for written, value in _read_toml(path).items():
+    for written, value in read_toml(path, 'fps = 5 or name = "Garage"').items():
         parameter = parameters.get(written.replace("_", "-"))
         if parameter is None:
-            raise EdgeNsvmError(
-                f"{path}: unknown key '{written}'{_hint(written, value, parameters)}"
-            )
+            raise EdgeNsvmError(f"{path}: {_unknown(written, value, parameters)}")
         if parameter.name in defaults:
             raise EdgeNsvmError(f"{path}: '{_key(parameter)}' is set twice")
         try:
@@ -33,35 +28,20 @@ def read_defaults(path: Path, command: click.Command) -> dict[str, Any]:
     return {name: value for name, value in defaults.items() if value is not None}
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_CONFIG_BYTES + 1)
-        if len(content) > MAX_CONFIG_BYTES:
-            raise EdgeNsvmError(f"{path}: over the limit of 1 MiB for a file of options")
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except OSError as error:
-        raise EdgeNsvmError(f"{path}: cannot read: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise EdgeNsvmError(f"{path}: not UTF-8 text. Save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise EdgeNsvmError(
-            f'{path}: not valid TOML: {error}. Lines look like: fps = 5 or name = "Garage"'
-        ) from error
-
-
 def _key(parameter: click.Parameter) -> str:
     return max(parameter.opts, key=len).lstrip("-")
 
 
-def _hint(written: str, value: object, parameters: Mapping[str, click.Parameter]) -> str:
+def _unknown(written: str, value: object, parameters: Mapping[str, click.Parameter]) -> str:
     if isinstance(value, dict):
-        return ". The file has no [sections]: put each option at the top level"
-    if written.startswith(("no-", "no_")) and written[3:] in parameters:
-        return f". Write {written[3:]} = false"
-    if close := difflib.get_close_matches(written.lower(), parameters, n=1):
-        return f". Did you mean '{close[0]}'?"
-    return f". The keys are: {', '.join(parameters)}"
+        hint = "The file has no [sections]: put each option at the top level"
+    elif written == "zone":
+        hint = 'Zones go in a file of their own, named by zones = "zones.toml"'
+    elif written.startswith(("no-", "no_")) and written[3:] in parameters:
+        hint = f"Write {written[3:]} = false"
+    else:
+        return unknown_key(written, parameters)
+    return f"unknown key '{written}'. {hint}"
 
 
 def _converted(parameter: click.Parameter, value: object, folder: Path) -> Any:

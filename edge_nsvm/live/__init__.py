@@ -3,7 +3,7 @@
 from edge_nsvm.live.debounce import Debounce
 from edge_nsvm.live.gate import MotionGate
 from edge_nsvm.live.loop import Loop
-from edge_nsvm.live.record import Output, Record, State
 from edge_nsvm.live.stopping import stop_on_signals
+from edge_nsvm.outputs.record import Output, Record, State
 
 __all__ = ["Debounce", "Loop", "MotionGate", "Output", "Record", "State", "stop_on_signals"]

@@ -2,16 +2,21 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge_nsvm.cameras.source import Frame, Outage, Source
-from edge_nsvm.inference.result import Result
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.live.debounce import Debounce
 from edge_nsvm.live.gate import MotionGate
-from edge_nsvm.live.record import Output, Record, State
+from edge_nsvm.live.track import Track
+from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.power import Energy, open_energy
+from edge_nsvm.zones import Zone, check_zones
 
 if TYPE_CHECKING:
     from edge_nsvm.inference.classifier import Classifier
@@ -20,8 +25,12 @@ if TYPE_CHECKING:
 class Loop:
     """Runs source → gate → classifier → debounce → outputs on the thread that calls `run`.
 
+    With `zones`, each gets its own copy of `gate` and `debounce`, and its own record of each frame.
+    A zone that names a model uses the classifier that `zone_classifiers` holds for that path.
+
     Every frame reaches every output, also a gated one, and also while there is no classifier.
-    `swap` and `stop` may be called from any thread. The caller closes outputs and classifiers.
+    `swap`, `set_zones` and `stop` may be called from any thread. The caller closes outputs and
+    classifiers.
     """
 
     def __init__(
@@ -32,19 +41,44 @@ class Loop:
         *,
         gate: MotionGate | None = None,
         debounce: Debounce | None = None,
+        zones: Sequence[Zone] = (),
+        zone_classifiers: "Mapping[Path, Classifier] | None" = None,
     ) -> None:
         self._source, self._classifier, self._outputs = source, classifier, outputs
-        self._gate, self._debounce = gate, debounce or Debounce(0)
+        self._stages = gate, debounce or Debounce(0)
         self._in_frame = threading.RLock()
         self._stopped = False
-        self._result: Result | None = None
-        self._state: State | None = None
+        self._tracks: dict[str | None, Track] = {}
+        self.set_zones(zones, zone_classifiers)
 
     def swap(self, classifier: "Classifier | None") -> "Classifier | None":
         """Use `classifier` from the next frame on. Returns the previous one, now safe to close."""
         with self._in_frame:
-            previous, self._classifier, self._result = self._classifier, classifier, None
+            previous, self._classifier = self._classifier, classifier
+            for track in self._tracks.values():
+                if not (track.zone and track.zone.model):
+                    track.assign(track.zone, classifier)
         return previous
+
+    def set_zones(
+        self, zones: Sequence[Zone], zone_classifiers: "Mapping[Path, Classifier] | None" = None
+    ) -> None:
+        """Watch these from the next frame on, or with none the whole frame.
+
+        A zone whose name stays keeps its state. Classifiers left out are then safe to close.
+        """
+        check_zones(zones)
+        own = zone_classifiers or {}
+        for zone in zones:
+            if zone.model and zone.model not in own:
+                raise EdgeNsvmError(f"zone '{zone.name}': no classifier for {zone.model}")
+        with self._in_frame:
+            tracks: dict[str | None, Track] = {}
+            for part in zones or (None,):
+                name = part.name if part else None
+                tracks[name] = track = self._tracks.get(name) or self._new_track(part)
+                track.assign(part, own[part.model] if part and part.model else self._classifier)
+            self._tracks = tracks
 
     def stop(self) -> None:
         """Make `run` return soon. It takes no lock, so a signal handler may call it."""
@@ -62,60 +96,51 @@ class Loop:
                     continue
                 with self._in_frame:
                     if event.source != source or event.index == 0:
-                        source, self._result = event.source, None
+                        source = event.source
+                        for track in self._tracks.values():
+                            track.restart()
                     if not done:
                         energy.take()  # Opening the source is no frame's cost.
-                    record = self._decide(event, energy)
-                    for output in self._outputs:
-                        output.write(event.image, record)
+                    self._write(event, self._decide(event, energy))
                 done += 1
                 if done == frames:
                     return
 
-    def _decide(self, frame: Frame, energy: Energy) -> Record:
-        classifier, before, time_s = self._classifier, self._state, time.time()
-        gated, time_ms = False, {"total": 0.0}
-        if classifier is None:
-            self._state = None
-        else:
-            if self._result is None:
-                self._debounce.reset()
-            result, gated, time_ms = self._classify(classifier, frame)
-            self._result = result
-            settled = self._debounce.settle(result, frame.clock_s)
-            if before is None or before.label != settled.label:
-                self._state = State(
-                    settled.label, settled.nearest, settled.confidence, frame.source, time_s
-                )
-        spent = energy.take()
-        return Record(
-            source=frame.source,
-            frame=frame.index,
-            time_s=time_s,
-            result=self._result,
-            gated=gated,
-            state=self._state,
-            changed=self._state is not None and self._state is not before,
-            time_ms=time_ms,
-            energy_mj=spent.energy_mj,
-            energy_source=spent.source,
-            classifier=classifier,
-        )
+    def _new_track(self, zone: Zone | None) -> Track:
+        track = Track(*(deepcopy(self._stages) if zone else self._stages))
+        track.restart()
+        return track
 
-    def _classify(
-        self, classifier: "Classifier", frame: Frame
-    ) -> tuple[Result, bool, dict[str, float]]:
-        """The result, whether it is only the last one again, and the time taken."""
-        if self._gate is None:
-            result = classifier.classify(frame.image)
-            return result, False, dict(result.time_ms)
-        start_s = time.perf_counter()
-        # Repeating one odd result would confirm it, so a pending change is put to fresh frames.
-        force = self._result is None or self._debounce.undecided
-        passes = self._gate.passes(frame.image, frame.clock_s, classifier.model.view, force=force)
-        gate_ms = 1e3 * (time.perf_counter() - start_s)
-        if self._result and not passes:
-            return self._result, True, {"total": gate_ms, "gate": gate_ms}
-        result = classifier.classify(frame.image)
-        total_ms = result.time_ms["total"] + gate_ms
-        return result, False, {**result.time_ms, "total": total_ms, "gate": gate_ms}
+    def _decide(self, frame: Frame, energy: Energy) -> list[Record]:
+        tracks, time_s, total_ms = self._tracks.values(), time.time(), 0.0
+        for track in tracks:
+            track.step(frame, time_s)
+            total_ms += track.time_ms["total"]
+        spent = energy.take()
+        # No meter resolves one zone, so the frame's energy is shared out by the time each took.
+        per_ms, even_mj = (
+            (spent.energy_mj / total_ms, 0.0) if total_ms else (0.0, spent.energy_mj / len(tracks))
+        )
+        return [
+            Record(
+                frame.source,
+                frame.index,
+                time_s,
+                track.result,
+                track.gated,
+                track.state,
+                track.changed,
+                track.time_ms,
+                per_ms * track.time_ms["total"] + even_mj,
+                spent.source,
+                track.classifier,
+                track.zone,
+            )
+            for track in tracks
+        ]
+
+    def _write(self, frame: Frame, records: Sequence[Record]) -> None:
+        for output in self._outputs:
+            # An output need not be a subclass, and then may have only `write`.
+            write = getattr(output, "write_frame", None) or partial(Output.write_frame, output)
+            write(frame.image, records)

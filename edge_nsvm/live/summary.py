@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from edge_nsvm.common.memory import MIB, peak_bytes
-from edge_nsvm.live.record import Output, Record
+from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.power import Spent
 

@@ -8,8 +8,8 @@ import subprocess
 from contextlib import suppress
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.live.record import State
 from edge_nsvm.outputs.courier import OnChange
+from edge_nsvm.outputs.record import State
 
 _log = logging.getLogger(__name__)
 _STDERR = 2

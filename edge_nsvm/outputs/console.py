@@ -5,7 +5,7 @@ import os
 import select
 import sys
 
-from edge_nsvm.live.record import Output, Record
+from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.pictures.frames import Image
 
 

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from edge_nsvm.cameras.pacing import Backoff
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.live.record import Output, Record, State
+from edge_nsvm.outputs.record import Output, Record, State
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.live.record import Output, Record
+from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 

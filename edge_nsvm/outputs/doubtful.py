@@ -4,8 +4,9 @@ import math
 from pathlib import Path
 
 from edge_nsvm.cameras import to_bgr
-from edge_nsvm.live import MotionGate, Output, Record
+from edge_nsvm.live.gate import MotionGate
 from edge_nsvm.outputs.pictures import PictureLog, saved_pictures, shrunk
+from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.pictures.frames import Image, View
 
 _KIND = "doubtful"

@@ -6,8 +6,8 @@ from typing import Any
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
-from edge_nsvm.live.record import Output, Record, State
 from edge_nsvm.outputs.addresses import pin_assignments
+from edge_nsvm.outputs.record import Output, Record, State
 from edge_nsvm.pictures.frames import Image
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from edge_nsvm.cameras import to_bgr
 from edge_nsvm.common.files import write_atomically
-from edge_nsvm.live import Output, Record
 from edge_nsvm.outputs.pictures import PictureLog, jpeg, make_folder, shrunk
+from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.pictures.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, as_text
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.pictures.heatmap import overlay

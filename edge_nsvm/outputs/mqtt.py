@@ -9,10 +9,10 @@ from typing import Any
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
-from edge_nsvm.live.record import Output, Record, State
 from edge_nsvm.outputs.addresses import mqtt_broker
 from edge_nsvm.outputs.courier import CLOSE_S
 from edge_nsvm.outputs.home_assistant import STATUS_TOPIC, Sensor, state_payload
+from edge_nsvm.outputs.record import Output, Record, State
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 

@@ -5,7 +5,7 @@ import os
 import socket
 import time
 
-from edge_nsvm.live.record import Output, Record
+from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 

@@ -6,9 +6,9 @@ import json
 from contextlib import closing
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.live.record import State
 from edge_nsvm.outputs.addresses import webhook_target
 from edge_nsvm.outputs.courier import OnChange
+from edge_nsvm.outputs.record import State
 
 _TIMEOUT_S = 10.0
 

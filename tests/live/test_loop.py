@@ -7,10 +7,10 @@ import pytest
 from edge_nsvm.benchmarks.broker import wait_for
 from edge_nsvm.cameras import Outage
 from edge_nsvm.live import Debounce, Loop, MotionGate
-from edge_nsvm.live.record import Record
 from edge_nsvm.live.summary import Summary
+from edge_nsvm.outputs.record import Record
 from edge_nsvm.pictures.frames import View, YuvPlanes
-from tests.live.fakes import ByBrightness, Recorder, Script, grey, play, result_of
+from tests.live.fakes import ByBrightness, Counting, Recorder, Script, grey, play, result_of
 
 
 def changes(records):
@@ -41,6 +41,35 @@ def test_one_odd_frame_is_not_enough_at_a_low_frame_rate():
     labels = ["closed", "open", "closed", "open", "open"]
     settled = [debounce.settle(result_of(label), 60.0 * n).label for n, label in enumerate(labels)]
     assert settled == ["closed"] * 4 + ["open"]
+
+
+@pytest.mark.parametrize(
+    ("levels", "expected"),
+    [
+        ([20] + ([0] * 40 + [20] * 20) * 3, []),
+        ([20] + [0] * 60, [(51, None)]),
+        ([20] + [0] * 45 + [40] * 20, [(51, "open")]),
+        ([20] + [0] * 40 + [40] + [20] * 30, []),
+        ([20] + [0] * 60 + [20] * 9, [(51, None), (66, "closed")]),
+    ],
+    ids=["brief", "lasting", "on the way to another state", "and one odd frame", "and back"],
+)
+def test_only_a_lasting_unknown_ends_a_state(levels, expected):
+    assert changes(play(levels, debounce=Debounce(0.45, unknown_s=4.95)))[1:] == expected
+
+
+def test_each_count_is_debounced_on_its_own_and_the_label_follows_the_counts():
+    # The bolts flicker between 5 and 6 while the nut stays; then all are gone.
+    records = play(
+        [80] + [100] * 5 + [120, 100] * 9 + [0] * 9, classifier=Counting(), debounce=Debounce(0.25)
+    )
+    states = [record.state for record in records if record.changed]
+    assert [(state.label, *state.counts.values()) for state in (states[0], *states[-2:])] == [
+        ("bolt", 4, 0),
+        ("bolt", 5, 1),
+        ("nothing", 0, 0),
+    ]
+    assert len(states) == 3
 
 
 def test_the_gate_skips_sensor_noise_yet_every_frame_gets_a_record():

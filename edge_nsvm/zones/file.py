@@ -1,0 +1,80 @@
+"""`zones.toml`: a `[[zone]]` table for each zone."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import write_atomically
+from edge_nsvm.common.toml_file import read_toml, unknown_key
+from edge_nsvm.zones.zone import Zone, check_zones
+
+_KEYS = ("name", "corners", "crop", "model")
+
+
+def read_zones(path: str | os.PathLike[str]) -> tuple[Zone, ...]:
+    """One zone at least. Models' paths start at the file's folder, and are not opened."""
+    path = Path(path)
+    content = read_toml(path, '[[zone]], then name = "gate", then crop = [0.7, 0.1, 0.2, 0.3]')
+    tables = content.pop("zone", [])
+    try:
+        if content or not isinstance(tables, list) or not all(type(t) is dict for t in tables):
+            stray = f"unknown key '{next(iter(content))}': " if content else ""
+            raise EdgeNsvmError(f"{stray}each zone starts with the line [[zone]]")
+        zones = tuple(_zone(number, table, path.parent) for number, table in enumerate(tables, 1))
+        _check(zones)
+    except EdgeNsvmError as error:
+        raise EdgeNsvmError(f"{path}: {error}") from error
+    return zones
+
+
+def write_zones(zones: Sequence[Zone], path: str | os.PathLike[str]) -> None:
+    """Replace the file in one step, with one that `read_zones` reads as the same zones."""
+    path = Path(path)
+    _check(zones)
+    write_atomically(path, "\n".join(_table(zone, path.parent) for zone in zones).encode())
+
+
+def _check(zones: Sequence[Zone]) -> None:
+    if not zones:
+        raise EdgeNsvmError("there are no zones. Each starts with the line [[zone]]")
+    check_zones(zones)
+
+
+def _zone(number: int, table: dict[str, Any], folder: Path) -> Zone:
+    name: Any = table.get("name")
+    if type(name) is int:  # Bays are often numbered.
+        name = str(name)
+    try:
+        for key in table:
+            if key not in _KEYS:
+                raise EdgeNsvmError(unknown_key(key, _KEYS))
+        if ("corners" in table) == ("crop" in table):
+            raise EdgeNsvmError("it needs either corners or crop, and not both")
+        model = _model(table["model"], folder) if "model" in table else None
+        if "crop" in table:
+            return Zone.from_crop(name, table["crop"], model)
+        return Zone(name, table["corners"], model)
+    except EdgeNsvmError as error:
+        called = f" ({name[:80]!r})" if isinstance(name, str) else ""
+        raise EdgeNsvmError(f"zone {number}{called}: {error}") from error
+
+
+def _model(written: object, folder: Path) -> Path:
+    if not isinstance(written, str) or not written or "\0" in written:
+        raise EdgeNsvmError('model must be a file in quotes, such as model = "bays.nsvm"')
+    # In a C locale, a path must hold its UTF-8 bytes as the file system hands them over.
+    return folder / os.path.expanduser(os.fsdecode(written.encode()))  # noqa: PTH111 (never raises)
+
+
+def _table(zone: Zone, folder: Path) -> str:
+    values: dict[str, object] = {"name": zone.name, "corners": zone.corners}
+    if zone.model:
+        model, base = zone.model.absolute(), folder.absolute()
+        near = model.relative_to(base) if model.is_relative_to(base) else model
+        values["model"] = os.fsencode(near).decode()
+    # JSON's strings and lists of numbers are also TOML's.
+    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())
+    return "[[zone]]\n" + "".join(lines)

@@ -1,0 +1,127 @@
+"""A zone, and what makes one valid."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from edge_nsvm.common.errors import EdgeNsvmError
+
+MAX_ZONES = 1000
+MAX_NAME_BYTES = 200
+"""A name becomes part of a file's name, which has 255 bytes at most."""
+# For sums such as 0.7 + 0.3, which may come out just over 1.
+_TOLERANCE = 1e-6
+
+Point: TypeAlias = tuple[float, float]
+Corners: TypeAlias = tuple[Point, Point, Point, Point]
+
+
+@dataclass(frozen=True, slots=True)
+class Zone:
+    """A `Zone` that exists is valid: the constructor raises `EdgeNsvmError` with the cause."""
+
+    name: str
+    corners: Corners
+    """(x, y) as shares of the frame, clockwise from the corner that becomes the picture's top left.
+
+    Corners given anticlockwise are put in this order, so that no picture is mirrored.
+    """
+    model: Path | None = None
+    """None for the default model."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", _checked_name(self.name))
+        object.__setattr__(self, "corners", _checked_corners(self.corners))
+
+    @classmethod
+    def from_crop(cls, name: str, crop: Sequence[float], model: Path | None = None) -> Self:
+        """An upright rectangle: left, top, width and height, as shares of the frame."""
+        if not _is_numbers(crop, 4):
+            raise EdgeNsvmError("crop must be four numbers: [left, top, width, height]")
+        left, top, width, height = crop
+        right, bottom = left + width, top + height
+        if not (0 <= left < right <= 1 + _TOLERANCE and 0 <= top < bottom <= 1 + _TOLERANCE):
+            raise EdgeNsvmError(
+                f"crop {list(crop)} is empty or reaches outside the frame. It is "
+                "[left, top, width, height], as shares of the frame from 0 to 1"
+            )
+        return cls(name, ((left, top), (right, top), (right, bottom), (left, bottom)), model)
+
+    @property
+    def share(self) -> float:
+        """The part of the frame's area that the zone covers."""
+        return sum(_turns(self.corners)) / 4
+
+    @property
+    def file_name(self) -> str:
+        """The name, with `%2F` and the like for what would lead to another or a hidden folder."""
+        return _escaped(self.name)
+
+
+def check_zones(zones: Sequence[Zone]) -> None:
+    """Refuse zones that cannot be used together."""
+    if len(zones) > MAX_ZONES:
+        raise EdgeNsvmError(f"{len(zones):,} zones are over the limit of {MAX_ZONES:,}")
+    for name, count in Counter(zone.name for zone in zones).items():
+        if count > 1:
+            raise EdgeNsvmError(f"the name '{name}' is repeated: each zone needs its own")
+
+
+def _checked_name(name: object) -> str:
+    if not isinstance(name, str) or not name.strip():
+        raise EdgeNsvmError('it needs a name in quotes, such as name = "bay 1"')
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        raise EdgeNsvmError("its name holds a line break, a tab or another control character")
+    text = unicodedata.normalize("NFC", name.strip())
+    if len(_escaped(text).encode()) > MAX_NAME_BYTES:
+        raise EdgeNsvmError(f"its name is longer than {MAX_NAME_BYTES} bytes")
+    return text
+
+
+def _escaped(name: str) -> str:
+    return re.sub(r"^\.|[/\\]|%(?=2[5EF]|5C)", lambda match: f"%{ord(match[0]):02X}", name)
+
+
+def _checked_corners(corners: Any) -> Corners:
+    if not _is_list(corners, 4) or not all(_is_numbers(point, 2) for point in corners):
+        raise EdgeNsvmError("corners must be four pairs of numbers: [[x, y], [x, y], …]")
+    for x, y in corners:
+        if not all(-_TOLERANCE <= value <= 1 + _TOLERANCE for value in (x, y)):
+            raise EdgeNsvmError(
+                f"the corner [{x}, {y}] is outside the frame. Corners are shares of its width and "
+                "height, from 0 to 1, and not pixels"
+            )
+    a, b, c, d = ((min(max(float(x), 0.0), 1.0), min(max(float(y), 0.0), 1.0)) for x, y in corners)
+    turns = _turns((a, b, c, d))
+    if min(map(abs, turns)) < 1e-9:
+        raise EdgeNsvmError("two of its corners are the same, or three lie on one line")
+    match sum(turn > 0 for turn in turns):
+        case 4:
+            return a, b, c, d
+        case 0:
+            return a, d, c, b
+        case 2:
+            raise EdgeNsvmError("its sides cross. List the corners clockwise, from the top left")
+    raise EdgeNsvmError("one of its corners points inwards, so it cannot be straightened")
+
+
+def _turns(corners: Corners) -> list[float]:
+    """The cross product of the two sides at each corner: positive for a clockwise turn."""
+    triples = ((corners[i - 2], corners[i - 1], corners[i]) for i in range(4))
+    return [
+        (bx - ax) * (cy - by) - (by - ay) * (cx - bx) for (ax, ay), (bx, by), (cx, cy) in triples
+    ]
+
+
+def _is_list(value: Any, length: int) -> bool:
+    return isinstance(value, list | tuple) and len(value) == length
+
+
+def _is_numbers(value: Any, length: int) -> bool:
+    return _is_list(value, length) and all(
+        isinstance(each, int | float) and not isinstance(each, bool) for each in value
+    )

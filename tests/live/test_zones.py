@@ -1,0 +1,72 @@
+"""The loop with zones."""
+
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.live import Debounce, Loop
+from tests.live.fakes import ByBrightness, Recorder, Script, bays, lot, play
+
+
+def changes(records):
+    return [(r.frame, r.zone.name, r.state.label) for r in records if r.changed]
+
+
+def test_each_zone_has_its_own_debounce_and_state():
+    frames = [lot(20, 40)] + [lot(40, 40)] * 2 + [lot(40, 20)] * 9
+    records = play(frames, zones=bays("a", "b"), debounce=Debounce(0.45))
+    assert [record.as_json()["zone"] for record in records] == ["a", "b"] * 12
+    assert changes(records) == [
+        (0, "a", "closed"),
+        (0, "b", "open"),
+        (6, "a", "open"),
+        (8, "b", "closed"),
+    ]
+
+
+def test_a_frames_energy_is_shared_by_time_and_adds_up(monkeypatch):
+    class Slow(ByBrightness):
+        def classify(self, image, corners):
+            return replace(super().classify(image, corners), time_ms={"total": 6.0})
+
+    spent = SimpleNamespace(energy_mj=10.0, source="measured:test")
+    monkeypatch.setattr("edge_nsvm.power.Energy.take", lambda _: spent)
+    a, b = bays("a", "b")
+    records = play(
+        [20], zones=[a, replace(b, model=Path("b"))], zone_classifiers={Path("b"): Slow()}
+    )
+    assert [record.energy_mj for record in records] == [2.5, 7.5]
+
+
+def test_states_outlast_new_zones_and_models_unless_their_class_is_gone():
+    a, b, c = bays("a", "b", "c")
+
+    def frames():
+        yield lot(20, 20, 20)
+        loop.swap(ByBrightness(("open", "closed")))  # It disagrees, but not for long enough.
+        loop.set_zones([c, replace(b, model=Path("b")), a], {Path("b"): ByBrightness(("x", "y"))})
+        yield lot(20, 20, 20)
+
+    recorder = Recorder()
+    loop = Loop(Script(frames()), ByBrightness(), [recorder], zones=[a, b], debounce=Debounce(9))
+    loop.run()
+    assert changes(recorder.records)[2:] == [(1, "c", "open"), (1, "b", "x")]
+    assert recorder.records[-1].state is recorder.records[0].state
+
+
+def test_an_output_with_only_write_gets_every_zone():
+    seen = []
+    play(
+        [20],
+        SimpleNamespace(write=lambda _, record: seen.append(record.zone.name)),
+        zones=bays("a", "b"),
+    )
+    assert seen == ["a", "b"]
+
+
+def test_a_zone_whose_model_has_no_classifier_is_refused():
+    with pytest.raises(EdgeNsvmError, match="zone 'a': no classifier"):
+        play([20], zones=[replace(bays("a")[0], model=Path("a.nsvm"))])
