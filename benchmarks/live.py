@@ -14,9 +14,10 @@ import click
 import cv2
 import numpy as np
 
+from edge_nsvm.benchmarks.compare.conditions import add_noise
 from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
 from edge_nsvm.benchmarks.result_page import write_report
-from edge_nsvm.benchmarks.watched_run import WatchedRun, add_noise
+from edge_nsvm.benchmarks.watched_run import WatchedRun
 from edge_nsvm.cameras import Camera, Files, Frame, Source, to_bgr
 from edge_nsvm.cli import run_command
 from edge_nsvm.common.memory import MIB
@@ -68,7 +69,8 @@ def teach_video(video: Path, profile: str) -> Model:
 
 class _StillScene(Source):
     def __init__(self, pixels: Pixels) -> None:
-        self._images = [add_noise(pixels, _NOISE_LEVELS, seed) for seed in range(16)]
+        random = np.random.default_rng(0)
+        self._images = [add_noise(pixels, _NOISE_LEVELS, random) for _ in range(16)]
 
     def frames(self, stopped: Callable[[], bool]) -> Generator[Frame, None, None]:
         for index, image in zip(range(_STILL_FRAMES), itertools.cycle(self._images)):
@@ -181,7 +183,7 @@ def main(data: Path, output: Path) -> None:
 
 The first frame of {bottles.name} (640×360) with Gaussian noise of σ = {_NOISE_LEVELS} levels,
 {_STILL_FRAMES} frames clocked at {_FPS} a second. The whole loop is timed, with its rechecks and a
-printed line per frame, but no decoding. Best of three. Target: 10× less.
+printed line per frame, but no decoding. Best of three.
 
 | Profile | Gate off, ms a frame | Gate on | Saving |
 |---|---|---|---|
@@ -192,7 +194,7 @@ printed line per frame, but no decoding. Best of three. Target: 10× less.
 
 Each video's `balanced` model is taught up to {_PHOTOS_PER_SCENE} frames of each of {_SCENES}
 scenes, model-labelled by k-means on thumbnails. The run without the gate is the reference, and
-all settings are the defaults. Target: none missed.
+all settings are the defaults.
 
 | Video | Frames gated | Changes, gate off | Gate on | Missed | Largest shift, frames |
 |---|---|---|---|---|---|
@@ -202,7 +204,7 @@ all settings are the defaults. Target: none missed.
 ## Age of a frame
 
 A 640×480 MJPEG stream at {_FPS} frames a second on loopback, read 26 times with 210 ms between.
-Ages are in frame periods, from before the frame was encoded. Target: under 2.
+Ages are in frame periods, from before the frame was encoded.
 
 | Reader | Median | Oldest |
 |---|---|---|
@@ -211,7 +213,7 @@ Ages are in frame periods, from before the frame was encoded. Target: under 2.
 
 ## Resident memory of `run`
 
-{bottles.name} (640×360 H.264), its `balanced` model, in MiB. Target: 80 at most, and flat.
+{bottles.name} (640×360 H.264), its `balanced` model, in MiB.
 
 | Input | Frames | Peak | A fifth of the way | Four fifths |
 |---|---|---|---|---|

@@ -20,8 +20,9 @@ from edge_nsvm.benchmarks.broker import (
     wait_for,
     wait_until_listening,
 )
+from edge_nsvm.benchmarks.compare.conditions import add_noise
 from edge_nsvm.benchmarks.result_page import write_report
-from edge_nsvm.benchmarks.watched_run import Usage, WatchedRun, add_noise
+from edge_nsvm.benchmarks.watched_run import Usage, WatchedRun
 from edge_nsvm.cli import run_command
 from edge_nsvm.common.memory import MIB
 from edge_nsvm.common.progress import progress_bar
@@ -38,12 +39,12 @@ _DEBOUNCE_S = 0.005
 
 def _write_scenes(folder: Path) -> list[Path]:
     """Upright and level stripes, with sensor noise."""
-    y, x = np.mgrid[:_HEIGHT, :_WIDTH]
+    (y, x), random = np.mgrid[:_HEIGHT, :_WIDTH], np.random.default_rng(0)
     for name, position in (("upright", x), ("level", y)):
         (folder / name).mkdir(parents=True)
         stripes = np.dstack([60 + 120 * (position // 4 % 2)] * 3).astype(np.uint8)
-        for seed in range(12):
-            (folder / name / f"{seed}.jpg").write_bytes(jpeg(add_noise(stripes, 2, seed)))
+        for index in range(12):
+            (folder / name / f"{index}.jpg").write_bytes(jpeg(add_noise(stripes, 2, random)))
     return sorted(folder.iterdir())
 
 
@@ -129,7 +130,6 @@ minutes, and {cpu_s / 60:.1f} of CPU time for all processes.
   Broker outages: {log.count("connection lost")}.
 - No hang: a minute without a frame, or without the state, ends the soak with an error.
 - Anonymous memory's growth after a warm-up of {warm_up} kills: {growth_mib:.2f} MiB.
-  Target: under 1.
 
 | Sampled before each kill | After warm-up | At the end | Least | Most |
 |---|---|---|---|---|

@@ -8,7 +8,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.benchmarks.result_page import write_report
+from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.cli import run_command
 from edge_nsvm.features.extractor import SparseHistogram
 from edge_nsvm.training import Trained, train
@@ -67,7 +67,7 @@ def _gap(labels: Sequence[int], ours: NDArray[np.floating], exact: NDArray[np.fl
     return f"{100 * np.mean([each.mean() for each in classes]):+.1f} ± {100 * error:.1f}"
 
 
-def _row(folder: Path) -> str:
+def _row(folder: Path) -> list[str]:
     trained, dataset = train(folder), read_classes(folder, "test")
     model = trained.model
     examples = read_examples(
@@ -83,7 +83,8 @@ def _row(folder: Path) -> str:
     labels = [example.label for example in examples]
     exact, held_out = _exact_scores(trained, problem, tests)
     ours = device_scores(model.machine, examples, model.features)
-    cells = [
+    return [
+        folder.name,
         *(
             f"{100 * mean_class_accuracy(labels, np.argmax(s, 1)):.2f}"
             for s in (exact, unrounded, ours)
@@ -91,7 +92,6 @@ def _row(folder: Path) -> str:
         _gap(labels, ours, exact),
         _gap(_held_out_labels(trained), trained.held_out_scores, held_out),
     ]
-    return f"| {' | '.join([folder.name, *cells])} |\n"
 
 
 @click.command()
@@ -104,10 +104,16 @@ def main(data: Path, output: Path) -> None:
         "histograms, augmented too. The exact SVM is scikit-learn's, one class against the rest, "
         "with γ and C chosen on the training photos. "
         "The last column is the same gap on the held-out training photos that made that choice. "
-        "± is one standard error. Target: a gap of 0.3 at most.\n\n"
-        "| Set | Exact RBF-χ² SVM | nSVM, float32 | nSVM, float16 file | File against exact | "
-        "In validation |\n|---|---|---|---|---|---|\n"
-    ) + "".join(_row(data / name) for name in _SETS)
+        "± is one standard error.\n\n"
+    )
+    header = [
+        "Set",
+        "Exact RBF-χ² SVM",
+        "nSVM, float32",
+        "nSVM, float16 file",
+        "File against exact",
+    ]
+    body += table([*header, "In validation"], (_row(data / name) for name in _SETS)) + "\n"
     write_report(output, "The solver against the exact SVM", "solver DATA", body)
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks import vlfeat
+from edge_nsvm.benchmarks.compare.sets import pixels_of, sample
 from edge_nsvm.benchmarks.peers import MOBILENET_V1_025, MOBILENET_V2, Peer
 from edge_nsvm.benchmarks.result_page import write_report
-from edge_nsvm.benchmarks.subsets import first_photos
 from edge_nsvm.cli import run_command
 from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features.fast import FastSettings
@@ -127,10 +127,8 @@ def _frames_table(data: Path, dataset: Dataset, photos: Sequence[Pixels]) -> str
 def main(data: Path, output: Path) -> None:
     """DATA holds fmd/ and tflite/."""
     cv2.setNumThreads(1)
-    dataset = first_photos(read_classes(data / "fmd", "train"), 10)
-    photos = [
-        read_image(path) for path in first_photos(read_classes(data / "fmd", "test"), 1).paths
-    ]
+    dataset = sample(read_classes(data / "fmd", "train"), 100)
+    photos = pixels_of(sample(read_classes(data / "fmd", "test"), 10))
     tables = [_frames_table(data, dataset, photos), _words_table(dataset, photos)]
     write_report(output, "Speed", "speed DATA", "\n\n".join(tables) + "\n")
 

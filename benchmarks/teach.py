@@ -167,7 +167,7 @@ def main(data: Path, output: Path) -> None:
 
 {len(_CLASSES)} classes × {_PHOTOS} photos, captured through the page's routes from {video.name}
 (640×360) as the camera, with the `balanced` profile. A client fetches frames throughout, as the
-page does, but no browser runs. The clock stops when it has a frame from the new model. Target: 3 s.
+page does, but no browser runs. The clock stops when it has a frame from the new model.
 
 | | First, s | Median of {_ROUNDS}, s | Mean CPU time, s |
 |---|---|---|---|

@@ -8,15 +8,18 @@ from time import perf_counter
 
 import click
 
-from edge_nsvm.benchmarks.result_page import write_report
-from edge_nsvm.benchmarks.subsets import first_photos
+from edge_nsvm.benchmarks.compare.sets import rows_per_class
+from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.cli import run_command
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
 
 
-def _seconds(dataset: Dataset) -> float:
+def _seconds(dataset: Dataset, classes: int, per_class: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        for path, label in zip(dataset.paths, dataset.labels, strict=True):
+        for row in rows_per_class(dataset, per_class):
+            path, label = dataset.paths[row], dataset.labels[row]
+            if label >= classes:
+                continue
             link = Path(folder, dataset.classes[label], path.name)
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(path.resolve())
@@ -34,16 +37,13 @@ def _seconds(dataset: Dataset) -> float:
 def main(data: Path, output: Path) -> None:
     """DATA holds fmd/ and scene15/."""
     materials, scenes = (read_classes(data / name, "train") for name in ("fmd", "scene15"))
-    jobs = {
-        "FMD, 5 classes × 30": first_photos(materials, 30, 5),
-        "Scene-15, 15 classes × 10": first_photos(scenes, 10),
-        "Scene-15, 15 classes × 100": scenes,
-    }
-    seconds = [_seconds(dataset) for dataset in jobs.values()]
-    rows = "".join(f"| {name} | {spent:.1f} |\n" for name, spent in zip(jobs, seconds, strict=True))
+    jobs = (("FMD", materials, 5, 30), ("Scene-15", scenes, 15, 10), ("Scene-15", scenes, 15, 100))
+    names = [f"{name}, {classes} classes × {count}" for name, _, classes, count in jobs]
+    seconds = [_seconds(*job[1:]) for job in jobs]
+    rows = zip(names, map("{:.1f}".format, seconds), strict=True)
     body = (
-        f"The `balanced` profile, start-up and validation included.\n\n"
-        f"| Photos | Seconds |\n|---|---|\n{rows}\n"
+        "The `balanced` profile, start-up and validation included.\n\n"
+        f"{table(('Photos', 'Seconds'), rows)}\n\n"
         f"Ten times the photos take {seconds[2] / seconds[1]:.1f} times as long.\n"
     )
     write_report(output, "Training time", "training_time DATA", body)

@@ -1,4 +1,4 @@
-"""What the live benchmark and the soak share: `edge-nsvm run` seen from outside, and noise."""
+"""What the live benchmark and the soak share: `edge-nsvm run` seen from outside."""
 
 import os
 import select
@@ -9,10 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.frames import Pixels
 
 _HANG_S = 60.0
 
@@ -71,8 +68,3 @@ class WatchedRun:
         self._process.wait()
         self._lines.close()
         self._log.close()
-
-
-def add_noise(pixels: Pixels, levels: float, seed: int) -> Pixels:
-    noise = np.random.default_rng(seed).normal(0, levels, pixels.shape)
-    return (pixels + noise).round().clip(0, 255).astype(np.uint8)

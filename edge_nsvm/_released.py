@@ -6,6 +6,7 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
 
 MOVED = {
+    "edge_nsvm.benchmarks.reproduce.pages": "edge_nsvm.benchmarks.result_page",
     "edge_nsvm.checks": "edge_nsvm.common.checks",
     "edge_nsvm.classifier": "edge_nsvm.inference.classifier",
     "edge_nsvm.devices.boards": "edge_nsvm.common.boards",

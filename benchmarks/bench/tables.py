@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from edge_nsvm.benchmarks import result_page
 from edge_nsvm.benchmarks.bench.report import METRICS, Figure, Run
 
 
@@ -81,17 +82,11 @@ def number(value: float, digits: int) -> str:
 
 def markdown(runs: Sequence[Run]) -> str:
     skipped = int(len(runs) == 1)
-    sections = {"Machine and versions": _grid(details(runs))}
+    header, *facts = details(runs)
+    sections = {"Machine and versions": result_page.table(header, facts)}
     for table in tables(runs):
         rows = [[row.machine, row.subject, *table.cells(row), row.basis] for row in table.rows]
         titles = ["Machine", "Model", *table.parts, "Basis"]
-        sections[table.title] = _grid([row[skipped:] for row in (titles, *rows)])
+        sections[table.title] = result_page.table(titles[skipped:], (r[skipped:] for r in rows))
     sections["Notes"] = "\n".join(f"- {note}" for note in notes(runs))
     return "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items())
-
-
-def _grid(rows: Sequence[Sequence[str]]) -> str:
-    cells = [[" ".join(cell.split()).replace("|", "\\|") for cell in row] for row in rows]
-    widths = [max(1, *map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)

@@ -18,7 +18,7 @@ def _bytes(values: NDArray[Any]) -> Pixels:
     return np.asarray(np.rint(values).clip(0, 255), np.uint8)
 
 
-def _noisy(pixels: NDArray[Any], sigma: float, random: Generator) -> Pixels:
+def add_noise(pixels: NDArray[Any], sigma: float, random: Generator) -> Pixels:
     return _bytes(pixels + sigma * random.standard_normal(pixels.shape, np.float32))
 
 
@@ -38,7 +38,7 @@ CONDITIONS: dict[str, Callable[[Pixels, Generator], Any]] = {
     "half exposure": lambda p, _: cv2.convertScaleAbs(p, alpha=0.5),
     "double exposure": lambda p, _: cv2.convertScaleAbs(p, alpha=2),
     "colour cast": lambda p, _: _bytes(to_bgr(p) * np.array([0.85, 1, 1.15], np.float32)),
-    "sensor noise": lambda p, random: _noisy(p, 8, random),
+    "sensor noise": lambda p, random: add_noise(p, 8, random),
     "blur": lambda p, _: cv2.GaussianBlur(p, (0, 0), 1.5),
     "JPEG quality 30": lambda p, _: _jpeg(p, 30),
     "5% shift": _shifted,
@@ -67,5 +67,5 @@ def _frames(
     for colour in colours:
         for falloff in falloffs:
             for sigma in (0, 3, 8):
-                frame = _noisy(np.array(colour) * (1 - falloff * distance**2), sigma, random)
+                frame = add_noise(np.array(colour) * (1 - falloff * distance**2), sigma, random)
                 yield from (frame, _jpeg(frame, 75))

@@ -13,7 +13,7 @@ from edge_nsvm.benchmarks.compare.mobilenets import embed, fit_linear
 from edge_nsvm.benchmarks.compare.profiles import BACKBONES, CASCADE_PROFILE
 from edge_nsvm.benchmarks.compare.sets import Figures, Places
 from edge_nsvm.benchmarks.peers import MOBILENETS, Peer
-from edge_nsvm.benchmarks.reproduce.pages import least_cpu_s, timing_note
+from edge_nsvm.benchmarks.result_page import least_cpu_s, timing_note
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.pictures.frames import Pixels

@@ -7,9 +7,8 @@ from edge_nsvm.benchmarks.compare import costs, exported, sets, unknowns
 from edge_nsvm.benchmarks.compare.conditions import CONDITIONS, UNCHANGED
 from edge_nsvm.benchmarks.compare.results import Results
 from edge_nsvm.benchmarks.compare.sets import PROFILES, SETS, SIZES
-from edge_nsvm.benchmarks.reproduce.pages import table, verdict
+from edge_nsvm.benchmarks.result_page import table
 
-ACCURACY_TARGETS = {"Scene-15": 0.85, "TrashNet": 0.84, "FMD": 0.53}
 SMALLEST, YARDSTICK = "MobileNetV1 0.25", "MobileNetV2"
 NOTICEABLE = 0.02
 
@@ -50,20 +49,6 @@ def _accuracy(results: Results) -> Iterator[str]:
     yield _by_size(results, "accuracy", _percent)
     resizes = "; ".join(f"{peer}, `{found['resize']}`" for peer, found in results.peers.items())
     yield f"The resizing that validated best: {resizes}."
-    ratio = min(results.time_ms(YARDSTICK, n) / results.time_ms("balanced", n) for n in SETS)
-    found = {name: results.figure("balanced", name) for name in SETS}
-    yield verdict(
-        f"`balanced` reaches 85, 84 and 53, and is 4× faster than {YARDSTICK}",
-        f"{', '.join(map(_percent, found.values()))}, and at least {ratio:.1f}× faster",
-        ratio >= 4 and all(round(found[name], 9) >= ACCURACY_TARGETS[name] for name in SETS),
-    )
-    ratio = min(results.time_ms(SMALLEST, n) / results.time_ms("fast", n) for n in SETS)
-    wins = sum(results.figure("fast", n) >= results.figure(SMALLEST, n) for n in SETS)
-    yield verdict(
-        f"`fast` is faster than {SMALLEST}, and as accurate on two sets",
-        f"at least {ratio:.2f}× its speed, and as accurate on {wins}",
-        ratio > 1 and wins >= 2,
-    )
 
 
 def _costs(results: Results) -> Iterator[str]:
@@ -87,26 +72,25 @@ def _costs(results: Results) -> Iterator[str]:
             for method, peak in found["peak_bytes"].items()
         ),
     )
+    for ours, peer in (("balanced", YARDSTICK), ("fast", SMALLEST)):
+        ratio = min(results.time_ms(peer, name) / results.time_ms(ours, name) for name in SETS)
+        yield f"`{ours}` is at least {ratio:.1f}× as fast as {peer} on each set."
     yield "Training's CPU seconds at every size, noted during the accuracy runs and so rougher:"
     yield _by_size(results, "cpu_s", "{:.1f}".format)
 
 
 def _cascades(results: Results) -> Iterator[str]:
-    rows, met = [], dict.fromkeys(results.cascades, 0)
+    rows = []
     for peer, by_set in results.cascades.items():
         for name, found in by_set.items():
             alone, cascade = results.figure(peer, name), found["cascade"]
             time_ms = results.cascade_ms(peer, name)
             ratio = time_ms / results.time_ms(peer, name)
-            met[peer] += cascade["accuracy"] >= alone - 0.01 and ratio <= 0.5
             shares = (alone, found["fused"]["accuracy"], cascade["accuracy"], cascade["share"])
             rows.append([peer, name, *map(_percent, shares), f"{time_ms:.2f}", f"{ratio:.2f}"])
     yield "## `balanced` with a backbone"
     header = ["Backbone", "Set", "CNN alone", "Fused", "Cascade", "Frames sent to the CNN, %"]
     yield table([*header, "Cascade's mean ms", "Share of the CNN's time"], rows)
-    for peer, count in met.items():
-        target = f"within 1 point of {peer} alone at half its time, on two sets"
-        yield verdict(target, f"on {count}", count >= 2)
 
 
 def _calibration(results: Results) -> Iterator[str]:
@@ -121,9 +105,6 @@ def _calibration(results: Results) -> Iterator[str]:
     )
     if results.cascades:
         yield table(["All photos", *SETS], rows)
-    for sizes, photos in ((["all"], "all photos"), (["10", "30"], "10 or 30 photos per class")):
-        worst = max(results.figure(p, n, "ece", s) for p in PROFILES for n in SETS for s in sizes)
-        yield verdict(f"0.05 at most, with {photos}", f"{worst:.3f} at worst", worst <= 0.05)
 
 
 def _unknowns(results: Results) -> Iterator[str]:
@@ -146,15 +127,6 @@ def _unknowns(results: Results) -> Iterator[str]:
         "`--unknown` is the strictest that keeps 95% of the known ones, unless a row says default."
     )
     yield table(["Taught", "Shown", *PROFILES], rows)
-    for profile, by_set in results.unknowns.items():
-        rates = [rate for found in by_set.values() for rate in found["foreign"].values()]
-        empty = min(found[kind] for found in by_set.values() for kind in ("blank", "covered"))
-        yield verdict(
-            f"`{profile}` rejects 80% of each other set, and every blank or covered frame",
-            f"{sum(rate >= 0.8 for rate in rates)} of {len(rates)} pairs (mean "
-            f"{_percent(fmean(rates))}), and at least {_percent(empty)}% of such frames",
-            min(rates) >= 0.8 and empty == 1,
-        )
 
 
 def _robustness(results: Results) -> Iterator[str]:

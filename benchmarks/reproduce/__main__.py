@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.cli import run_command
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.common.progress import progress_bar
 
@@ -36,20 +36,17 @@ def main(data: Path, cache: Path, output: Path | None, only: tuple[str, ...], sm
     DATA holds any of fmd/, scene15/, voc2007/, mit67/ and hat/. A run that is stopped continues
     from its cache.
     """
-    try:
-        with needs_extra("train"):
-            from edge_nsvm.benchmarks.reproduce.data import find_sets
-            from edge_nsvm.benchmarks.reproduce.report import reproduce
-            from edge_nsvm.benchmarks.reproduce.study import SMALL, Sizes, Study
+    with needs_extra("train"):
+        from edge_nsvm.benchmarks.reproduce.data import find_sets
+        from edge_nsvm.benchmarks.reproduce.report import reproduce
+        from edge_nsvm.benchmarks.reproduce.study import SMALL, Sizes, Study
 
-        sizes = SMALL if small else Sizes()
-        output = output or (cache / "small" if small else Path("docs/results/reproduction"))
-        study = Study(find_sets(data, sizes.per_class), sizes, cache, output, progress_bar)
-        for page in reproduce(study, only):
-            click.echo(page)
-    except EdgeNsvmError as error:
-        raise click.ClickException(str(error)) from error
+    sizes = SMALL if small else Sizes()
+    output = output or (cache / "small" if small else Path("docs/results/reproduction"))
+    study = Study(find_sets(data, sizes.per_class), sizes, cache, output, progress_bar)
+    for page in reproduce(study, only):
+        click.echo(f"Wrote {page}")
 
 
 if __name__ == "__main__":
-    main()
+    run_command(main)

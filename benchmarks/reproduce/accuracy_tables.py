@@ -6,9 +6,9 @@ import numpy as np
 
 from edge_nsvm.benchmarks.reproduce import plots, published
 from edge_nsvm.benchmarks.reproduce.channel import Fisher, Words
-from edge_nsvm.benchmarks.reproduce.pages import LEGEND, table, verdict
-from edge_nsvm.benchmarks.reproduce.scores import Scores
+from edge_nsvm.benchmarks.reproduce.scores import LEGEND, Scores
 from edge_nsvm.benchmarks.reproduce.study import Study
+from edge_nsvm.benchmarks.result_page import table
 from edge_nsvm.training.estimators.fusion import fuse
 from edge_nsvm.training.estimators.kernels import NSVM_KERNELS
 
@@ -35,9 +35,8 @@ def kernels(study: Study) -> Iterator[str]:
         ]
         yield f"## {data.title}"
         yield table(_KERNEL_HEADER, rows)
-        ours, theirs = words.distilled(), words.svm("rbf-chi2")
-        met = ours.mean_ap >= theirs.mean_ap - 1
-        yield verdict("RBF-χ² nSVM within 1 point of its SVM's mAP", _gap(study, ours, theirs), met)
+        gap = _gap(study, words.distilled(), words.svm("rbf-chi2"))
+        yield f"The distilled RBF-χ² nSVM against its kernel SVM: {gap}."
     yield "## Published, on PASCAL VOC 2007 (mAP)"
     yield table(_KERNEL_HEADER, [(name, *row) for name, row in published.VOC_KERNELS.items()])
 
@@ -57,15 +56,12 @@ def channels(study: Study) -> Iterator[str]:
         rows: list[tuple[object, ...]] = [("nSVM", *ours.values()), ("Kernel SVM", *exact.values())]
         yield f"## {data.title}"
         if data.name == "fmd":
-            gaps = {name: ours[name].mean_ap - ap for name, ap in published.FMD_CHANNELS.items()}
+            gaps = [ours[name].mean_ap - ap for name, ap in published.FMD_CHANNELS.items()]
             rows.append(("Published mAP", *published.FMD_CHANNELS.values()))
-            rows.append(("nSVM − published", *(f"{gap:+.1f}" for gap in gaps.values())))
+            rows.append(("nSVM − published", *(f"{gap:+.1f}" for gap in gaps)))
             rows.append(
                 ("Standard error of mAP", *(f"{_error(study, s):.1f}" for s in ours.values()))
             )
-            worst = min(gaps, key=gaps.__getitem__)
-            found = f"at worst {gaps[worst]:+.1f} ({worst})"
-            yield verdict("each at most 2 points below the paper", found, gaps[worst] >= -2)
         yield table(("", *ours), rows)
         yield plots.ap_per_class(study, data, ours)
 

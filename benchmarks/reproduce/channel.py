@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from edge_nsvm.benchmarks.cache import Arrays
 from edge_nsvm.benchmarks.reproduce import features
 from edge_nsvm.benchmarks.reproduce.data import DataSet
 from edge_nsvm.benchmarks.reproduce.scores import Scores, choose_svm, folds
-from edge_nsvm.benchmarks.reproduce.study import Arrays, Study
+from edge_nsvm.benchmarks.reproduce.study import Study
 from edge_nsvm.training.estimators.algorithm1 import default_rate, descend
 from edge_nsvm.training.estimators.distil import distil
 from edge_nsvm.training.estimators.fusion import spread

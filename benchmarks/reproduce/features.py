@@ -5,18 +5,19 @@ Vocabularies, PCA and Gaussians are learned on the training photos alone.
 
 import hashlib
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations_with_replacement
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from edge_nsvm.benchmarks.cache import Arrays, cached_arrays
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.files import replacing
 from edge_nsvm.common.progress import Progress, progress_bar
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import FastSettings
@@ -35,7 +36,6 @@ FISHER_SAMPLES = 200_000
 
 Tool = TypeVar("Tool")
 Outcome = TypeVar("Outcome")
-Arrays = Mapping[str, NDArray[Any]]
 
 
 def histograms(
@@ -64,8 +64,8 @@ def histograms(
         }
 
     blocks = []
-    for step in job.in_batches(paths, count):
-        stored = job.load(step)
+    for start in range(0, len(paths), BATCH):
+        stored = job.batch(paths, count, start)
         parts = stored["values"], stored["bins"], stored["starts"]
         blocks.append(sparse.csr_matrix(parts, (len(parts[2]) - 1, settings.bins)))
     rows = sparse.vstack(blocks, "csr")
@@ -111,8 +111,8 @@ def fisher_kernels(
 
     def multiply() -> Arrays:
         fisher.__dict__.update(job.keep("mixture", fit))
-        steps = vectors.in_batches(paths, encode_batch)
-        return {"products": _products(vectors, steps, len(paths), len(train_paths))}
+        batch = partial(vectors.batch, paths, encode_batch)
+        return {"products": _products(vectors, batch, len(paths), len(train_paths))}
 
     products = job.keep("products", multiply)["products"].astype(np.float64)
     shutil.rmtree(vectors.folder, ignore_errors=True)
@@ -159,21 +159,8 @@ class _Job:
         key = hashlib.sha256(repr((settings, photos)).encode()).hexdigest()[:12]
         return _Job(title, cache / "features" / f"{title.replace(' ', '-')}-{key}", progress)
 
-    def load(self, step: str) -> Arrays:
-        with np.load(self.folder / f"{step}.npz") as stored:
-            return dict(stored)
-
-    def ensure(self, step: str, compute: Callable[[], Arrays]) -> str:
-        path = self.folder / f"{step}.npz"
-        if not path.exists():
-            arrays: Mapping[str, Any] = compute()
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as draft, draft.open("wb") as file:
-                np.savez(file, **arrays)
-        return step
-
     def keep(self, step: str, compute: Callable[[], Arrays]) -> Arrays:
-        return self.load(self.ensure(step, compute))
+        return cached_arrays(self.folder / f"{step}.npz", compute)
 
     def vocabulary(self, profile: Profile, train_paths: Sequence[Path]) -> Vocabulary:
         photos = Photos(train_paths, progress=self.progress)
@@ -181,18 +168,15 @@ class _Job:
             "vocabulary", lambda: profile.learn_vocabulary(profile.features, photos, 0)
         )
 
-    def in_batches(
-        self, paths: Sequence[Path], compute: Callable[[Sequence[Path]], Arrays]
-    ) -> list[str]:
-        def step(start: int) -> str:
-            def work() -> Arrays:
-                arrays = compute(paths[start : start + BATCH])
-                self.progress(self.title, min(start + BATCH, len(paths)), len(paths))
-                return arrays
+    def batch(
+        self, paths: Sequence[Path], compute: Callable[[Sequence[Path]], Arrays], start: int
+    ) -> Arrays:
+        def work() -> Arrays:
+            arrays = compute(paths[start : start + BATCH])
+            self.progress(self.title, min(start + BATCH, len(paths)), len(paths))
+            return arrays
 
-            return self.ensure(f"{start:06}", work)
-
-        return [step(start) for start in range(0, len(paths), BATCH)]
+        return self.keep(f"{start:06}", work)
 
 
 def _read(
@@ -205,12 +189,15 @@ def _read(
     return list(found.values())
 
 
-def _products(vectors: _Job, steps: list[str], count: int, taught: int) -> NDArray[np.float32]:
+def _products(
+    vectors: _Job, batch: Callable[[int], Arrays], count: int, taught: int
+) -> NDArray[np.float32]:
     """Every vector with the first `taught`, holding about 1 GB of them at a time."""
-    groups = [steps[start : start + 4] for start in range(0, len(steps), 4)]
+    starts = range(0, count, BATCH)
+    groups = [starts[first : first + 4] for first in range(0, len(starts), 4)]
 
     def load(group: int) -> NDArray[np.float32]:
-        return np.concatenate([vectors.load(s)["rows"] for s in groups[group]], dtype=np.float32)
+        return np.concatenate([batch(s)["rows"] for s in groups[group]], dtype=np.float32)
 
     products, size = np.zeros((count, count), np.float32), 4 * BATCH
     pairs = [

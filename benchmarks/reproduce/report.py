@@ -7,10 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from edge_nsvm.benchmarks.reproduce import accuracy_tables, behaviour, speed_tables
 from edge_nsvm.benchmarks.reproduce.data import TITLES
-from edge_nsvm.benchmarks.reproduce.pages import table
 from edge_nsvm.benchmarks.reproduce.study import Sizes, Study
-from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.files import write_atomically
+from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.training.estimators.kernels import check_choice
 
 SECTIONS: dict[str, tuple[str, Callable[[Study], Iterator[str]]]] = {
@@ -28,11 +26,7 @@ def reproduce(study: Study, only: Collection[str] = ()) -> Iterator[Path]:
     """Yield each page once it is written."""
     for name in only:
         check_choice("--only", name, SECTIONS)
-    for folder in (study.cache / "steps", study.output):
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise EdgeNsvmError(f"{folder}: cannot create it: {error.strerror}") from error
+    study.output.mkdir(parents=True, exist_ok=True)
     with threadpool_limits(1):
         for name, (title, section) in SECTIONS.items():
             if name in only or not only:
@@ -58,9 +52,8 @@ def _index(study: Study) -> Iterator[str]:
 
 
 def _write(study: Study, name: str, title: str, paragraphs: Iterable[str]) -> Path:
-    note = "Written by `python -m edge_nsvm.benchmarks.reproduce`."
     if study.sizes != Sizes():
-        note += " **This is the small version: its figures only show that the command works.**"
+        title += " (small version: its figures only show that the command works)"
     path = study.output / f"{name}.md"
-    write_atomically(path, ("\n\n".join([f"# {title}", note, *paragraphs]) + "\n").encode())
+    write_report(path, title, "reproduce DATA", "\n\n".join(paragraphs) + "\n")
     return path

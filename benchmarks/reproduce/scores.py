@@ -14,6 +14,7 @@ from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 
 COSTS = (1.0, 10.0, 100.0)
 GAMMAS = (0.25, 0.5, 1.0, 2.0)
+LEGEND = "Each cell is mAP (11-point) / mean class accuracy on the test split, in per cent."
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,9 @@ import numpy as np
 
 from edge_nsvm.benchmarks.reproduce import features
 from edge_nsvm.benchmarks.reproduce.data import DataSet, find_sets
-from edge_nsvm.benchmarks.reproduce.pages import least_cpu_s, table, timing_note, verdict
 from edge_nsvm.benchmarks.reproduce.sift_peer import VlfeatWords, cosines
-from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.files import write_atomically
+from edge_nsvm.benchmarks.result_page import least_cpu_s, table, timing_note, write_report
+from edge_nsvm.cli import run_command
 from edge_nsvm.common.stopwatch import Stopwatch
 from edge_nsvm.features.kernels import available_kernels, start_workers
 from edge_nsvm.features.settings import Vocabulary
@@ -28,7 +27,7 @@ from edge_nsvm.training.photos import Photos
 
 TIMED_PHOTOS = 3
 COMPARISONS = (15, 50)
-"""The kd-tree's limits. The target is judged at the lowest, where VLFeat is fastest."""
+"""The kd-tree's limits. Ratios are to the lowest, where VLFeat is fastest."""
 
 
 def report(data: DataSet, cache: Path) -> Iterator[str]:
@@ -41,8 +40,7 @@ def report(data: DataSet, cache: Path) -> Iterator[str]:
     sample = data.test.paths[:: len(data.test.paths) // TIMED_PHOTOS + 1]
     images = [np.atleast_3d(read_image(path)) for path in sample]
     images = [np.broadcast_to(image, (*image.shape[:2], 3)).copy() for image in images]
-    yield "# The `paper` profile against VLFeat"
-    yield f"Written by `python -m {__spec__.name}`, on test photos of {data.title}."
+    yield f"The photos are test photos of {data.title}."
     yield from _speed(images, vocabulary)
     yield from _agreement(images, Photos(data.test.paths[::10]), vocabulary)
 
@@ -52,7 +50,7 @@ def _peer(settings: SiftSettings, vocabulary: Vocabulary) -> VlfeatWords:
 
 
 def _speed(images: Sequence[Pixels], vocabulary: Vocabulary) -> Iterator[str]:
-    kernels, rows, ratios = available_kernels(), [], []
+    kernels, rows = available_kernels(), []
     for channels in (("grey",), ("grey", "colour")):
         settings = replace(FEATURES, blocks=pyramid_blocks(*channels))
         peer = _peer(settings, vocabulary)
@@ -69,7 +67,6 @@ def _speed(images: Sequence[Pixels], vocabulary: Vocabulary) -> Iterator[str]:
             times_s.append([sift_s, *theirs, *ours])
         sift_ms, *ms = 1e3 * np.mean(times_s, 0)
         theirs_ms, ours_ms = ms[: len(COMPARISONS)], ms[len(COMPARISONS) :]
-        ratios.append(theirs_ms[0] / ours_ms[0])
         cells = [f"{each:,.0f}" for each in (len(descriptors), sift_ms, *theirs_ms)]
         cells += [f"{each:,.1f} ({theirs_ms[0] / each:.1f}×)" for each in ours_ms]
         rows.append((" and ".join(channels), *cells))
@@ -81,8 +78,6 @@ def _speed(images: Sequence[Pixels], vocabulary: Vocabulary) -> Iterator[str]:
     )
     limits = [f"VLFeat, {count} comparisons" for count in COMPARISONS]
     yield table(("Channels", "Descriptors", "VLFeat's SIFT alone", *limits, *kernels), rows)
-    found = f"{ratios[0]:.1f}× in grey and {ratios[1]:.1f}× in both, on {kernels[0]}"
-    yield verdict("10× faster than VLFeat", found, min(ratios) >= 10)
 
 
 def _agreement(images: Sequence[Pixels], photos: Photos, vocabulary: Vocabulary) -> Iterator[str]:
@@ -118,13 +113,9 @@ def _agreement(images: Sequence[Pixels], photos: Photos, vocabulary: Vocabulary)
 def main(data: Path, cache: Path, output: Path) -> None:
     """Time the paper profile's words against VLFeat's, on the first data set in DATA."""
     cv2.setNumThreads(1)
-    try:
-        paragraphs = report(next(iter(find_sets(data).values())), cache)
-        write_atomically(output, ("\n\n".join(paragraphs) + "\n").encode())
-    except EdgeNsvmError as error:
-        raise click.ClickException(str(error)) from error
-    click.echo(output)
+    body = "\n\n".join(report(next(iter(find_sets(data).values())), cache)) + "\n"
+    write_report(output, "The `paper` profile against VLFeat", "reproduce.sift_speed DATA", body)
 
 
 if __name__ == "__main__":
-    main()
+    run_command(main)

@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from edge_nsvm.benchmarks.cache import Arrays
 from edge_nsvm.benchmarks.reproduce import plots, published
 from edge_nsvm.benchmarks.reproduce.channel import Words
-from edge_nsvm.benchmarks.reproduce.pages import LEGEND, least_cpu_s, table, timing_note, verdict
-from edge_nsvm.benchmarks.reproduce.scores import Scores
-from edge_nsvm.benchmarks.reproduce.study import Arrays, Study
+from edge_nsvm.benchmarks.reproduce.scores import LEGEND, Scores
+from edge_nsvm.benchmarks.reproduce.study import Study
+from edge_nsvm.benchmarks.result_page import least_cpu_s, table, timing_note
 from edge_nsvm.training.estimators import (
     NSVM,
     ExplicitMapSVM,
@@ -78,13 +79,9 @@ def scoring(study: Study) -> Iterator[str]:
     )
     faster, smaller = min(single[0] / single[2], batch[0] / batch[2]), sizes[0] / sizes[2]
     gap = ours.mean_ap - theirs.mean_ap
-    yield verdict(
-        "19× faster and 14× smaller, within 1 point of mAP (published: "
-        f"{published.SCORING_TIMES_FASTER}× and {published.SCORING_TIMES_SMALLER}×)",
-        f"at least {faster:.0f}× faster and {smaller:.0f}× smaller, at {gap:+.1f} mAP",
-        faster >= 19 and round(smaller) >= 14 and gap >= -1,
-    )
     yield (
+        f"The nSVM is at least {faster:.0f}× faster and {smaller:.0f}× smaller, at {gap:+.1f} mAP "
+        f"(published: {published.SCORING_TIMES_FASTER}× and {published.SCORING_TIMES_SMALLER}×). "
         f"If the map cost nothing, the ratio would be {single[1] / single[2]:.1f}× for one image "
         f"and {batch[1] / batch[2]:.1f}× in a batch."
     )
@@ -145,8 +142,6 @@ def evaluation(study: Study) -> Iterator[str]:
             for name, seconds in theirs.items()
         ],
     )
-    ratio = ratios["Linear table"]
-    yield verdict("the linear table within 4× of the linear SVM", f"{ratio:.1f}×", ratio <= 4)
 
 
 def training(study: Study) -> Iterator[str]:
@@ -178,9 +173,6 @@ def training(study: Study) -> Iterator[str]:
     )
     header = "", "mAP / accuracy", "Training, s", "Scoring, ms an image", "Model, MB"
     yield table((*header, "Published, on Caltech-101"), rows)
-    ours, exact = (points[name].scores for name in ("Piecewise-linear", "Intersection SVM"))
-    gap = (ours.accuracy or ours.mean_ap) - (exact.accuracy or exact.mean_ap)
-    yield verdict("piecewise-linear within 1 point of the kernel SVM", f"{gap:+.2f}", gap >= -1)
     yield plots.accuracy_against_time(study, points)
 
 

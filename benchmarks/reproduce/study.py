@@ -1,20 +1,13 @@
 """One run's data, sizes, cache and output folder."""
 
 import hashlib
-import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
-import numpy as np
-
+from edge_nsvm.benchmarks.cache import Arrays, cached_arrays
 from edge_nsvm.benchmarks.reproduce.data import DataSet
-from edge_nsvm.common.files import replacing
 from edge_nsvm.common.progress import Progress
-from edge_nsvm.training.estimators.lanes import Array
-
-Arrays: TypeAlias = dict[str, Array]
 
 
 @dataclass(frozen=True)
@@ -46,14 +39,11 @@ class Study:
     def remember(self, step: str, inputs: object, compute: Callable[[], Arrays]) -> Arrays:
         """The result of `compute`, kept on disk under the `repr` of all that it depends on."""
         key = hashlib.sha256(repr((step, inputs)).encode()).hexdigest()[:20]
-        path = self.cache / "steps" / f"{key}.npz"
-        try:
-            with np.load(path) as stored:
-                return dict(stored)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+
+        def announced() -> Arrays:
             self.progress(step, 0, 1)
-        arrays = compute()
-        with replacing(path) as draft, draft.open("wb") as file:
-            np.savez(file, **arrays)  # type: ignore[arg-type]
-        self.progress(step, 1, 1)
-        return arrays
+            arrays = compute()
+            self.progress(step, 1, 1)
+            return arrays
+
+        return cached_arrays(self.cache / "steps" / f"{key}.npz", announced)

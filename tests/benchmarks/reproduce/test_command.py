@@ -92,7 +92,6 @@ def test_each_label_is_held_out_once_and_never_fitted_then():
 
 
 def test_a_step_is_done_again_only_if_its_inputs_change_or_its_file_is_damaged(tmp_path):
-    (tmp_path / "steps").mkdir()
     study, counter = Study({}, SMALL, tmp_path, tmp_path, silent), iter(range(9))
 
     def step(inputs):
