@@ -7,13 +7,14 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.features.extractor import Extractor, SparseHistogram
+from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.augmentations import degraded, mirrored
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.photos import Photos
+from edge_nsvm.training.solver.packed import PackedHistogram, pack
 
 
 class Augmentation(IntEnum):
@@ -28,7 +29,7 @@ class Example:
     index: int
     """Its place among the photos given, unreadable ones included."""
     label: int
-    histograms: tuple[SparseHistogram, ...]
+    histograms: tuple[PackedHistogram, ...]
     """By `Augmentation`; perhaps the original alone."""
     fingerprint: NDArray[np.uint8]
     detail: int
@@ -49,7 +50,9 @@ def read_examples(
             random = np.random.default_rng([seed, index])
             poor, other = (degraded(pixels, features.area, random) for _ in range(2))
             histograms += map(extractor.extract, (mirrored(pixels), poor, mirrored(other)))
-        return Example(index, labels[index], tuple(histograms), fingerprint(pixels), detail)
+        return Example(
+            index, labels[index], tuple(map(pack, histograms)), fingerprint(pixels), detail
+        )
 
     def new_extractor() -> Extractor:
         return Extractor(features, vocabulary, start_workers())

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.features._native import NoveltyMeter
-from edge_nsvm.features.extractor import Extractor, SparseHistogram
+from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import COLOURS
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Placement, Vocabulary
@@ -17,6 +17,7 @@ from edge_nsvm.models.novelty import AXES, SHARES, Known, weighed
 from edge_nsvm.training.examples import Augmentation, Example
 from edge_nsvm.training.folds import Fold
 from edge_nsvm.training.outliers import outliers
+from edge_nsvm.training.solver.packed import AnyHistogram
 
 PROTOTYPES = 640
 MOST_ORIGINALS = 480
@@ -133,7 +134,7 @@ class _Summariser:
         self.gains = np.array(gains or [1.0], np.float32)
         self.slots = np.where(slots < 0, len(self.gains), slots).astype(np.uint16)
 
-    def summary(self, histogram: SparseHistogram) -> Summaries:
+    def summary(self, histogram: AnyHistogram) -> Summaries:
         sums = np.bincount(self.slots[histogram.bins], histogram.values, len(self.gains) + 1)
         return np.sqrt(sums[:-1]).astype(np.float32) * self.gains
 

@@ -50,8 +50,9 @@ def test_validation_python_and_run_give_the_same_scores(photos, tmp_path):
     classifier = Classifier(tmp_path / "model.nsvm")
     lines = edge_nsvm("run", "--json", *paths, cwd=tmp_path).stdout.splitlines()
     for path, scores, line in zip(paths, validated.tolist(), lines, strict=True):
-        assert list(classifier.classify(cv2.imread(str(path))).scores.values()) == scores
-        assert list(json.loads(line)["scores"].values()) == scores
+        exact = list(classifier.classify(cv2.imread(str(path))).scores.values())
+        assert scores == pytest.approx(exact, abs=0.01)  # Training packs its histograms.
+        assert list(json.loads(line)["scores"].values()) == exact
 
 
 @pytest.mark.parametrize("counts", [(5, 5), (2, 2), (40, 5)])

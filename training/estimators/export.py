@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from edge_nsvm.features.extractor import SparseHistogram
 from edge_nsvm.models.machine import Machine
 from edge_nsvm.models.model import Model
 from edge_nsvm.training import train
@@ -17,6 +16,7 @@ from edge_nsvm.training.estimators.kernels import NSVM_KERNELS, check_choice
 from edge_nsvm.training.estimators.lanes import Rows
 from edge_nsvm.training.estimators.nsvm import NSVM
 from edge_nsvm.training.solver import Problem, Solver
+from edge_nsvm.training.solver.packed import AnyHistogram
 
 MAX_DISTILLED_HISTOGRAMS = 6000
 """Distilling is quadratic. Past this, a kernel given by name is trained by Algorithm 1."""
@@ -44,7 +44,7 @@ def _solve(kernel: str | NSVM, problem: Problem) -> Machine:
     )
 
 
-def as_matrix(histograms: Sequence[SparseHistogram], bins: int) -> Rows:
+def as_matrix(histograms: Sequence[AnyHistogram], bins: int) -> Rows:
     """The product's histograms as an estimator's X."""
     values = np.concatenate([histogram.values for histogram in histograms])
     columns = np.concatenate([histogram.bins for histogram in histograms])

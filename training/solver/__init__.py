@@ -7,13 +7,13 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.features.extractor import SparseHistogram
 from edge_nsvm.models.machine import Machine
+from edge_nsvm.training.solver.packed import AnyHistogram
 
 
 @dataclass(frozen=True)
 class Problem:
-    histograms: Sequence[SparseHistogram]
+    histograms: Sequence[AnyHistogram]
     labels: NDArray[np.intp]
     classes: int
     prior: NDArray[np.float32]

@@ -3,17 +3,20 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.features.extractor import SparseHistogram
 from edge_nsvm.training.solver.dual import DualKernel, DualState
+from edge_nsvm.training.solver.packed import AnyHistogram
 
 LANES: int
 
+def pack_row(bins: NDArray[np.uint32], values: NDArray[np.float32]) -> NDArray[np.uint16]: ...
+def unpack_row(codes: NDArray[np.uint16]) -> tuple[NDArray[np.uint32], NDArray[np.float32]]: ...
+
 class Rows:
-    """Histograms read in place. `c/solver.h` describes each pass."""
+    """Histograms, read in place if they are packed. `c/solver.h` describes each pass."""
 
     count: int
     bins: int
-    def __init__(self, histograms: Iterable[SparseHistogram], bins: int) -> None: ...
+    def __init__(self, histograms: Iterable[AnyHistogram], bins: int) -> None: ...
     def bin_moments(self) -> NDArray[np.float64]: ...
     def row_moments(
         self, first: NDArray[np.float32], second: NDArray[np.float32]

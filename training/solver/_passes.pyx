@@ -1,6 +1,6 @@
 """Python's handles on `c/solver.c`. Every pass releases the GIL."""
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport calloc, free
 
 import numpy as np
@@ -9,11 +9,15 @@ import numpy as np
 cdef extern from "solver.h" nogil:
     enum:
         C_LANES "LANES"
+        MAX_STEP
 
     ctypedef struct Row:
-        const uint32_t *bins
-        const float *values
+        const uint16_t *codes
         int count
+
+    ctypedef struct Scratch:
+        uint32_t *bins
+        float *values
 
     ctypedef struct Dual:
         const float *prior
@@ -25,13 +29,14 @@ cdef extern from "solver.h" nogil:
         float *alphas
         float *roots
         float *totals
-        float *scratch
 
-    float dual_pass(const Dual *, const Row *, const int32_t *, int)
-    void bin_moments(const Row *, int, double *)
-    void row_moments(const Row *, int, const float *, const float *, float *)
-    void trial_moments(const Row *, int, const float *, float *, float *)
-    void row_scores(const Row *, int, const float *, const float *, float *, float *)
+    int c_pack_row "pack_row"(const uint32_t *, const float *, int, uint16_t *)
+    int c_unpack_row "unpack_row"(Row, Scratch)
+    float dual_pass(const Dual *, const Row *, const int32_t *, int, Scratch)
+    void bin_moments(const Row *, int, double *, Scratch)
+    void row_moments(const Row *, int, const float *, const float *, float *, Scratch)
+    void trial_moments(const Row *, int, const float *, float *, float *, Scratch)
+    void row_scores(const Row *, int, const float *, const float *, float *, float *, Scratch)
     void add_descriptors(const uint8_t *, const float *, const uint8_t *, int, float *)
 
 
@@ -45,24 +50,58 @@ cdef float *floats(array, tuple shape) except NULL:
     return &flat[0]
 
 
+cdef class Room:
+    """A `Scratch` and the arrays that own it."""
+
+    cdef Scratch scratch
+    cdef object bins, values
+
+    def __cinit__(self, int size):
+        self.bins, self.values = np.empty(size + 1, np.uint32), np.empty(size + 1, np.float32)
+        cdef uint32_t[::1] bins = self.bins
+        cdef float[::1] values = self.values
+        self.scratch = Scratch(&bins[0], &values[0])
+
+
+def pack_row(const uint32_t[::1] bins, const float[::1] values):
+    cdef int count = bins.shape[0], j
+    if not 0 < count == values.shape[0]:
+        raise ValueError("a histogram is empty, or lacks values")
+    for j in range(1, count):
+        if bins[j] <= bins[j - 1]:
+            raise ValueError("a histogram's bins must rise")
+    cdef uint16_t[::1] codes = np.empty(count + bins[count - 1] // MAX_STEP, np.uint16)
+    return np.array(codes[: c_pack_row(&bins[0], &values[0], count, &codes[0])])
+
+
+def unpack_row(const uint16_t[::1] codes):
+    cdef Room room = Room(codes.shape[0])
+    count = c_unpack_row(Row(&codes[0], codes.shape[0]), room.scratch)
+    return room.bins[:count], room.values[:count]
+
+
 cdef class Rows:
     cdef Row *rows
     cdef readonly int count, bins
+    cdef int longest
     cdef object owners
 
     def __cinit__(self, histograms, int bins):
-        cdef const uint32_t[::1] indices
-        cdef const float[::1] values
-        self.owners, self.bins = tuple(histograms), bins
+        cdef const uint16_t[::1] codes
+        cdef Py_ssize_t j, last
+        self.owners = [h.codes if hasattr(h, "codes") else pack_row(h.bins, h.values) for h in histograms]
+        self.bins = bins
         self.rows = <Row *>calloc(len(self.owners), sizeof(Row))
         if not self.rows:
             raise MemoryError
-        for histogram in self.owners:
-            indices, values = histogram.bins, histogram.values
-            # Bins rise, so the last is the largest.
-            if not (0 < indices.shape[0] == values.shape[0] and indices[indices.shape[0] - 1] < <uint32_t>bins):
+        for codes in self.owners:
+            last = 0
+            for j in range(codes.shape[0]):
+                last += codes[j] >> 10
+            if not (codes.shape[0] and last < bins):
                 raise ValueError("a histogram is empty or too long")
-            self.rows[self.count] = Row(&indices[0], &values[0], indices.shape[0])
+            self.rows[self.count] = Row(&codes[0], codes.shape[0])
+            self.longest = max(self.longest, codes.shape[0])
             self.count += 1
 
     def __dealloc__(self):
@@ -70,45 +109,49 @@ cdef class Rows:
 
     def bin_moments(self):
         cdef double[:, ::1] moments = np.zeros((self.bins, 3))
+        cdef Room room = Room(self.longest)
         with nogil:
-            bin_moments(self.rows, self.count, &moments[0, 0])
+            bin_moments(self.rows, self.count, &moments[0, 0], room.scratch)
         return np.asarray(moments)
 
     def row_moments(self, first, second):
         cdef float[:, ::1] out = np.empty((self.count, 2), np.float32)
         cdef float *a = floats(first, (self.bins,))
         cdef float *b = floats(second, (self.bins,))
+        cdef Room room = Room(self.longest)
         with nogil:
-            row_moments(self.rows, self.count, a, b, &out[0, 0])
+            row_moments(self.rows, self.count, a, b, &out[0, 0], room.scratch)
         return np.asarray(out)
 
     def trial_moments(self, trials):
         cdef float[:, :, ::1] out = np.zeros((2, self.bins, LANES), np.float32)
         cdef float *weights = floats(trials, (self.bins, LANES))
+        cdef Room room = Room(self.longest)
         with nogil:
-            trial_moments(self.rows, self.count, weights, &out[0, 0, 0], &out[1, 0, 0])
+            trial_moments(self.rows, self.count, weights, &out[0, 0, 0], &out[1, 0, 0], room.scratch)
         return np.asarray(out)
 
     def scores(self, weights, roots):
         cdef float[:, :, ::1] out = np.empty((2, self.count, LANES), np.float32)
         cdef float *w = floats(weights, (self.bins, LANES))
         cdef float *a = floats(roots, (self.bins, LANES))
+        cdef Room room = Room(self.longest)
         with nogil:
-            row_scores(self.rows, self.count, w, a, &out[0, 0, 0], &out[1, 0, 0])
+            row_scores(self.rows, self.count, w, a, &out[0, 0, 0], &out[1, 0, 0], room.scratch)
         return np.asarray(out)
 
     def dual_pass(self, kernel, state, const int32_t[::1] order):
-        cdef float[::1] scratch = np.empty(self.bins, np.float32)
+        cdef Room room = Room(self.longest)
         cdef float violation
         row, lanes = (self.count,), (self.count, LANES)
         cdef Dual dual = Dual(
             floats(kernel.prior, (self.bins,)), floats(kernel.along, row), floats(kernel.diagonal, row),
             floats(kernel.ridge, row), floats(state.targets, lanes),
             kernel.constant, floats(state.alphas, lanes), floats(state.roots, (self.bins, LANES)),
-            floats(state.totals, (2, LANES)), &scratch[0],
+            floats(state.totals, (2, LANES)),
         )
         with nogil:
-            violation = dual_pass(&dual, self.rows, &order[0], order.shape[0])
+            violation = dual_pass(&dual, self.rows, &order[0], order.shape[0], room.scratch)
         return violation
 
 

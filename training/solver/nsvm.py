@@ -6,8 +6,11 @@ Each a then becomes the weight w whose χ² term 2xw / (x + |w|) has the same sl
 the training photos.
 """
 
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +32,8 @@ GAMMA = 16.0
 """The exponential is monotone, so γ moves no class's boundary. A wide kernel keeps the classes'
 scores on one scale, which choosing the best of them needs."""
 
+Kept = TypeVar("Kept")
+
 _TRIALS = 3.0 ** np.arange(-4, LANES - 4)
 """The weights, as multiples of a bin's typical value, at which slopes are measured."""
 
@@ -44,9 +49,13 @@ def _levelled(problem: Problem, variances: NDArray[np.float64]) -> Floats:
 
 
 def _hellinger_svm(
-    problem: Problem, rows: Rows, moments: NDArray[np.float64], tolerance: float
-) -> list[tuple[Floats, Floats]]:
-    """`a` and `b` for each `LANES` classes. Spare lanes repeat the last class."""
+    problem: Problem,
+    rows: Rows,
+    moments: NDArray[np.float64],
+    tolerance: float,
+    keep: Callable[[Floats, Floats], Kept],
+) -> list[Kept]:
+    """`keep(a, b)` for each `LANES` classes. Spare lanes repeat the last class."""
     # Each class weighs the same, however many photos it has.
     sizes = np.bincount(problem.labels)
     trust = np.resize(problem.trust, rows.count)
@@ -55,10 +64,10 @@ def _hellinger_svm(
     prior = _levelled(problem, mean_square - mean**2)
     kernel = DualKernel.of(rows, moments, prior, ridge.astype(np.float32))
 
-    def solve_lanes(first: int) -> tuple[Floats, Floats]:
+    def solve_lanes(first: int) -> Kept:
         lanes = np.minimum(np.arange(first, first + LANES), problem.classes - 1)
         targets = np.where(problem.labels[:, None] == lanes, 1, -1).astype(np.float32)
-        return solve_dual(rows, kernel, targets, tolerance)
+        return keep(*solve_dual(rows, kernel, targets, tolerance))
 
     with ThreadPoolExecutor(usable_cores()) as threads:
         return list(threads.map(solve_lanes, range(0, problem.classes, LANES)))
@@ -92,30 +101,42 @@ class _Conversion:
 
 
 def solve(problem: Problem) -> Machine:
-    weights, biases, gain = solve_unrounded(problem)
-    return Machine.rounded("rbf-chi2", weights, biases, GAMMA, gain)
+    """Each `LANES` classes are rounded as they come, so no float32 matrix is ever whole."""
+    weights = np.empty((len(problem.prior), problem.classes), np.float16)
+    scales, biases = np.empty(problem.classes, np.float32), np.empty(problem.classes)
+    for lanes, exact, offsets, gain in _solve_by_lanes(problem):
+        part, count = Machine.rounded("rbf-chi2", exact, offsets, GAMMA, gain), len(scales[lanes])
+        weights[:, lanes] = part.weights[:, :count]
+        scales[lanes], biases[lanes] = part.scales[:count], part.biases[:count]
+    return replace(part, weights=weights, scales=scales, biases=biases)
 
 
 def solve_unrounded(problem: Problem) -> tuple[Floats, NDArray[np.float64], float]:
     """The weights [bin][class], the biases, and the gain that puts the margins at ±1."""
+    _, weights, biases, gains = zip(*_solve_by_lanes(problem), strict=True)
+    return np.hstack(weights)[:, : problem.classes], np.hstack(biases)[: problem.classes], gains[0]
+
+
+def _solve_by_lanes(problem: Problem) -> Iterator[tuple[slice, Floats, NDArray[np.float64], float]]:
     rows = Rows(problem.histograms, len(problem.prior))
     moments = rows.bin_moments()
-    solutions = _hellinger_svm(problem, rows, moments, TOLERANCE)
+    solutions = _hellinger_svm(problem, rows, moments, TOLERANCE, lambda a, b: (a, b))
     conversion = _Conversion(rows, moments)
     squares = np.hstack([(slopes**2).sum(0) for slopes, _ in solutions])[: problem.classes]
     scale = WEIGHT_SIZE / max(float(squares.mean()) ** 0.5, 1e-3)
     gain = GAMMA / scale
-    weights, biases = [], []
-    for slopes, bias in solutions:
-        weights.append(conversion.weights(slopes * np.float32(scale)))
-        chi2, linear = rows.scores(weights[-1], slopes).astype(np.float64)
-        biases.append((bias + linear.mean(0)) / gain - np.exp(chi2 / GAMMA).mean(0))
-    return np.hstack(weights)[:, : problem.classes], np.hstack(biases)[: problem.classes], gain
+    for first in range(0, problem.classes, LANES):
+        slopes, bias = solutions.pop(0)
+        weights = conversion.weights(slopes * np.float32(scale))
+        chi2, linear = rows.scores(weights, slopes).astype(np.float64)
+        biases = (bias + linear.mean(0)) / gain - np.exp(chi2 / GAMMA).mean(0)
+        yield slice(first, first + LANES), weights, biases, gain
 
 
 def quick_scores(problem: Problem, others: Rows) -> Floats:
     """The Hellinger SVM's scores of `others`: enough to compare settings by."""
     rows = Rows(problem.histograms, len(problem.prior))
-    solutions = _hellinger_svm(problem, rows, rows.bin_moments(), QUICK_TOLERANCE)
-    scores = [others.scores(slopes, slopes)[1] + bias for slopes, bias in solutions]
+    scores = _hellinger_svm(
+        problem, rows, rows.bin_moments(), QUICK_TOLERANCE, lambda a, b: others.scores(a, a)[1] + b
+    )
     return np.hstack(scores)[:, : problem.classes]

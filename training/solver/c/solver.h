@@ -6,11 +6,24 @@
 
 enum { LANES = 8 };
 
+/* A packed histogram. A code's top 6 bits step to the next bin. Its low 10 are the value, as a
+ * float with 5 bits of exponent and 5 of mantissa, from 2^-30 to 4. A value of 0 only steps. */
 typedef struct {
-    const uint32_t *bins;
-    const float *values;
+    const uint16_t *codes;
     int count;
 } Row;
+enum { MAX_STEP = 63 };
+
+/* Room for one unpacked row: as many bins and values as the longest row has codes. */
+typedef struct {
+    uint32_t *bins;
+    float *values;
+} Scratch;
+
+/* The bins must rise. `codes` needs room for count + the last bin / MAX_STEP. Both functions
+ * return how many they wrote. */
+int pack_row(const uint32_t *bins, const float *values, int count, uint16_t *codes);
+int unpack_row(Row row, Scratch into);
 
 /* The dual of LANES squared-hinge SVMs under the kernel
  *     K(x, z) = 1 + sum of prior[d] * (sqrt(x[d]) - mean[d]) * (sqrt(z[d]) - mean[d]).
@@ -26,25 +39,26 @@ typedef struct {
     float *alphas;         /* [row][LANES], with the target's sign */
     float *roots;          /* [bin][LANES] */
     float *totals;         /* [2][LANES]: total, along_total */
-    float *scratch;        /* as long as the longest row */
 } Dual;
 
 /* One pass of coordinate descent. Returns the mean squared violation of optimality. */
-float dual_pass(const Dual *dual, const Row *rows, const int32_t *order, int count);
+float dual_pass(const Dual *dual, const Row *rows, const int32_t *order, int count, Scratch scratch);
 
 /* Per bin: the count of non-zeros, and the sums of sqrt(x) and of x. */
-void bin_moments(const Row *rows, int count, double *moments);
+void bin_moments(const Row *rows, int count, double *moments, Scratch scratch);
 
 /* Per row, the sums of first[d] * sqrt(x[d]) and of second[d] * x[d]. */
-void row_moments(const Row *rows, int count, const float *first, const float *second, float *out);
+void row_moments(const Row *rows, int count, const float *first, const float *second, float *out,
+                 Scratch scratch);
 
 /* Per bin and lane, adds up chi2(trials[d], x[d]) in `sums`, and that times sqrt(x[d]) in
  * `products`. */
-void trial_moments(const Row *rows, int count, const float *trials, float *sums, float *products);
+void trial_moments(const Row *rows, int count, const float *trials, float *sums, float *products,
+                   Scratch scratch);
 
 /* Per row and lane, the chi-squared kernel with `weights`, and roots . sqrt(x). */
 void row_scores(const Row *rows, int count, const float *weights, const float *roots, float *chi2,
-                float *linear);
+                float *linear, Scratch scratch);
 
 /* sums[child] += scale * descriptor, for descriptors of 128 bytes. */
 void add_descriptors(const uint8_t *descriptors, const float *scales, const uint8_t *children,
