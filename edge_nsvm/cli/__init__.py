@@ -12,6 +12,7 @@ from contextlib import suppress
 import click
 
 from edge_nsvm import __version__
+from edge_nsvm.cli.guards import forgiving, guarded, open_standard_streams
 from edge_nsvm.common.errors import EdgeNsvmError
 
 
@@ -30,6 +31,14 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         entry = self.table.get(cmd_name)
         return pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command and not isinstance(command, click.Group):
+            command = guarded(command, list(arguments))
+        return name, command, arguments
 
 
 _EXPORTS = {
@@ -56,9 +65,11 @@ cli = click.version_option(__version__)(
 
 def run_command(command: click.Command) -> None:
     """Run `command` with UTF-8 output in any locale, and with users' faults as one-line errors."""
+    open_standard_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+    sys.stderr = forgiving(sys.stderr)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge_nsvm").setLevel(logging.INFO)
     try:

@@ -1,7 +1,9 @@
+import os
+
 import pytest
 
 from edge_nsvm import EdgeNsvmError
-from edge_nsvm.common.files import replacing
+from edge_nsvm.common.files import check_writable, replacing, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
@@ -15,3 +17,23 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
         raise OSError(28, "No space left on device")
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == "old"
+
+
+def test_a_link_stays_and_its_file_is_replaced(tmp_path):
+    (tmp_path / "link").symlink_to("file")
+    for content in (b"first", b"second"):
+        write_atomically(tmp_path / "link", content)
+        assert (tmp_path / "link").is_symlink()
+        assert (tmp_path / "file").read_bytes() == content
+
+
+@pytest.mark.parametrize("name", ["pipe", "link", "loop"])
+@pytest.mark.parametrize("write", [check_writable, lambda path: write_atomically(path, b"")])
+def test_what_is_not_a_plain_file_is_never_replaced(tmp_path, name, write):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "link").symlink_to("pipe")
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(EdgeNsvmError, match=f"{name}: cannot write"):
+        write(tmp_path / name)
+    assert (tmp_path / "link").is_fifo()
+    assert (tmp_path / "loop").is_symlink()

@@ -1,0 +1,114 @@
+"""What holds for every command: it keeps its inputs, and drops no option or work in silence."""
+
+import copy
+import errno
+import logging
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from pathlib import Path
+from typing import Any, TextIO, cast
+
+import click
+
+from edge_nsvm.common.files import guarding_inputs, note_inputs, refuse_input
+
+_OUTPUT_FLAGS = {"--output", "--report", "--csv"}
+"""Any other file that a command is given is an input."""
+
+_log = logging.getLogger(__name__)
+
+
+def guarded(command: click.Command, arguments: list[str]) -> click.Command:
+    """`command`, for one call with these arguments."""
+
+    def callback(**values: Any) -> Any:
+        context = click.get_current_context()
+        typed, _, order = command.make_parser(context).parse_args(list(arguments))
+        _warn_of_repeats(order)
+        # `run` may have no end but that of its reader, so it must learn of a closed pipe.
+        with guarding_inputs(), nullcontext() if command.name == "run" else _forgiving_stdout():
+            defaults = context.default_map or {}
+            outputs: list[Path] = []
+            for parameter in command.params:
+                name = str(parameter.name)
+                paths = _paths(values.get(name) or typed.get(name) or defaults.get(name))
+                if _OUTPUT_FLAGS.intersection(parameter.opts):
+                    outputs += paths
+                elif not isinstance(parameter.type, click.Choice):
+                    note_inputs(paths)
+            for output in outputs:
+                refuse_input(output)
+            return command.callback and command.callback(**values)
+
+    wrapped = copy.copy(command)
+    wrapped.callback = callback
+    return wrapped
+
+
+def open_standard_streams() -> None:
+    """Else the first file opened gets a closed stream's number, and libraries print into it."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    sys.stdout = sys.stdout or os.fdopen(1, "w", closefd=False)
+    sys.stderr = sys.stderr or os.fdopen(2, "w", closefd=False)
+
+
+def forgiving(stream: TextIO) -> TextIO:
+    """`stream`, except that text is dropped once its pipe or terminal has gone."""
+    return cast(TextIO, _Forgiving(stream))
+
+
+class _Forgiving:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._unheard():
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._unheard():
+            self._stream.flush()
+
+    @contextmanager
+    def _unheard(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            # A full disk under stdout is a lost result, and must be told.
+            if error.errno not in (errno.EPIPE, errno.EIO) and self._stream.fileno() != 2:
+                raise
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+
+
+@contextmanager
+def _forgiving_stdout() -> Iterator[None]:
+    with redirect_stdout(forgiving(sys.stdout)):
+        yield
+        sys.stdout.flush()
+
+
+def _warn_of_repeats(given: list[click.Parameter]) -> None:
+    """No error, as scripts put their own options after defaults in order to override them."""
+    for option, count in Counter(given).items():
+        single = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+        if single and count > 1:
+            _log.warning(
+                "Warning: %s was given %d times, but takes one value. Only the last is used.",
+                "/".join(option.opts),
+                count,
+            )
+
+
+def _paths(value: object) -> list[Path]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [Path(each) for each in values if isinstance(each, str | Path)]
