@@ -19,7 +19,6 @@ MOVED = {
     "edge_nsvm.folders": "edge_nsvm.pictures.folders",
     "edge_nsvm.frames": "edge_nsvm.pictures.frames",
     "edge_nsvm.heatmap": "edge_nsvm.pictures.heatmap",
-    "edge_nsvm.image_header": "edge_nsvm.pictures.image_header",
     "edge_nsvm.images": "edge_nsvm.pictures.images",
     "edge_nsvm.memory": "edge_nsvm.common.memory",
     "edge_nsvm.model": "edge_nsvm.models.model",

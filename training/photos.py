@@ -72,7 +72,7 @@ class Photos:
         return outcomes
 
     def _read(self, path: Path) -> Pixels:
-        pixels = read_image(path)
+        pixels = read_image(path, levels=self.view.levels)
         try:
             return cast(Pixels, looked_at(pixels, self.view))
         except EdgeNsvmError as error:

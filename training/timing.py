@@ -28,7 +28,10 @@ _ROUNDS = 5
 def sample_frames(trained: Trained) -> list[Pixels]:
     """A few training photos, at a camera's size."""
     examples = trained.examples[:: max(1, len(trained.examples) // _FRAMES)][:_FRAMES]
-    photos = (read_image(trained.dataset.paths[example.index]) for example in examples)
+    photos = (
+        read_image(trained.dataset.paths[example.index], levels=trained.model.view.levels)
+        for example in examples
+    )
     return [cv2.resize(photo, FRAME_SIZE).astype("uint8") for photo in photos]
 
 

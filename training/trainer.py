@@ -21,6 +21,7 @@ from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.calibration import fit_svm_temperature, fit_temperature
 from edge_nsvm.training.cores import usable_cores
+from edge_nsvm.training.datasets.depth import with_levels
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.examples import Augmentation, Example, read_examples
@@ -73,6 +74,7 @@ def train(
     _check_sizes(dataset, dataset.labels)
     features, classes = profile.features, len(dataset.classes)
 
+    view = with_levels(view, dataset.paths)
     photos = Photos(dataset.paths, view, progress)
     vocabulary = profile.learn_vocabulary(features, photos, seed)
     augment = profile.augment and len(dataset.paths) <= MAX_AUGMENTED_PHOTOS

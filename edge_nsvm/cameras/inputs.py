@@ -12,6 +12,7 @@ from edge_nsvm.cameras.source import Frame, Source
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import VIDEO_SUFFIXES, as_text, list_images
 from edge_nsvm.pictures.images import decode_bytes, read_image
+from edge_nsvm.pictures.levels import Levels
 
 _log = logging.getLogger(__name__)
 
@@ -22,7 +23,10 @@ class Files(Source):
     `fps` thins videos to that many frames per second of their own time.
     """
 
-    def __init__(self, inputs: Sequence[Path], *, fps: float | None = None) -> None:
+    def __init__(
+        self, inputs: Sequence[Path], *, fps: float | None = None, levels: Levels | None = None
+    ) -> None:
+        self._levels = levels
         self._paths = [path for given in inputs for path in _expand(given)]
         self._fps = fps
         self.skipped = 0
@@ -43,7 +47,7 @@ class Files(Source):
                 if _is_video(path):
                     yield from self._video_frames(path, stopped)
                 else:
-                    yield Frame(read_image(path), as_text(str(path)), 0, 0.0)
+                    yield Frame(read_image(path, levels=self._levels), as_text(str(path)), 0, 0.0)
             except EdgeNsvmError as error:
                 _log.warning("Skipped %s", error)
                 self.skipped += 1

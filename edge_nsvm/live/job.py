@@ -77,7 +77,7 @@ def _source(settings: Settings, classifier: Classifier) -> Camera | Files:
     if settings.camera is not None:
         area = adequate_area(classifier.model.features.area, classifier.model.view)
         return Camera(settings.camera, area=area, fps=settings.fps, admit=admit)
-    files = Files(settings.inputs, fps=settings.fps)
+    files = Files(settings.inputs, fps=settings.fps, levels=classifier.model.view.levels)
     if settings.memory_budget_bytes is not None:
         admit(files.needs_bytes())
     return files

@@ -8,6 +8,7 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.outputs.addresses import pin_assignments
 from edge_nsvm.outputs.record import Output, Record, State
+from edge_nsvm.pictures.folders import as_taught
 from edge_nsvm.pictures.frames import Image
 
 
@@ -17,7 +18,10 @@ class Gpio(Output):
     def __init__(self, assignments: Iterable[str], classes: Sequence[str]) -> None:
         with needs_extra("gpio"):
             import gpiozero
-        pins = pin_assignments(assignments)
+        pins = {
+            number: {as_taught(name, classes) for name in names}
+            for number, names in pin_assignments(assignments).items()
+        }
         if strangers := set().union(*pins.values()) - set(classes):
             raise EdgeNsvmError(
                 f"--gpio: the model has no class '{min(strangers)}', only: {', '.join(classes)}"

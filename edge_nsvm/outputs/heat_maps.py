@@ -8,12 +8,12 @@ from edge_nsvm.cameras import to_bgr
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.outputs.pictures import PictureLog, jpeg, make_folder, shrunk
 from edge_nsvm.outputs.record import Output, Record
-from edge_nsvm.pictures.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, as_text
+from edge_nsvm.pictures.folders import HEAT_MAP_SUFFIX, VIDEO_SUFFIXES, as_text
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.pictures.heatmap import overlay
+from edge_nsvm.pictures.images import is_image
 
 _MOST_PIXELS = 640 * 480
-_SUFFIX = ".evidence.jpg"
 
 _log = logging.getLogger(__name__)
 
@@ -65,9 +65,9 @@ class HeatMaps(Output):
             if copy > 1:
                 _log.info("%s: its heat map is named %s", record.source, self._stem)
         frame = f".{record.frame:06}" if source.suffix.lower() in VIDEO_SUFFIXES else ""
-        return os.fsdecode(f"{self._stem}{frame}{_SUFFIX}".encode())
+        return os.fsdecode(f"{self._stem}{frame}{HEAT_MAP_SUFFIX}".encode())
 
 
 def _is_photo(path: Path) -> bool:
-    heat_map = path.name.endswith(_SUFFIX) or path.name.startswith("evidence-")
-    return path.suffix.lower() in IMAGE_SUFFIXES and not heat_map
+    heat_map = path.name.endswith(HEAT_MAP_SUFFIX) or path.name.startswith("evidence-")
+    return path.is_file() and not heat_map and is_image(path)

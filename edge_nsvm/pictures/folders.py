@@ -3,25 +3,23 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import note_inputs
+from edge_nsvm.pictures.images import is_image
 
-IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff"}
-    | {".pbm", ".pgm", ".ppm", ".pnm"}
-    # Not readable, but listed so that their owner is told the remedy.
-    | {".heic", ".heif", ".avif", ".gif", ".jxl"}
-)
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv"}
     | {".flv", ".ogv", ".3gp", ".h264", ".h265", ".mjpeg", ".mjpg"}
 )
 JUNK_NAMES = frozenset(
     {"__macosx", "__pycache__", "@eadir", "#recycle", "$recycle.bin", "lost+found"}
-    | {"system volume information", "thumbs.db", "desktop.ini"}
+    | {"system volume information", "thumbs.db", "desktop.ini", "icon\r"}
 )
+HEAT_MAP_SUFFIX = ".evidence.jpg"
 
 _log = logging.getLogger(__name__)
 
@@ -31,8 +29,20 @@ def list_images(folder: Path) -> list[Path]:
 
     Links are followed, but no folder is entered twice and no link leads back up.
     """
+    # A broken link is listed, to be named as unreadable.
+    photos = [
+        path
+        for path in walk_files(folder)
+        if is_image(path) and not path.name.endswith(HEAT_MAP_SUFFIX)
+    ]
+    note_inputs(photos)
+    return photos
+
+
+def walk_files(folder: Path) -> Iterator[Path]:
+    """The files that a person put in `folder` and below, in the order of `list_images`."""
     above = {parent.resolve() for parent in folder.absolute().parents}
-    return list(_walk(folder, above - {folder.resolve()}))
+    return _walk(folder, above - {folder.resolve()})
 
 
 def list_folders(folder: Path) -> list[Path]:
@@ -40,14 +50,34 @@ def list_folders(folder: Path) -> list[Path]:
     return [folder / entry.name for entry in _entries(folder) if _is_folder(entry)]
 
 
+def list_files(folder: Path) -> list[Path]:
+    """The files that a person put directly in `folder`, in name order."""
+    return [folder / entry.name for entry in _entries(folder) if _is_file(entry)]
+
+
 def holds_files(folder: Path) -> bool:
-    """Whether a person put any file directly in `folder`."""
-    return not all(map(_is_folder, _entries(folder)))
+    return bool(list_files(folder))
+
+
+def is_junk(name: str) -> bool:
+    """Whether a file or folder of this name is hidden, or is a program's own."""
+    return name.startswith(".") or name.lower() in JUNK_NAMES
 
 
 def as_text(name: str) -> str:
     """A file name as proper text. In a C locale Python hands over UTF-8 bytes as surrogates."""
     return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
+def composed(name: str) -> str:
+    """A name as keyboards type it. A Mac stores `ö` as two characters, `o` and an accent."""
+    return unicodedata.normalize("NFC", as_text(name))
+
+
+def as_taught(name: str, classes: Iterable[str]) -> str:
+    """The spelling that `classes` has for `name`, or else `name`."""
+    alike = [taught for taught in classes if composed(taught) == composed(name)]
+    return alike[0] if alike and name not in alike else name
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
@@ -62,9 +92,16 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
                 yield from _walk(path, seen)
             except EdgeNsvmError as error:
                 _log.warning("Skipped %s", error)
-        # A broken link is listed, to be named as unreadable. A pipe would block its reader.
-        elif path.suffix.lower() in IMAGE_SUFFIXES and (entry.is_symlink() or entry.is_file()):
+        elif _is_file(entry):
             yield path
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    """Or a broken link. A pipe or a device would block its reader."""
+    try:
+        return entry.is_file() or (entry.is_symlink() and not Path(entry).exists())
+    except OSError:  # A link to itself.
+        return True
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
@@ -77,15 +114,12 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
-            kept = [
-                e
-                for e in entries
-                if not e.name.startswith(".") and e.name.lower() not in JUNK_NAMES
-            ]
+            kept = [entry for entry in entries if not is_junk(entry.name)]
     except OSError as error:
         raise EdgeNsvmError(f"{folder}: cannot list the folder: {error.strerror}") from error
-    return sorted(kept, key=lambda entry: _name_order(as_text(entry.name)))
+    return sorted(kept, key=lambda entry: name_order(as_text(entry.name)))
 
 
-def _name_order(name: str) -> tuple[str, str]:
+def name_order(name: str) -> tuple[str, str]:
+    """A key that sorts `2` before `10`."""
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(24), name), name

@@ -29,14 +29,20 @@ Image: TypeAlias = Pixels | YuvPlanes
 class View:
     """Applied to every photo and frame, in this order: rotate clockwise, mirror, crop.
 
-    `crop` is left, top, width and height, as shares of the turned picture.
+    `crop` is left, top, width and height, as shares of the turned picture. `levels` are the samples
+    that `read_image` makes black and white in a picture of over 8 bits.
     """
 
     crop: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)
     rotation: int = 0
     flip: bool = False
+    levels: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
+        if self.levels is not None and not (
+            len(self.levels) == 2 and -np.inf < self.levels[0] < self.levels[1] < np.inf
+        ):
+            raise EdgeNsvmError(f"levels {self.levels} must be a lower and a higher number")
         if self.rotation not in (0, 90, 180, 270):
             raise EdgeNsvmError(f"rotation must be 0, 90, 180 or 270, not {self.rotation}")
         left, top, width, height = self.crop

@@ -1,109 +1,253 @@
-"""Reading a photo. Training, evaluation and `run` all come through here."""
+"""Reading a photo. Training, evaluation and `run` all come through here.
 
+Pillow says what a file is, and decodes it. It is loaded when the first file is opened.
+"""
+
+import io
+import mimetypes
 import os
-import struct
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from io import BufferedReader
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.pictures.image_header import Header, read_header
+from edge_nsvm.pictures.frames import MAX_SIDE, Pixels
+from edge_nsvm.pictures.levels import Levels, own_levels, to_eight_bits
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+    from PIL.ImageFile import ImageFile
+
+FilePath: TypeAlias = str | os.PathLike[str]
 
 MAX_PIXELS = 250_000_000
 """Above the 200 megapixels of the largest phone sensors."""
-MAX_FILE_BYTES = 1 << 30
 FULL_SIZE_PIXELS = 1 << 22
-"""A JPEG with more is decoded at a half, a quarter or an eighth of its width and height."""
+"""A camera's photo with more is read at a half, a quarter or an eighth of its width and height."""
 
-_JPEG_END = b"\xff\xd9"
-_FLAGS_BY_REDUCTION = {
-    1: cv2.IMREAD_COLOR,
-    2: cv2.IMREAD_REDUCED_COLOR_2,
-    4: cv2.IMREAD_REDUCED_COLOR_4,
-    8: cv2.IMREAD_REDUCED_COLOR_8,
-}
-
-
-def read_image(path: Path) -> Pixels:
-    """The photo as upright 8-bit BGR: what `cv2.imread` gives, but for large JPEGs, reduced."""
-    with _opened(path) as (file, header):
-        content = bytearray(file.seek(0, os.SEEK_END))
-        file.seek(0)
-        file.readinto(content)
-    # OpenCV ignores the profile, but libpng would print a warning about many a real one.
-    del content[header.profile.start : header.profile.stop]
-    pixels = None
-    # OpenCV 4.6 would hand back a cut JPEG with its lower part made up.
-    if header.format != "JPEG" or content.rfind(_JPEG_END, header.scan_offset) >= 0:
-        with suppress(cv2.error):
-            flags = _FLAGS_BY_REDUCTION[_reduction(header)]
-            pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-    if pixels is None:
-        raise EdgeNsvmError(f"{path}: the {header.format} file is truncated or damaged")
-    return np.asarray(pixels, np.uint8)
+_JPEG = ("JPEG", "MPO")
+_CAMERA_FORMATS = (*_JPEG, "HEIF", "AVIF")
+_NOT_DECODED = ("EPS", "WMF", "MPEG", "HDF5", "GRIB", "BUFR")
+"""Pillow only recognises these, or hands them to another program."""
+_HELD_BYTES = {"WEBP": 13, "HEIF": 8, "AVIF": 10, "TIFF": 5, "JPEG2000": 20}
+"""What a decoder holds for each pixel, beside Pillow's picture and the file. Measured."""
+_STRIP_PIXELS = 1 << 17
+_EXIF_ORIENTATION = 0x0112
 
 
-def decode_bytes(path: Path) -> tuple[int, int]:
-    """From the header alone: what `read_image(path)` takes at most, and what it returns."""
+def read_image(path: FilePath, *, levels: Levels | None = None, area: int | None = None) -> Pixels:
+    """The photo as upright 8-bit BGR.
+
+    `levels` is a model's `view.levels`: the samples of a deeper picture that are black and white.
+    With `area`, the photo is halved up to three times, as long as it keeps that many pixels.
+    """
+    with _opened(path) as image:
+        reduction = _reduction(image, area)
+        if _is_deep(image):
+            samples = _deep_samples(image, path)
+            pixels = to_eight_bits(samples, levels or own_levels(samples))
+            if pixels.ndim == 3:
+                return _as_bgr(_from_array(pixels[..., ::-1]), reduction, 1)
+            return _as_bgr(_from_array(pixels), reduction, _orientation(image))
+        if image.format in _JPEG:
+            reduction //= _prepare_jpeg(image, reduction)
+        image.load()
+        return _as_bgr(_visible(image), reduction, _orientation(image))
+
+
+def read_deep_samples(path: FilePath) -> NDArray[Any] | None:
+    """The samples as stored, if they have over 8 bits. Other photos are not decoded."""
+    with _opened(path) as image:
+        return _deep_samples(image, path) if _is_deep(image) else None
+
+
+def image_size(path: FilePath) -> tuple[int, int]:
+    """The upright width and height, before any reduction."""
+    with _opened(path) as image:
+        # Pillow gives a TIFF's size upright already.
+        turned = image.format != "TIFF" and _orientation(image) > 4
+        return (image.height, image.width) if turned else image.size
+
+
+def is_image(path: Path) -> bool:
+    """Whether the decoder knows the file, or its name says that it should."""
+    if (mimetypes.guess_type(f"_{path.suffix}", strict=False)[0] or "").startswith("image/"):
+        return True
     try:
-        with _opened(path) as (file, header):
-            file_bytes = os.fstat(file.fileno()).st_size
+        with _opened(path) as image, path.open("rb") as file:
+            # One JPEG straight after another is a camera's raw MJPEG video.
+            return image.format != "JPEG" or b"\xff\xd9\xff\xd8" not in file.read(4 << 20)
+    except EdgeNsvmError:
+        return False
+
+
+def image_suffix(content: bytes) -> str:
+    """By the content, as phones hand over JPEGs named `.heic` or nothing at all."""
+    try:
+        with _opened(io.BytesIO(content)) as image:
+            kind = str(image.format)
+    except EdgeNsvmError:
+        return ".jpg"
+    return ".jpg" if kind in _JPEG else f".{kind.lower()}"
+
+
+def decode_bytes(path: FilePath, area: int | None = None) -> tuple[int, int]:
+    """From the header alone: what `read_image` takes at most, and what it returns."""
+    try:
+        with _opened(path) as image:
+            reduction, pixels = _reduction(image, area), image.width * image.height
+            output = 3 * -(-image.width // reduction) * -(-image.height // reduction)
+            # Pillow keeps colour in four bytes a pixel, and a pointer to each row.
+            held = 8 * image.height + 24 * max(_STRIP_PIXELS, reduction * image.width)
+            if image.format in _JPEG:
+                return held + 4 * output // 3 + max(output, _coefficient_bytes(image)), output
+            each = 4 + _HELD_BYTES.get(str(image.format), 0) + 12 * _is_deep(image)
+            each += 4 * (image.has_transparency_data and image.mode != "RGBA")
+            return held + each * pixels + Path(path).stat().st_size + output, output
     except EdgeNsvmError:
         return 0, 0
-    width, height = (-(-side // _reduction(header)) for side in (header.width, header.height))
-    output_bytes = 3 * width * height
-    row_bytes = 128 * header.width
-    # Once the decoder has let go, OpenCV copies its output, to turn it and to hand it over.
-    return file_bytes + row_bytes + max(
-        header.held_bytes, output_bytes
-    ) + output_bytes, output_bytes
 
 
-def _reduction(header: Header) -> int:
-    """Depends on the photo alone, so that no memory budget can change a result."""
-    if header.format != "JPEG":
-        return 1
-    return next(n for n in _FLAGS_BY_REDUCTION if header.pixels <= FULL_SIZE_PIXELS * n * n)
+@cache
+def _formats() -> list[str]:
+    import pi_heif
+    from PIL import Image
+
+    Image.init()
+    pi_heif.register_heif_opener()
+    if Image.MAX_IMAGE_PIXELS:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+    # Such as for faulty EXIF data, in a photo that is read all the same.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    # Formats with a signature go first: the others accept much that is not theirs.
+    known = [name for name in Image.ID if name not in _NOT_DECODED]
+    return sorted(known, key=lambda name: Image.OPEN[name][1] is None)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[BufferedReader, Header]]:
+def _opened(path: FilePath | io.BytesIO) -> Iterator["ImageFile"]:
+    from PIL import Image
+
+    formats = _formats()
+    too_large = f"over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down"
     try:
-        with path.open("rb") as file:
-            yield file, _checked_header(path, file)
-    except OSError as error:
-        raise EdgeNsvmError(f"{path}: cannot read: {error.strerror or error}") from error
+        with Image.open(path, formats=formats) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise EdgeNsvmError(f"{image.width}×{image.height} is {too_large}")
+            yield image
+    except MemoryError:
+        raise
+    # On a damaged file, Pillow's plugins raise errors of nearly every type.
+    except Exception as error:
+        if isinstance(error, EdgeNsvmError):
+            cause = str(error)
+        elif isinstance(error, Image.DecompressionBombError):
+            cause = f"the picture is {too_large}"
+        elif isinstance(error, Image.UnidentifiedImageError):
+            cause = "not a picture in a known format, or truncated. If it opens elsewhere, "
+            cause += "convert it to JPEG"
+            if not isinstance(path, io.BytesIO) and not Path(path).stat().st_size:
+                cause = "the file is empty"
+        elif isinstance(error, OSError) and error.strerror:
+            cause = f"cannot read: {error.strerror}"
+        else:
+            cause = f"the file is truncated or damaged ({str(error).strip()})"
+        raise EdgeNsvmError(f"{path}: {cause}") from error
 
 
-def _checked_header(path: Path, file: BufferedReader) -> Header:
+def _reduction(image: "ImageFile", area: int | None) -> int:
+    """Without `area` it depends on the photo alone, so that no memory budget changes a result."""
+    pixels, reduction = image.width * image.height, 1
+    most = FULL_SIZE_PIXELS if image.format in _CAMERA_FORMATS else MAX_PIXELS
+    while max(image.size) > MAX_SIDE * reduction or (
+        reduction < 8
+        and (pixels > most * reduction**2 or (area and pixels >= area * (2 * reduction) ** 2))
+    ):
+        reduction *= 2
+    return reduction
+
+
+def _prepare_jpeg(image: Any, reduction: int) -> int:
+    """Have libjpeg reduce the photo as it decodes. Returns by how much it will."""
+    # libjpeg reads a few bytes ahead, which a camera that omits the end marker has not written.
+    read, padding = image.fp.read, iter([bytes(8)])
+    image.load_read = lambda size: read(size) or next(padding, b"")
+    width = image.width
+    image.draft(None, (max(width // reduction, 1), max(image.height // reduction, 1)))
+    return next(n for n in (1, 2, 4, 8) if -(-width // n) == image.width)
+
+
+def _coefficient_bytes(image: Any) -> int:
+    """For a progressive JPEG, libjpeg keeps every int16 coefficient of the whole picture."""
+    if not image.info.get("progressive"):
+        return 0
+    blocks = [across * down for _, across, down, _ in image.layer]
+    return int(2 * (image.width + 32) * (image.height + 32) * sum(blocks) // max(*blocks, 1))
+
+
+def _is_deep(image: "ImageFile") -> bool:
+    if image.mode[0] in "IF":
+        return True
+    if image.format == "TIFF":
+        return image.mode.startswith("RGB") and 16 in image.getexif().get(258, ())
+    return image.format == "PNG" and any(";16" in str(tile.args) for tile in image.tile)
+
+
+def _deep_samples(image: "ImageFile", path: FilePath) -> NDArray[Any]:
+    """Grey as it is stored, or BGR that is upright already."""
+    if image.mode[0] in "IF":
+        return np.asarray(image)
+    import cv2  # Pillow keeps only the upper 8 bits of colour.
+
+    samples = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+    if samples is None:
+        raise EdgeNsvmError("the file is truncated or damaged")
+    return samples
+
+
+def _from_array(pixels: Pixels) -> "Image":
+    from PIL import Image
+
+    return Image.fromarray(pixels)
+
+
+def _orientation(image: "Image") -> int:
     try:
-        header = read_header(file)
-    except struct.error as error:
-        raise EdgeNsvmError(f"{path}: the file is truncated or damaged") from error
-    if header is None:
-        file.seek(0)
-        raise EdgeNsvmError(f"{path}: {_why_unknown(file.read(12))}")
-    if header.pixels > MAX_PIXELS:
-        raise EdgeNsvmError(
-            f"{path}: {header.width}×{header.height} is over the limit of "
-            f"{MAX_PIXELS // 10**6} megapixels. Scale it down."
-        )
-    if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-        raise EdgeNsvmError(f"{path}: the file is over the limit of {MAX_FILE_BYTES >> 30} GiB")
-    return header
+        orientation = image.getexif().get(_EXIF_ORIENTATION)
+    except Exception:  # Viewers show a photo whose EXIF data is damaged.
+        return 1
+    return int(orientation) if orientation in range(1, 9) else 1
 
 
-def _why_unknown(start: bytes) -> str:
-    if not start:
-        return "the file is empty"
-    if start[4:8] == b"ftyp" and start[8:11] in (b"hei", b"hev", b"mif", b"msf", b"avi"):
-        return (
-            "HEIC and AVIF photos cannot be read. Convert them with `heif-convert IN OUT.jpg` "
-            "(apt install libheif-examples), or set an iPhone to Camera > Formats > Most Compatible"
-        )
-    return "not a JPEG, PNG, WebP, BMP, TIFF or PNM image. If it is a photo, convert it to JPEG"
+def _visible(image: "Image") -> "Image":
+    """Alpha is ignored, unless it is the whole drawing: ink of one colour on a clear ground."""
+    if image.has_transparency_data:
+        both = image if image.mode == "RGBA" else image.convert("RGBA")
+        *colours, alpha = np.array(both.getextrema())
+        if alpha[0] < alpha[1] and not np.ptp(colours, axis=1).any():
+            dark = np.mean(colours) < 128
+            return both.getchannel("A").point(lambda cover: 255 - cover if dark else cover)
+    return image
+
+
+def _as_bgr(image: "Image", reduction: int, orientation: int) -> Pixels:
+    """Converts, reduces and turns a strip at a time, so that no whole copy is made on the way."""
+    width, height = (-(-side // reduction) for side in image.size)
+    upright = np.empty((width, height, 3) if orientation > 4 else (height, width, 3), np.uint8)
+    stored = upright.swapaxes(0, 1) if orientation > 4 else upright
+    stored = stored[::-1] if orientation in (3, 4, 6, 7) else stored
+    stored = stored[:, ::-1] if orientation in (2, 3, 7, 8) else stored
+    rows = max(_STRIP_PIXELS // (image.width * reduction), 1)
+    for top in range(0, height, rows):
+        bottom = min((top + rows) * reduction, image.height)
+        strip = image.crop((0, top * reduction, image.width, bottom))
+        strip = strip if strip.mode == "RGB" else strip.convert("RGB")
+        content = (strip.reduce(reduction) if reduction > 1 else strip).tobytes("raw", "BGR")
+        stored[top : top + rows] = np.frombuffer(content, np.uint8).reshape(-1, width, 3)
+    return upright

@@ -1,5 +1,7 @@
 import io
 import struct
+import subprocess
+import sys
 import zlib
 
 import cv2
@@ -10,8 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.image_header import read_header
-from edge_nsvm.pictures.images import decode_bytes, read_image
+from edge_nsvm.pictures.images import decode_bytes, image_size, image_suffix, read_image
 from tests.support import real_data
 
 BGR = cv2.resize(np.random.default_rng(0).integers(0, 255, (4, 6, 3), np.uint8), (192, 128))
@@ -50,14 +51,13 @@ def saved(tmp_path):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
 def test_every_orientation_comes_out_upright(saved, kind, orientation):
-    if kind == "WEBP" and tuple(map(int, cv2.__version__.split(".")[:2])) < (4, 13):
-        pytest.skip("this OpenCV ignores a WebP file's orientation")
     content = encode(PHOTO, kind, exif=oriented(orientation))
     upright = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
     assert upright.size == (PHOTO.size if orientation < 5 else PHOTO.size[::-1])
     assert_shows(read_image(saved(content)), upright)
+    assert image_size(saved(content)) == upright.size
 
 
 @pytest.mark.parametrize("orientation", range(2, 9))
@@ -74,7 +74,8 @@ def test_all_of_pngsuite_reads_as_opencv_reads_it_and_in_silence(capfd):
     assert len(pictures) > 150
     assert capfd.readouterr().err == ""
     for path, pixels in zip(paths, pictures, strict=True):
-        assert np.array_equal(pixels, cv2.imread(str(path))), path
+        # That one is drawn in its alpha alone.
+        assert np.array_equal(pixels, cv2.imread(str(path))) != (path.stem == "tm3n3p02"), path
 
 
 @pytest.mark.parametrize(
@@ -96,11 +97,10 @@ def test_all_of_pngsuite_reads_as_opencv_reads_it_and_in_silence(capfd):
 def test_each_kind_of_pixels_keeps_its_colours(saved, tmp_path, kind, mode, options):
     image = PHOTO.convert(mode)
     content = encode(image, kind, **options)
-    header = read_header(io.BytesIO(content))
-    assert (header.width, header.height) == image.size
     pixels = read_image(saved(content))
     assert_shows(pixels, image)
-    assert np.array_equal(pixels, cv2.imread(str(saved(content).rename(tmp_path / "plain"))))
+    as_released = cv2.imread(str(saved(content).rename(tmp_path / "plain")))
+    assert cv2.absdiff(pixels, as_released).max() <= (2 if mode == "CMYK" else 0)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".ppm"])
@@ -144,12 +144,47 @@ def test_the_pixel_limit_is_applied_to_the_header_alone(saved):
     assert decode_bytes(saved(content)) == (0, 0)
 
 
-def test_a_huge_file_is_refused_unread(saved):
-    path = saved(encode(PHOTO, "JPEG"))
-    with path.open("r+b") as file:
-        file.truncate(2 << 30)
-    with pytest.raises(EdgeNsvmError, match="limit of 1 GiB"):
-        read_image(path)
+def test_a_jpeg_that_lacks_only_its_end_marker_is_read(saved):
+    content = encode(PHOTO, "JPEG")
+    assert_shows(read_image(saved(content[:-2])), PHOTO)
+
+
+def test_damaged_exif_data_does_not_cost_the_photo(saved):
+    for kind in ("JPEG", "PNG", "WEBP"):
+        assert_shows(read_image(saved(encode(PHOTO, kind, exif=b"Exif\0\0garbled!!"))), PHOTO)
+
+
+@pytest.mark.parametrize("kind", ["GIF", "AVIF", "JPEG2000", "TGA", "QOI"])
+def test_the_decoder_says_what_a_file_is(saved, kind):
+    content = encode(PHOTO, kind)
+    assert_shows(read_image(str(saved(content))), Image.open(io.BytesIO(content)))
+    assert image_suffix(content) == f".{kind.lower()}"
+
+
+@pytest.mark.parametrize(("ink", "ground"), [(0, 255), (255, 0)])
+def test_a_drawing_that_is_all_in_its_alpha_keeps_its_contrast(saved, ink, ground):
+    drawing = Image.new("RGBA", (8, 8), (ink, ink, ink, 0))
+    drawing.putpixel((2, 3), (ink, ink, ink, 255))
+    pixels = read_image(saved(encode(drawing, "PNG")))
+    assert (pixels[3, 2, 0], pixels[0, 0, 0]) == (ink, ground)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize(("area", "shape"), [(10**6, (192, 128)), (6144, (96, 64)), (1, (24, 16))])
+def test_a_caller_that_needs_few_pixels_gets_at_least_those(saved, kind, area, shape):
+    path = saved(encode(PHOTO, kind, exif=oriented(6), quality=95, subsampling=0))
+    pixels = read_image(path, area=area)
+    assert_shows(pixels, PHOTO.rotate(-90, expand=True).reduce(192 // shape[0]))
+    assert pixels.nbytes == decode_bytes(path, area)[1]
+
+
+def test_a_strip_longer_than_a_classifier_takes_is_reduced(saved):
+    assert read_image(saved(encode(Image.new("L", (70_000, 20)), "PNG"))).shape == (10, 35_000, 3)
+
+
+def test_no_decoder_is_loaded_until_a_photo_is_read():
+    script = "import sys, edge_nsvm.pictures.folders; print({'cv2', 'PIL'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
 @pytest.mark.parametrize("share", [0.02, 0.5, 0.95])
@@ -162,7 +197,7 @@ def test_a_cut_file_is_refused(saved, kind, share):
 
 def test_a_thumbnail_gives_a_jpeg_neither_its_size_nor_its_end(saved, capfd):
     content = encode(PHOTO, "JPEG", exif=b"Exif\0\0" + encode(PHOTO.resize((8, 8)), "JPEG"))
-    assert read_header(io.BytesIO(content)).width == PHOTO.width
+    assert image_size(saved(content)) == PHOTO.size
     with pytest.raises(EdgeNsvmError, match="truncated"):
         read_image(saved(content[:-500]))
     assert capfd.readouterr().err == ""
@@ -176,12 +211,10 @@ def test_a_motion_photo_with_a_video_after_it_is_read(saved):
     ("content", "cause"),
     [
         (b"", "is empty"),
-        (b"<html>404</html>", "not a JPEG"),
-        (encode(PHOTO, "GIF"), "convert it"),
-        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "heif-convert"),
-        (b"\0\0\0\x1cftypavif\0\0\0\0avifmif1", "heif-convert"),
+        (b"<html>404</html>", "not a picture"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n", "convert it"),
     ],
-    ids=["empty", "page", "gif", "heic", "avif"],
+    ids=["empty", "page", "postscript"],
 )
 def test_other_content_is_named_with_its_remedy(saved, content, cause):
     with pytest.raises(EdgeNsvmError, match=rf"猫\.JPG: .*{cause}"):

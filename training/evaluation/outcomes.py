@@ -1,7 +1,6 @@
 """Classifying a labelled folder, photo by photo, exactly as `run` would."""
 
 import logging
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.inference.result import Result
+from edge_nsvm.pictures.folders import as_taught
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.power import Spent, open_energy
 from edge_nsvm.training.datasets.folders import read_classes
@@ -47,7 +47,7 @@ class Outcomes:
 def classify_folder(data: Path, classifier: Classifier, progress: Progress = silent) -> Outcomes:
     dataset = read_classes(data, "test")
     classes = tuple(classifier.classes)
-    names = [_as_taught(name, classes) for name in dataset.classes]
+    names = [as_taught(name, classes) for name in dataset.classes]
     if not set(names) & set(classes):
         raise EdgeNsvmError(
             f"{data}: none of its classes ({', '.join(names)}) is one of the model's "
@@ -57,7 +57,7 @@ def classify_folder(data: Path, classifier: Classifier, progress: Progress = sil
     with open_energy() as energy:
         for done, (path, label) in enumerate(zip(dataset.paths, dataset.labels, strict=True), 1):
             try:
-                pixels = read_image(path)
+                pixels = read_image(path, levels=classifier.model.view.levels)
             except EdgeNsvmError as error:
                 _log.warning("Skipped %s", error)
                 skipped.append(path)
@@ -73,11 +73,3 @@ def classify_folder(data: Path, classifier: Classifier, progress: Progress = sil
         raise EdgeNsvmError(f"{data}: no photo of the model's classes could be read")
     untaught = tuple(outcome for outcome in outcomes if outcome.truth not in classes)
     return Outcomes(classes, taught, untaught, tuple(skipped))
-
-
-def _as_taught(name: str, classes: tuple[str, ...]) -> str:
-    """The model's spelling of `name`: a Mac stores `Ä` as two characters, and Linux as one."""
-    if name in classes:
-        return name
-    composed = {unicodedata.normalize("NFC", taught): taught for taught in classes}
-    return composed.get(unicodedata.normalize("NFC", name), name)

@@ -46,7 +46,7 @@ def write_report(evaluation: Evaluation, classifier: Classifier, path: Path) -> 
 
 
 def _mistake(outcome: Outcome, classifier: Classifier, data: Path) -> str:
-    pixels, result = read_image(outcome.path), outcome.result
+    pixels, result = read_image(outcome.path, levels=classifier.model.view.levels), outcome.result
     picture = _thumbnail(classifier.model.view.apply(pixels))
     # On grey, so that an orange or a blue object is not read as evidence.
     grey = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8)

@@ -2,13 +2,11 @@
 
 import errno
 import hashlib
-import io
 import itertools
 import os
 import re
 import secrets
 import shutil
-import struct
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,8 +21,7 @@ from edge_nsvm.models.machine import MAX_CLASSES
 from edge_nsvm.outputs.doubtful import doubtful_frames
 from edge_nsvm.outputs.pictures import make_folder
 from edge_nsvm.pictures.folders import as_text, list_folders, list_images
-from edge_nsvm.pictures.image_header import read_header
-from edge_nsvm.pictures.images import read_image
+from edge_nsvm.pictures.images import image_suffix, read_image
 from edge_nsvm.training.datasets.folders import split_folder
 from edge_nsvm.training.teach.names import folder_name
 
@@ -128,7 +125,7 @@ class PhotoStore:
         folder = self._class(key).folder
         stem = re.sub(r"[^\w-]+", "_", name.rpartition(".")[0])[:40]
         stem = os.fsdecode(f"{_now()}-{stem or secrets.token_hex(2)}".encode())
-        with replacing(_free(folder / f"{stem}{_suffix(content)}")) as draft:
+        with replacing(_free(folder / f"{stem}{image_suffix(content)}")) as draft:
             draft.write_bytes(content)
             try:
                 read_image(draft)
@@ -224,14 +221,6 @@ def _now() -> str:
 
 def _counted(paths: Sequence[Path]) -> str:
     return "1 photo" if len(paths) == 1 else f"{len(paths)} photos"
-
-
-def _suffix(content: bytes) -> str:
-    """By the content, as phones hand over JPEGs named `.heic` or nothing at all."""
-    with suppress(struct.error):
-        if (header := read_header(io.BytesIO(content))) and header.format != "JPEG":
-            return f".{header.format.lower()}"
-    return ".jpg"
 
 
 def _free(path: Path) -> Path:

@@ -1,0 +1,67 @@
+"""From samples of over 8 bits, such as a thermal or depth camera's, to 8."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.pictures.frames import Pixels
+
+Levels: TypeAlias = tuple[float, float]
+"""The samples that become black and white."""
+
+SIXTEEN_BITS: Levels = (0.0, 65536.0)
+"""Keeps the upper 8 bits."""
+
+_OUTLIER_SHARE = 0.002
+"""At each end. Dead and stuck pixels would otherwise set the range."""
+_MARGIN = 0.1
+"""Of the range, at each end, for scenes a little colder or warmer than those taught."""
+_FLAT_SPAN = 1024
+"""16-bit samples within this of each other have four grey levels in their upper 8 bits."""
+_MOST_SAMPLES = 1 << 16
+
+
+def to_eight_bits(samples: NDArray[Any], levels: Levels) -> Pixels:
+    """Linear between the levels, and clipped beyond them. NaN is black."""
+    low, high = levels
+    scaled = np.subtract(samples, low, dtype=np.float32)
+    scaled *= 256 / (high - low)
+    np.fmin(np.fmax(scaled, 0, out=scaled), 255, out=scaled)
+    return scaled.astype(np.uint8)
+
+
+def own_levels(samples: NDArray[Any]) -> Levels:
+    """Where no model gives them: all 16 bits, unless that would leave the picture flat."""
+    low, high = _span(samples)
+    if samples.dtype.kind != "f" and 0 <= low < high < 65536 and high - low >= _FLAT_SPAN:
+        return SIXTEEN_BITS
+    return (low, high) if low < high else SIXTEEN_BITS
+
+
+def common_levels(pictures: Iterable[NDArray[Any]]) -> Levels | None:
+    """One range for all these pictures, so that a value is the same grey in each."""
+    spans = np.array([_span(samples) for samples in pictures])
+    if not len(spans):
+        return None
+    # The quartiles' fence keeps a blank or saturated frame from flattening all the others.
+    low, high = np.quantile(spans[:, 0], 0.25), np.quantile(spans[:, 1], 0.75)
+    fence = 3 * (high - low)
+    low = spans[:, 0][spans[:, 0] >= low - fence].min()
+    high = spans[:, 1][spans[:, 1] <= high + fence].max()
+    if low >= 0 and high < 65536 and high - low > 32768:
+        return SIXTEEN_BITS
+    margin = _MARGIN * (high - low) or 1.0
+    return float(low - margin), float(high + margin)
+
+
+def _span(samples: NDArray[Any]) -> Levels:
+    step = int((samples.size / _MOST_SAMPLES) ** 0.5) + 1
+    some = samples[::step, ::step]
+    some = some[np.isfinite(some)].astype(np.float64)
+    if not some.size:
+        return 0.0, 0.0
+    low, high = np.quantile(some, (_OUTLIER_SHARE, 1 - _OUTLIER_SHARE))
+    # A small spot on an even ground is no outlier, but the picture.
+    return (float(low), float(high)) if low < high else (float(some.min()), float(some.max()))
