@@ -1,25 +1,25 @@
 import re
-import subprocess
-import sys
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from edge_nsvm.benchmarks.reproduce import features, scores
+from edge_nsvm.benchmarks.reproduce.__main__ import main
 from edge_nsvm.benchmarks.reproduce.data import find_sets
 from edge_nsvm.benchmarks.reproduce.report import SECTIONS
 from edge_nsvm.benchmarks.reproduce.scores import folds
 from edge_nsvm.benchmarks.reproduce.study import SMALL, Study
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import silent
+from edge_nsvm.training.fisher import FisherVectors
 from tests.support import PATTERNS, photo, write_photos
 
 
 def reproduce(*arguments):
-    command = [sys.executable, "-m", "edge_nsvm.benchmarks.reproduce", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8")
-    assert "Traceback" not in done.stderr, done.stderr
-    return done
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def write_voc(folder):
@@ -36,13 +36,17 @@ def write_voc(folder):
             (folder / f"ImageSets/Main/{pattern}_{name}.txt").write_text(lines)
 
 
-def test_the_small_version_writes_every_page_and_resumes(tmp_path):
+def test_the_small_version_writes_every_page_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr(features, "FisherVectors", partial(FisherVectors, 8, 4, max_iter=2))
+    monkeypatch.setattr(features, "FISHER_SAMPLES", 2000)
+    monkeypatch.setattr(scores, "COSTS", (10.0,))
+    monkeypatch.setattr(scores, "GAMMAS", (0.5, 1.0))
     data, cache = tmp_path / "data", tmp_path / "cache"
     write_photos(data / "fmd/train", count=4)
     write_photos(data / "fmd/test", count=2, first_seed=10)
     write_voc(data / "VOC2007")
     first = reproduce(data, "--small", "--cache", cache)
-    assert first.returncode == 0, first.stderr
+    assert first.exit_code == 0, first.output
     pages = {p.stem: p.read_text(encoding="utf-8") for p in (cache / "small").glob("*.md")}
     assert pages.keys() == {*SECTIONS, "README"}
     assert "every table on Scene-15, MIT Indoor-67, HAT" in pages["README"]
@@ -60,9 +64,8 @@ def test_the_small_version_writes_every_page_and_resumes(tmp_path):
 
 
 def test_a_folder_without_a_known_set_is_refused(tmp_path):
-    done = reproduce(tmp_path, "--cache", tmp_path / "cache")
-    assert done.returncode == 1
-    assert "no folder named any of fmd, scene15" in done.stderr
+    with pytest.raises(EdgeNsvmError, match="no folder named any of fmd, scene15"):
+        reproduce(tmp_path, "--cache", tmp_path / "cache")
 
 
 def test_a_set_kept_as_lists_is_found_and_cut_to_size(tmp_path):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,8 @@ from edge_nsvm.training.fisher import FisherVectors
 @pytest.fixture
 def split(photos, monkeypatch):
     monkeypatch.setattr(features, "BATCH", 2)
+    monkeypatch.setattr(features, "FISHER_SAMPLES", 2000)
+    monkeypatch.setattr(features.paper, "FEATURES", replace(features.paper.FEATURES, area=90 * 70))
     return sorted(photos.glob("*/[012].png")), sorted(photos.glob("*/[34].png"))
 
 

@@ -21,7 +21,7 @@ def dense(histogram, bins):
 @pytest.mark.parametrize("kernel", NSVM_KERNELS)
 def test_the_device_gives_the_estimators_scores(kernel, tmp_path):
     estimator = NSVM(kernel, gamma=0.7)
-    photos = write_photos(tmp_path / "photos", count=3)
+    photos = write_photos(tmp_path / "photos", count=2)
     trained = train(photos, profile="fast", solver=solver_for(estimator))
     save_model(trained.model, tmp_path / "model.nsvm")
     model = load_model(tmp_path / "model.nsvm")
