@@ -28,6 +28,7 @@ MOVED = {
     "edge_nsvm.result": "edge_nsvm.inference.result",
     "edge_nsvm.score": "edge_nsvm.models.machine",
     "edge_nsvm.stopwatch": "edge_nsvm.common.stopwatch",
+    "edge_nsvm.training.estimators.problem": "edge_nsvm.training.estimators.primal",
 } | {
     f"edge_nsvm.devices.checks{name}": f"edge_nsvm.benchmarks.checks{name}"
     for name in (

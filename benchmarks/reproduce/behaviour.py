@@ -14,7 +14,7 @@ from edge_nsvm.benchmarks.reproduce.study import Study
 from edge_nsvm.training.estimators.additive import functions_at
 from edge_nsvm.training.estimators.algorithm1 import descend
 from edge_nsvm.training.estimators.lanes import Array
-from edge_nsvm.training.estimators.problem import Problem
+from edge_nsvm.training.estimators.primal import Primal
 from edge_nsvm.training.estimators.svm import solve_precomputed
 
 _REGULARISATIONS = (1e-5, 1e-4, 1e-3)
@@ -44,16 +44,16 @@ def behaviour(study: Study) -> Iterator[str]:
 
 def _convergence(words: Words) -> str:
     groups = {
-        f"m = {Problem.margin:g}": {
-            f"λ = {each:g}": Problem("chi2", regularisation=each) for each in _REGULARISATIONS
+        f"m = {Primal.margin:g}": {
+            f"λ = {each:g}": Primal("chi2", regularisation=each) for each in _REGULARISATIONS
         },
-        f"λ = {Problem.regularisation:g}": {
-            f"m = {each:g}": Problem("chi2", margin=each) for each in _MARGINS
+        f"λ = {Primal.regularisation:g}": {
+            f"m = {each:g}": Primal("chi2", margin=each) for each in _MARGINS
         },
     }
     grid = []
-    for title, problems in groups.items():
-        runs = {label: _history(words, problem) for label, problem in problems.items()}
+    for title, primals in groups.items():
+        runs = {label: _history(words, primal) for label, primal in primals.items()}
         epochs = next(iter(runs.values()))["epoch"]
         objectives, aps = ({k: run[key] for k, run in runs.items()} for key in ("objective", "ap"))
         grid.append(
@@ -65,29 +65,29 @@ def _convergence(words: Words) -> str:
     return plots.curves(words.study, "convergence", "Convergence for several λ and m", grid)
 
 
-def _history(words: Words, problem: Problem) -> Arrays:
-    rate, epochs = words.rate(problem.kernel), words.study.sizes.epochs
+def _history(words: Words, primal: Primal) -> Arrays:
+    rate, epochs = words.rate(primal.kernel), words.study.sizes.epochs
 
     def compute() -> Arrays:
-        (train, test), signs = words.rows(problem.kernel), words.data.train.signs
-        steps = descend(problem, train, signs, rate, epochs, np.random.RandomState(0))
+        (train, test), signs = words.rows(primal.kernel), words.data.train.signs
+        steps = descend(primal, train, signs, rate, epochs, np.random.RandomState(0))
         history = [
             (
                 epoch,
-                problem.objective(train, signs, weights, biases).mean(),
-                Scores(words.data.test.signs, problem.similarity(test, weights)).mean_ap,
+                primal.objective(train, signs, weights, biases).mean(),
+                Scores(words.data.test.signs, primal.similarity(test, weights)).mean_ap,
             )
             for epoch, (weights, biases) in enumerate(steps, 1)
             if epoch == 1 or epoch % max(1, epochs // _RECORDED_EPOCHS) == 0
         ]
         return dict(zip(("epoch", "objective", "ap"), np.transpose(history), strict=True))
 
-    return words.remember("convergence", compute, problem, rate, epochs)
+    return words.remember("convergence", compute, primal, rate, epochs)
 
 
 def _term(kernel: str, x: Array, w: Array) -> Array:
     """The kernel in one dimension, as len(x) × len(w)."""
-    return Problem(kernel).similarity(sparse.csr_array(x[:, None], dtype=np.float32), w[None])
+    return Primal(kernel).similarity(sparse.csr_array(x[:, None], dtype=np.float32), w[None])
 
 
 def _losses(study: Study) -> str:

@@ -17,7 +17,7 @@ from edge_nsvm.training.estimators.distil import distil
 from edge_nsvm.training.estimators.fusion import spread
 from edge_nsvm.training.estimators.kernels import KERNELS, as_rows, gram, inner_kernel, radial
 from edge_nsvm.training.estimators.lanes import Array, Rows
-from edge_nsvm.training.estimators.problem import Problem
+from edge_nsvm.training.estimators.primal import Primal
 from edge_nsvm.training.estimators.svm import solve_precomputed
 
 RATE_FACTORS = (0.1, 0.3, 1.0, 3.0)
@@ -114,11 +114,11 @@ class Words(Kernels):
     def distilled_model(self, kernel: str) -> Arrays:
         """The default nSVM, with its kernel SVM's C and γ: weights, biases and scores."""
         cost, gamma = self.settings(kernel)
-        problem = Problem(kernel, gamma)
+        primal = Primal(kernel, gamma)
 
         def compute() -> Arrays:
             rows, sums = self.rows(kernel)[0], self.matrices(kernel)[0]
-            return self._scored(problem, *distil(problem, rows, self.data.train.signs, cost, sums))
+            return self._scored(primal, *distil(primal, rows, self.data.train.signs, cost, sums))
 
         return self.remember(f"{kernel} nSVM", compute, cost, gamma)
 
@@ -128,37 +128,37 @@ class Words(Kernels):
     def rate(self, kernel: str) -> float:
         """Algorithm 1's best rate on a third of the training images, held out."""
         epochs = self.study.sizes.epochs // _TRIAL_SPEED_UP
-        problem = Problem(kernel, regularisation=Problem.regularisation * _TRIAL_SPEED_UP)
+        primal = Primal(kernel, regularisation=Primal.regularisation * _TRIAL_SPEED_UP)
 
         def compute() -> Arrays:
             rows, (kept, held) = self.rows(kernel)[0], next(folds(self.data.train.signs))
 
             def held_out_ap(rate: float) -> float:
-                weights, _ = self._descend(problem, kept, rate, epochs)
-                return Scores(held, problem.similarity(rows, weights)).mean_ap
+                weights, _ = self._descend(primal, kept, rate, epochs)
+                return Scores(held, primal.similarity(rows, weights)).mean_ap
 
-            rates = [factor * default_rate(problem, rows) for factor in RATE_FACTORS]
+            rates = [factor * default_rate(primal, rows) for factor in RATE_FACTORS]
             return {"rate": np.array(max(rates, key=held_out_ap))}
 
         return float(self.remember(f"{kernel} rate", compute, epochs)["rate"])
 
-    def descended(self, kernel: str, regularisation: float = Problem.regularisation) -> Scores:
-        problem, signs = Problem(kernel, regularisation=regularisation), self.data.train.signs
+    def descended(self, kernel: str, regularisation: float = Primal.regularisation) -> Scores:
+        primal, signs = Primal(kernel, regularisation=regularisation), self.data.train.signs
         rate, epochs = self.rate(kernel), self.study.sizes.epochs
         found = self.remember(
             f"{kernel} Algorithm 1, λ = {regularisation:g}",
-            lambda: self._scored(problem, *self._descend(problem, signs, rate, epochs)),
+            lambda: self._scored(primal, *self._descend(primal, signs, rate, epochs)),
             rate,
             epochs,
         )
         return self._scores(found, f"r = {rate:.1e}")
 
     def _descend(
-        self, problem: Problem, signs: Array, rate: float, epochs: int
+        self, primal: Primal, signs: Array, rate: float, epochs: int
     ) -> tuple[Array, Array]:
-        rows, random = self.rows(problem.kernel)[0], np.random.RandomState(0)
-        return deque(descend(problem, rows, signs, rate, epochs, random), 1)[0]
+        rows, random = self.rows(primal.kernel)[0], np.random.RandomState(0)
+        return deque(descend(primal, rows, signs, rate, epochs, random), 1)[0]
 
-    def _scored(self, problem: Problem, weights: Array, biases: Array) -> Arrays:
-        train, test = (problem.similarity(r, weights) + biases for r in self.rows(problem.kernel))
+    def _scored(self, primal: Primal, weights: Array, biases: Array) -> Arrays:
+        train, test = (primal.similarity(r, weights) + biases for r in self.rows(primal.kernel))
         return {"weights": weights, "biases": biases, "train": train, "test": test}

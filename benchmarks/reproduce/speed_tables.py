@@ -24,7 +24,7 @@ from edge_nsvm.training.estimators.additive import Search, Tables
 from edge_nsvm.training.estimators.base import OneAgainstRest
 from edge_nsvm.training.estimators.kernels import as_rows, gram
 from edge_nsvm.training.estimators.lanes import Array
-from edge_nsvm.training.estimators.problem import Problem
+from edge_nsvm.training.estimators.primal import Primal
 
 _TIMED_IMAGES = 500
 _DIMENSIONS = 1360
@@ -42,14 +42,14 @@ def scoring(study: Study) -> Iterator[str]:
         return {"weights": baseline.coef_, "test": scores}
 
     explicit = words.remember("explicit map SVM", fit_baseline, baseline.C)
-    model, problem = (
+    model, primal = (
         words.distilled_model("rbf-chi2"),
-        Problem("rbf-chi2", words.settings("rbf-chi2")[1]),
+        Primal("rbf-chi2", words.settings("rbf-chi2")[1]),
     )
     scales = np.abs(model["weights"]).max(axis=0)
     halves = (model["weights"] / scales).astype(np.float16)
     test = words.rows("chi2")[1]
-    ours = Scores(data.test.signs, problem.similarity(test, halves * scales) + model["biases"])
+    ours = Scores(data.test.signs, primal.similarity(test, halves * scales) + model["biases"])
     theirs = Scores(data.test.signs, explicit["test"])
 
     rows, packed = test[:_TIMED_IMAGES], lanes.pack(halves * scales)
@@ -58,7 +58,7 @@ def scoring(study: Study) -> Iterator[str]:
     methods: dict[str, tuple[Callable[[Array], object], Array]] = {
         "Explicit map, then BLAS": (lambda x: sampler.transform(x) @ weights, dense),
         "BLAS alone, on mapped vectors": (lambda x: x @ weights, mapped),
-        "RBF-χ² nSVM": (lambda x: problem.outer(lanes.sums(problem.spec.term, x, packed)), rows),
+        "RBF-χ² nSVM": (lambda x: primal.outer(lanes.sums(primal.spec.term, x, packed)), rows),
     }
     single, batch = zip(*(_per_image_us(*method) for method in methods.values()), strict=True)
     sizes = [weights.nbytes] * 2 + [halves.nbytes + scales.nbytes]

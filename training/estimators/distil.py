@@ -14,7 +14,7 @@ from edge_nsvm.training.estimators import _loops
 from edge_nsvm.training.estimators.additive import functions_at
 from edge_nsvm.training.estimators.kernels import inner_kernel, radial, typical_values
 from edge_nsvm.training.estimators.lanes import Array, Rows
-from edge_nsvm.training.estimators.problem import Problem
+from edge_nsvm.training.estimators.primal import Primal
 from edge_nsvm.training.estimators.svm import solve_precomputed
 
 # The root mean square of w_d / typical_d in sparse rows. Far below it a term only tells whether x
@@ -30,10 +30,10 @@ _NUDGE = 0.01
 
 
 def distil(
-    problem: Problem, rows: Rows, signs: Array, cost: float, sums: Array
+    primal: Primal, rows: Rows, signs: Array, cost: float, sums: Array
 ) -> tuple[Array, Array]:
     """Weights and biases. `sums` is the rows' kernel matrix before any exponential."""
-    matrix = radial(sums, problem.gamma) if problem.spec.radial else sums
+    matrix = radial(sums, primal.gamma) if primal.spec.radial else sums
     coefficients, intercepts = solve_precomputed(matrix, signs, cost)
     teacher = matrix @ coefficients + intercepts
     factor = cho_factor(_centred(_centred(sums.astype(np.float64)).T) + _RIDGE * np.eye(len(sums)))
@@ -41,8 +41,8 @@ def distil(
     def whitened(scores: Array) -> Array:
         return np.asarray(cho_solve(factor, _centred(scores)))
 
-    weights, metric = _start(problem, rows, coefficients)
-    scores = problem.similarity(rows, weights)
+    weights, metric = _start(primal, rows, coefficients)
+    scores = primal.similarity(rows, weights)
     # One unit for every class, so that their scores can be compared.
     along = whitened(teacher)
     unit = float(abs(_ratio(_dot(along, scores).sum(), _dot(along, teacher).sum())))
@@ -51,15 +51,15 @@ def distil(
     trust = np.ones(signs.shape[1])
     for _ in range(_STEPS):
         errors = unit * teacher - scores
-        descent = problem.gradient(rows, weights, pull)
+        descent = primal.gradient(rows, weights, pull)
         # Polak and Ribière's rule, then a Gauss-Newton step along the direction.
         keep = _ratio(_dot(descent - previous, descent * metric), _dot(previous, previous * metric))
         direction, previous = descent * metric + np.maximum(keep, 0) * direction, descent
         nudge = direction * _NUDGE * np.sqrt(_ratio(*(_dot(v, v) for v in (weights, direction))))
-        change = problem.similarity(rows, weights + nudge) - scores
+        change = primal.similarity(rows, weights + nudge) - scores
         step = _ratio(_dot(change, pull), _dot(change, whitened(change)))
         trial = weights + nudge * (trust * step)
-        trial_scores = problem.similarity(rows, trial)
+        trial_scores = primal.similarity(rows, trial)
         trial_pull = whitened(unit * teacher - trial_scores)
         better = _dot(trial_pull, unit * teacher - trial_scores) < _dot(pull, errors)
         weights, scores = np.where(better, trial, weights), np.where(better, trial_scores, scores)
@@ -67,17 +67,17 @@ def distil(
     return weights.astype(np.float32), (unit * teacher - scores).mean(axis=0)
 
 
-def _start(problem: Problem, rows: Rows, coefficients: Array) -> tuple[Array, Array]:
+def _start(primal: Primal, rows: Rows, coefficients: Array) -> tuple[Array, Array]:
     """The first weights, and how freely each dimension's weight may move."""
-    if not problem.spec.histogram:
+    if not primal.spec.histogram:
         weights = rows.T @ coefficients
         size = _rms(_centred(rows @ weights))
-        return weights * (_EXPONENT_SIZE * problem.gamma / size), np.ones((1, 1))
+        return weights * (_EXPONENT_SIZE * primal.gamma / size), np.ones((1, 1))
     typical = typical_values(rows)
-    weights = functions_at(rows, coefficients, inner_kernel(problem.kernel), typical)
+    weights = functions_at(rows, coefficients, inner_kernel(primal.kernel), typical)
     used, metric = weights.any(axis=1), typical[:, None]
     density = rows.nnz / rows.shape[0] / rows.shape[1]
-    size = _WEIGHT_SIZE[problem.spec.term] * max(1, density / _SPARSE)
+    size = _WEIGHT_SIZE[primal.spec.term] * max(1, density / _SPARSE)
     return weights * (size / _rms(weights[used] / metric[used])), metric
 
 

@@ -19,7 +19,7 @@ from edge_nsvm.training.estimators.kernels import (
     inner_kernel,
 )
 from edge_nsvm.training.estimators.lanes import Array, Rows
-from edge_nsvm.training.estimators.problem import Problem
+from edge_nsvm.training.estimators.primal import Primal
 
 
 class NSVM(OneAgainstRest):
@@ -72,23 +72,21 @@ class NSVM(OneAgainstRest):
         if self.rate is not None:
             check_positive(rate=self.rate)
 
-    def _problem(self) -> Problem:
-        return Problem(self.kernel, self.gamma, self.regularisation, self.margin)
+    def _primal(self) -> Primal:
+        return Primal(self.kernel, self.gamma, self.regularisation, self.margin)
 
     def _fit(self, rows: Rows, signs: Array) -> None:
-        problem = self._problem()
+        primal = self._primal()
         if self.solver == "distil":
             sums = gram(rows, rows, inner_kernel(self.kernel))
-            weights, biases = distil(problem, rows, signs, self.C, sums)
+            weights, biases = distil(primal, rows, signs, self.C, sums)
         else:
-            rate = self.rate or default_rate(problem, rows)
+            rate = self.rate or default_rate(primal, rows)
             random = check_random_state(self.random_state)
-            ((weights, biases),) = deque(
-                descend(problem, rows, signs, rate, self.epochs, random), 1
-            )
+            ((weights, biases),) = deque(descend(primal, rows, signs, rate, self.epochs, random), 1)
         if not np.isfinite(weights).all():
             raise EdgeNsvmError("the weights overflowed: lower rate, or raise gamma")
         self.coef_, self.intercept_ = weights.T.copy(), biases.astype(np.float64)
 
     def _score(self, rows: Rows) -> Array:
-        return np.asarray(self._problem().similarity(rows, self.coef_.T) + self.intercept_)
+        return np.asarray(self._primal().similarity(rows, self.coef_.T) + self.intercept_)

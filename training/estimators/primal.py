@@ -1,4 +1,4 @@
-"""The nSVM problem: minimise λ/2 · k(w, w) + mean(max(0, m − y · (k(w, x) + b))) for each class."""
+"""The nSVM's primal: for each class, λ/2 · k(w, w) + mean(max(0, m − y · (k(w, x) + b)))."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ _MAX_EXPONENT = 80
 
 
 @dataclass(frozen=True)
-class Problem:
+class Primal:
     """Weights are dimensions × classes throughout, and signs are rows × classes."""
 
     kernel: str
@@ -46,3 +46,6 @@ class Problem:
         size = self.outer((np.abs(weights) if self.spec.histogram else weights**2).sum(axis=0))
         losses = np.maximum(0, self.margin - signs * (self.similarity(rows, weights) + biases))
         return np.asarray(self.regularisation / 2 * size + losses.mean(axis=0, where=signs != 0))
+
+
+Problem = Primal  # Its released name.

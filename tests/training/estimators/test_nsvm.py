@@ -3,7 +3,7 @@ import pytest
 
 from edge_nsvm.training.estimators import NSVM, KernelSVM
 from edge_nsvm.training.estimators.kernels import NSVM_KERNELS, as_rows
-from edge_nsvm.training.estimators.problem import Problem
+from edge_nsvm.training.estimators.primal import Primal
 from tests.training.estimators.reference import algorithm1, histograms, normalised, similarity
 
 pytestmark = pytest.mark.parametrize("kernel", NSVM_KERNELS)
@@ -19,7 +19,7 @@ def test_the_compiled_gradient_matches_finite_differences(kernel):
 
     nudges = np.eye(12)[..., None] * 1e-7
     expected = [(total(weights + nudge) - total(weights - nudge)) / 2e-7 for nudge in nudges]
-    gradient = Problem(kernel, gamma=0.7).gradient(as_rows(X, kernel), weights, factors)
+    gradient = Primal(kernel, gamma=0.7).gradient(as_rows(X, kernel), weights, factors)
     np.testing.assert_allclose(gradient, expected, atol=1e-4)
 
 
@@ -30,8 +30,8 @@ def test_scores_and_the_objective_follow_the_formulas(kernel):
     scores = similarity(kernel, normalised(X, kernel)[:, None], w, 0.5) + model.intercept_
     np.testing.assert_allclose(model.decision_function(X), scores, atol=1e-5)
     expected = 0.05 * similarity(kernel, w, w, 0.5) + np.maximum(0, 0.3 - signs * scores).mean(0)
-    problem = Problem(kernel, 0.5, regularisation=0.1, margin=0.3)
-    found = problem.objective(as_rows(X, kernel), signs, w.T, model.intercept_)
+    primal = Primal(kernel, 0.5, regularisation=0.1, margin=0.3)
+    found = primal.objective(as_rows(X, kernel), signs, w.T, model.intercept_)
     np.testing.assert_allclose(found, expected, rtol=1e-4)
 
 
