@@ -5,6 +5,7 @@ from edge_nsvm.cameras.colour import to_bgr
 from edge_nsvm.cameras.inputs import Files
 from edge_nsvm.cameras.sizes import adequate_area
 from edge_nsvm.cameras.source import Frame, Outage, Source
+from edge_nsvm.cameras.video import sample_video, video_frames
 
 __all__ = [
     "Camera",
@@ -15,5 +16,7 @@ __all__ = [
     "Source",
     "adequate_area",
     "probe_camera",
+    "sample_video",
     "to_bgr",
+    "video_frames",
 ]

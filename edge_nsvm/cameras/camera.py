@@ -1,14 +1,17 @@
 """A camera of any kind, read by a thread that keeps only the newest frame and outlasts faults."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
+from edge_nsvm.cameras.admission import Admission, Admit, OverBudget
 from edge_nsvm.cameras.colour import to_bgr
-from edge_nsvm.cameras.device import STALL_S, Device
+from edge_nsvm.cameras.device import STALL_S, Device, Request
 from edge_nsvm.cameras.find import AUTO, find_camera
 from edge_nsvm.cameras.pacing import Backoff, RateLimit
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
@@ -39,7 +42,8 @@ class Camera(Source):
     `area` is the least number of pixels wanted, and `fps` the most frames a second. A video file
     ends the frames unless `repeat` is set. A fault before the first frame raises `EdgeNsvmError`;
     after it, the camera is reopened for as long as it takes. `admit` is told the memory that
-    reading will take, before any frame is read, and refuses it by raising `EdgeNsvmError`.
+    reading will take, before the first frame and whenever frames grow. It refuses that by raising
+    `EdgeNsvmError`, which ends the frames.
     """
 
     def __init__(
@@ -49,26 +53,18 @@ class Camera(Source):
         area: int = DEFAULT_AREA,
         fps: float | None = None,
         repeat: bool = False,
-        admit: Callable[[int], None] = lambda needs_bytes: None,
+        admit: Admit | None = None,
     ) -> None:
         self._address = find_camera(source)
         self.name = as_text(self._address.name)
-        self._area, self._fps, self._repeat, self._admit = area, fps, repeat, admit
-        self._admitted_bytes = 0
-
-    def _open(self) -> Device:
-        with ExitStack() as unless_admitted:
-            device = unless_admitted.enter_context(closing(self._address.open(self._area)))
-            if device.needs_bytes > self._admitted_bytes:
-                self._admit(device.needs_bytes)
-                self._admitted_bytes = device.needs_bytes
-            unless_admitted.pop_all()
-        return device
+        self._request, self._repeat = Request(area, fps, Admission(admit)), repeat
 
     def frames(
         self, stopped: Callable[[], bool] = lambda: False
     ) -> Generator[Frame | Outage, None, None]:
-        reader = _Reader(self._open, self._fps, self._repeat)
+        reader = _Reader(
+            partial(self._address.open, self._request), self._request.fps, self._repeat
+        )
         reader.start()
         index, lost = 0, False
         try:
@@ -79,9 +75,11 @@ class Camera(Source):
                         _log.info("%s: frames are coming again", self.name)
                     yield Frame(slot.image, self.name, index, slot.clock_s)
                     index, lost = index + 1, False
+                elif reader.refusal:
+                    raise OverBudget(f"{self.name}: {reader.refusal}")
                 elif reader.ended:
                     return
-                elif not lost and (fault := reader.fault(STALL_S if index else FIRST_FRAME_S)):
+                elif not lost and (fault := reader.fault(self._patience_s(index))):
                     if not index:
                         raise EdgeNsvmError(f"{self.name}: {fault}")
                     _log.warning("%s: %s; reopening it", self.name, fault)
@@ -89,6 +87,11 @@ class Camera(Source):
                     yield Outage(f"{self.name}: {fault}")
         finally:
             reader.close()
+
+    def _patience_s(self, frames: int) -> float:
+        if not self._address.local:
+            return math.inf
+        return STALL_S if frames else FIRST_FRAME_S
 
 
 class _Reader(threading.Thread):
@@ -108,7 +111,7 @@ class _Reader(threading.Thread):
         self._closing = threading.Event()
         self._device: Device | None = None
         self._fresh = self._finished = False
-        self._fault = ""
+        self._fault = self.refusal = ""
         self._heard_s = time.monotonic()
 
     def take(self) -> _Slot | None:
@@ -146,6 +149,9 @@ class _Reader(threading.Thread):
                 if not self._repeat:
                     self._finished = True
                     return
+            except OverBudget as error:
+                self.refusal = str(error)
+                return
             # Drivers raise what they like, and none of it may end a run of months.
             except Exception as error:
                 self._fault = str(error).strip() or type(error).__name__
@@ -161,11 +167,12 @@ class _Reader(threading.Thread):
             device.grab()
         while not self._closing.is_set():
             device.grab()
-            self._heard_s = now_s = time.monotonic()
-            if self._limit.allows(now_s):
-                slot = self._filling
-                slot.image, slot.buffer = device.retrieve(slot.buffer)
-                slot.clock_s = now_s
+            now_s, slot = time.monotonic(), self._filling
+            if not self._limit.allows(now_s):
+                self._heard_s = now_s
+            elif retrieved := device.retrieve(slot.buffer):
+                slot.image, slot.buffer = retrieved
+                self._heard_s = slot.clock_s = now_s
                 with self._changed:
                     self._filling, self._newest = self._newest, slot
                     self._fresh, self._fault = True, ""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from edge_nsvm.cameras.admission import Admission
 from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
 STALL_S = 5.0
@@ -12,20 +13,27 @@ SETTLING_FRAMES = 20
 """Automatic exposure and white balance need this many frames after a sensor starts."""
 
 
+@dataclass(frozen=True)
+class Request:
+    """What a camera is opened for."""
+
+    area: int
+    """The least number of pixels wanted."""
+    fps: float | None
+    admission: Admission
+    """To be asked for the memory that reading takes, with the three frames that `Camera` holds."""
+
+
 class Device(Protocol):
     """An open camera, used by one thread. Faults raise `EdgeNsvmError` with the bare cause."""
 
-    settling_frames: int
-
-    @property
-    def needs_bytes(self) -> int:
-        """What reading will take on top of opening, with the frames that `Camera` holds."""
+    settling_frames: int = 0
 
     def grab(self) -> None:
-        """Wait for the next frame, for about `STALL_S` at most. A file's end raises `EOFError`."""
+        """Wait for the next frame, or raise once it is overdue. A file's end raises `EOFError`."""
 
-    def retrieve(self, buffer: Pixels | None) -> tuple[Image, Pixels]:
-        """The grabbed frame and the buffer that holds it, which is `buffer` if that fits."""
+    def retrieve(self, buffer: Pixels | None) -> tuple[Image, Pixels] | None:
+        """The grabbed frame and its buffer, which is `buffer` if that fits. None if damaged."""
 
     def interrupt(self) -> None:
         """Called from another thread, to cut a `grab` short where the device allows it."""
@@ -40,8 +48,9 @@ class Address:
 
     name: str
     """Safe to show."""
-    open: Callable[[int], Device]
-    """Takes the least number of pixels wanted."""
+    open: Callable[[Request], Device]
+    local: bool = True
+    """A local camera has a driver that can hang. Files and streams keep their own deadlines."""
 
 
 def yuv420_planes(buffer: Pixels, width: int, height: int, stride: int) -> YuvPlanes:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from edge_nsvm.cameras.capture import PlayedFile, Stream, UsbCamera
-from edge_nsvm.cameras.device import Address
+from edge_nsvm.cameras.device import Address, Device, Request
 from edge_nsvm.cameras.picamera import find_picameras
 from edge_nsvm.cameras.redact import redact
 from edge_nsvm.cameras.rpicam import find_rpicams
+from edge_nsvm.cameras.video import PlayedFile
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import as_text
 
@@ -17,9 +17,10 @@ AUTO = "auto"
 DEV = Path("/dev")
 SYSFS = Path("/sys/class/video4linux")
 
+# In order of preference: Picamera2 loads libcamera, and often PyAV and OpenCV, into this process.
 _RIBBON_DRIVERS: Mapping[str, Callable[[], list[Address]]] = {
-    "picamera2": find_picameras,
     "rpicam": find_rpicams,
+    "picamera2": find_picameras,
 }
 # A Pi's raw sensor nodes open like cameras and then give no frame. So do its codecs and ISP.
 _SENSOR_NODES = ("unicam", "rp1-cfe")
@@ -35,7 +36,9 @@ def find_camera(source: str = AUTO) -> Address:
             "`rpicam-vid --list-cameras`, or give --camera a URL or a video file"
         )
     if "://" in source:
-        return Address(redact(source), lambda area: Stream(as_text(source)))
+        from edge_nsvm.cameras.stream import Link, Stream
+
+        return Address(redact(source), partial(Stream, Link(as_text(source))), local=False)
     if (match := re.fullmatch(r"(\w+)(?::(\d+))?", source)) and match[1] in _RIBBON_DRIVERS:
         for address in _RIBBON_DRIVERS[match[1]]():
             if match[2] is None or address.name == source:
@@ -43,7 +46,7 @@ def find_camera(source: str = AUTO) -> Address:
         raise EdgeNsvmError(f"{source}: no such ribbon camera, or {match[1]} is not installed")
     path = DEV / f"video{source}" if source.isdecimal() else Path(source)
     if path.is_file() and not path.is_relative_to(DEV):
-        return Address(source, lambda area: PlayedFile(path))
+        return Address(source, partial(PlayedFile, path), local=False)
     if not path.exists():
         raise EdgeNsvmError(f"{redact(str(path))}: no such camera or video file")
     if _attribute(path.resolve().name, "name").startswith(_SENSOR_NODES):
@@ -71,7 +74,13 @@ def _usb_cameras() -> list[Address]:
 def _usb_camera(path: Path) -> Address:
     # A camera that is plugged in again may get another number, but keeps its link.
     links = (link for link in DEV.glob("v4l/by-id/*") if link.resolve() == path)
-    return Address(str(path), partial(UsbCamera, next(links, path)))
+    return Address(str(path), partial(_open_usb, next(links, path)))
+
+
+def _open_usb(path: Path, request: Request) -> Device:
+    from edge_nsvm.cameras.usb import UsbCamera
+
+    return UsbCamera(path, request)
 
 
 def _attribute(node: str, name: str) -> str:

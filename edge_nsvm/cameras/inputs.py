@@ -1,17 +1,18 @@
 """Photos, folders of photos and video files, in the order given."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+import mimetypes
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 
-from edge_nsvm.cameras.capture import VideoFile
-from edge_nsvm.cameras.pacing import RateLimit
+from edge_nsvm.cameras.admission import Admission, Admit, OverBudget
 from edge_nsvm.cameras.redact import redact
 from edge_nsvm.cameras.source import Frame, Source
+from edge_nsvm.cameras.video import is_video, reading_bytes, video_frames
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import VIDEO_SUFFIXES, as_text, list_images
-from edge_nsvm.pictures.images import decode_bytes, read_image
+from edge_nsvm.pictures.folders import as_text, list_images
+from edge_nsvm.pictures.images import decode_bytes, is_image, read_image
 from edge_nsvm.pictures.levels import Levels
 
 _log = logging.getLogger(__name__)
@@ -20,24 +21,36 @@ _log = logging.getLogger(__name__)
 class Files(Source):
     """A file that cannot be read is named in the log, counted in `skipped` and passed over.
 
-    `fps` thins videos to that many frames per second of their own time.
+    `fps` thins videos to that many frames per second of their own time. `admit` is as for
+    `Camera`, and is told of the dearest file at once.
     """
 
     def __init__(
-        self, inputs: Sequence[Path], *, fps: float | None = None, levels: Levels | None = None
+        self,
+        inputs: Sequence[Path],
+        *,
+        fps: float | None = None,
+        levels: Levels | None = None,
+        admit: Admit | None = None,
     ) -> None:
-        self._levels = levels
         self._paths = [path for given in inputs for path in _expand(given)]
-        self._fps = fps
+        self._fps, self._levels = fps, levels
         self.skipped = 0
+        self._admission = Admission()
+        if admit:
+            videos_bytes, photos_bytes = self._needs_bytes()
+            spare_bytes = admit(videos_bytes + photos_bytes)
+            self._admission = Admission(lambda needs_bytes: admit(needs_bytes + photos_bytes))
+            self._admission.allow(videos_bytes, spare_bytes)
 
     def needs_bytes(self) -> int:
         """The most that reading takes, from the files' headers."""
-        videos = [0]
-        for path in filter(_is_video, self._paths):
-            with suppress(EdgeNsvmError), closing(VideoFile(path)) as video:
-                videos.append(video.needs_bytes)
-        return max(videos) + images_bytes(path for path in self._paths if not _is_video(path))
+        return sum(self._needs_bytes())
+
+    def _needs_bytes(self) -> tuple[int, int]:
+        videos = dict.fromkeys(filter(_is_video, self._paths))
+        photos = (path for path in self._paths if path not in videos)
+        return max(map(reading_bytes, videos), default=0), images_bytes(photos)
 
     def frames(self, stopped: Callable[[], bool] = lambda: False) -> Generator[Frame, None, None]:
         for path in self._paths:
@@ -48,31 +61,26 @@ class Files(Source):
                     yield from self._video_frames(path, stopped)
                 else:
                     yield Frame(read_image(path, levels=self._levels), as_text(str(path)), 0, 0.0)
+            except OverBudget:
+                raise
             except EdgeNsvmError as error:
                 _log.warning("Skipped %s", error)
                 self.skipped += 1
 
-    def _video_frames(self, path: Path, stopped: Callable[[], bool]) -> Iterator[Frame]:
-        name, limit, buffer = as_text(str(path)), RateLimit(self._fps), None
-        try:
-            with closing(VideoFile(path)) as video:
-                while not stopped():
-                    index = video.grabbed
-                    video.grab()
-                    if limit.allows(clock_s := index * video.period_s):
-                        image, buffer = video.retrieve(buffer)
-                        yield Frame(image, name, index, clock_s)
-        except EOFError:
-            # Some containers only estimate their length, so this is no error.
-            if video.grabbed < 0.9 * video.declared_frames:
-                counts = video.grabbed, video.declared_frames
-                _log.warning("%s: ended after %d of about %d frames", name, *counts)
-        except EdgeNsvmError as error:
-            raise EdgeNsvmError(f"{name}: {error}") from error
+    def _video_frames(self, path: Path, stopped: Callable[[], bool]) -> Iterable[Frame]:
+        with closing(video_frames(path, fps=self._fps, admission=self._admission)) as frames:
+            for frame in frames:
+                yield frame
+                if stopped():
+                    return
 
 
 def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
+    """The name only says which decoder is asked first, as each takes memory to load."""
+    kind = mimetypes.guess_type(f"_{path.suffix}", strict=False)[0] or ""
+    if kind.startswith("video/") or not path.is_file():
+        return not kind.startswith("image/")
+    return not is_image(path) or (not decode_bytes(path)[0] and is_video(path))
 
 
 def _expand(path: Path) -> list[Path]:

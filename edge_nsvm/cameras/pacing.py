@@ -2,6 +2,7 @@
 
 import math
 
+_CATCHING_UP_S = 1.0
 _FIRST_RETRY_S = 0.25
 _LONGEST_RETRY_S = 15.0
 
@@ -20,6 +21,18 @@ class RateLimit:
         on_time = clock_s - self._due_s < self._period_s
         self._due_s = (self._due_s if on_time else clock_s) + self._period_s
         return True
+
+
+class Playback:
+    """Spaces frames out as their timestamps say. After a hold-up it goes on from there."""
+
+    def __init__(self) -> None:
+        self._start_s = -math.inf
+
+    def wait_s(self, clock_s: float, now_s: float) -> float:
+        if now_s > self._start_s + clock_s + _CATCHING_UP_S:
+            self._start_s = now_s - clock_s
+        return max(0.0, self._start_s + clock_s - now_s)
 
 
 class Backoff:

@@ -10,8 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from edge_nsvm.cameras.device import SETTLING_FRAMES, STALL_S, Address, Device, yuv420_planes
-from edge_nsvm.cameras.sizes import SensorMode, full_field_mode
+from edge_nsvm.cameras.device import (
+    SETTLING_FRAMES,
+    STALL_S,
+    Address,
+    Device,
+    Request,
+    yuv420_planes,
+)
+from edge_nsvm.cameras.sizes import WHOLE_FIELD, SensorMode
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import camera_bytes
 from edge_nsvm.pictures.frames import Pixels, YuvPlanes
@@ -31,6 +38,10 @@ def find_picameras() -> list[Address]:
     except (ImportError, ValueError) as error:
         _log.warning("Picamera2 does not load (%s). `edge-nsvm doctor` gives the fix.", error)
         return []
+    # It came with time-outs, in 0.3.20. Before, `wait=5` waits for ever.
+    if not hasattr(Picamera2, "cancel_all_and_flush"):
+        _log.warning("Picamera2 is older than 0.3.20. Run: sudo apt install python3-picamera2")
+        return []
     # Picamera2 numbers cameras by their place in this list.
     return [
         Address(f"picamera2:{number}", partial(Picamera, number))
@@ -42,7 +53,7 @@ def find_picameras() -> list[Address]:
 class Picamera(Device):
     settling_frames = SETTLING_FRAMES
 
-    def __init__(self, number: int, area: int) -> None:
+    def __init__(self, number: int, request: Request) -> None:
         from picamera2 import Picamera2
 
         self._request: Any = None
@@ -50,38 +61,43 @@ class Picamera(Device):
         # Its exit hook stops the camera, which never returns once the sensor has hung.
         atexit.unregister(self._camera.close)
         try:
-            self._start(area)
+            self._start(request)
         except BaseException:
             self.close()
             raise
 
-    def _start(self, area: int) -> None:
-        from libcamera import ColorSpace
+    def _start(self, request: Request) -> None:
+        # `sensor_modes` would set up every mode in turn, with buffers that a small board lacks.
+        # Most sensors bin 2×2 and keep their whole field. Picamera2 takes the nearest mode.
+        width, height = self._camera.sensor_resolution
+        for shrink in (2, 1):
+            mode = SensorMode(width // shrink, height // shrink, 10, width, height)
+            self._configure(mode, request.area)
+            _, (_, _, field_width, field_height), _ = self._camera.camera_controls["ScalerCrop"]
+            if field_width * field_height >= WHOLE_FIELD * width * height:
+                break
+        stream = self._camera.camera_configuration()["main"]
+        self._layout = (*stream["size"], stream["stride"])
+        request.admission.ask(*stream["size"], camera_bytes(*stream["size"]))
+        self._camera.start()
 
-        camera = self._camera
-        mode = full_field_mode(
-            [
-                SensorMode(*mode["size"], mode["bit_depth"], *mode["crop_limits"][2:])  # type: ignore[call-arg]
-                for mode in camera.sensor_modes
-            ]
-        )
-        camera.configure(
-            camera.create_video_configuration(
+    def _configure(self, mode: SensorMode, area: int) -> None:
+        from libcamera import ColorSpace, controls
+
+        settings: dict[str, object] = {"FrameDurationLimits": _FRAME_DURATION_US}
+        if "AfMode" in self._camera.camera_controls:
+            # As rpicam-vid does. By default the lens stays focused at about a metre.
+            settings["AfMode"] = controls.AfModeEnum.Continuous
+        self._camera.configure(
+            self._camera.create_video_configuration(
                 main={"format": "YUV420", "size": mode.frame_size(area)},
                 sensor={"output_size": (mode.width, mode.height), "bit_depth": mode.bit_depth},
                 # Full-range BT.601, like a JPEG. The default for video is limited range.
                 colour_space=ColorSpace.Sycc(),
-                controls={"FrameDurationLimits": _FRAME_DURATION_US},
+                controls=settings,
                 buffer_count=4,
             )
         )
-        stream = camera.camera_configuration()["main"]
-        self._layout = (*stream["size"], stream["stride"])
-        camera.start()
-
-    @property
-    def needs_bytes(self) -> int:
-        return camera_bytes(*self._layout[:2])
 
     def grab(self) -> None:
         self._release()

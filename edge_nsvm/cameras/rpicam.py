@@ -10,7 +10,14 @@ from functools import partial
 
 import numpy as np
 
-from edge_nsvm.cameras.device import SETTLING_FRAMES, STALL_S, Address, Device, yuv420_planes
+from edge_nsvm.cameras.device import (
+    SETTLING_FRAMES,
+    STALL_S,
+    Address,
+    Device,
+    Request,
+    yuv420_planes,
+)
 from edge_nsvm.cameras.sizes import SensorMode, full_field_mode
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.frames import Pixels, YuvPlanes
@@ -53,14 +60,16 @@ def _modes(text: str) -> list[SensorMode]:
 class Rpicam(Device):
     settling_frames = SETTLING_FRAMES
 
-    def __init__(self, number: int, mode: SensorMode, area: int) -> None:
-        self._width, self._height = mode.frame_size(area)
+    def __init__(self, number: int, mode: SensorMode, request: Request) -> None:
+        self._width, self._height = mode.frame_size(request.area)
         self._frame = np.empty(self._width * self._height * 3 // 2, np.uint8)
+        request.admission.ask(self._width, self._height, 4 * self._frame.nbytes)
         self._complaint = ""
         arguments = (
             f"--camera {number} --mode {mode.width}:{mode.height}:{mode.bit_depth} "
             f"--width {self._width} --height {self._height} --codec yuv420 "
-            "--timeout 0 --nopreview --verbose 0 --flush --output -"
+            # The default, a fixed rate, caps the exposure at 1/30 s and leaves nights dark.
+            "--framerate 0 --timeout 0 --nopreview --verbose 0 --flush --output -"
         )
         self._process = subprocess.Popen(
             [_PROGRAM, *arguments.split()],
@@ -72,10 +81,6 @@ class Rpicam(Device):
         )
         assert self._process.stdout and self._process.stderr
         self._frames, self._errors = self._process.stdout, self._process.stderr
-
-    @property
-    def needs_bytes(self) -> int:
-        return 4 * self._frame.nbytes
 
     def grab(self) -> None:
         rest = self._frame.data

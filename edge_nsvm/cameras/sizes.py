@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from edge_nsvm.pictures.frames import View
 
 DEFAULT_AREA = 640 * 480
+WHOLE_FIELD = 0.99
+"""Of a sensor's area. Binned modes may leave out a few rows."""
 # A frame near the working size is blurred by resampling in a way that larger photos were not.
 _AREA_MARGIN = 1.5
 _LARGEST_AREA = 1280 * 960
-# rpicam-vid does not say how it pads rows. No Pi pads a width that is a multiple of this.
+# rpicam-vid does not say how it pads rows. No Pi pads a multiple of 128, from 256 up.
 _WIDTH_STEP = 128
+_LEAST_STEPS = 2
 
 
 def adequate_area(working_area: int, view: View) -> int:
@@ -33,7 +36,7 @@ class SensorMode:
         """The smallest size of this shape with `area` pixels. Another shape would be cropped."""
         aspect = self.field_width / self.field_height
         steps = min(math.ceil(math.sqrt(area * aspect) / _WIDTH_STEP), self.width // _WIDTH_STEP)
-        width = max(steps, 1) * _WIDTH_STEP
+        width = max(steps, _LEAST_STEPS) * _WIDTH_STEP
         return width, 2 * round(width / aspect / 2)
 
 
@@ -44,6 +47,6 @@ def full_field_mode(modes: Sequence[SensorMode]) -> SensorMode:
     of Camera Module 2 sees a seventh of the picture.
     """
     widest = max(mode.field_width * mode.field_height for mode in modes)
-    # Binned modes may leave out a few rows.
-    whole = [mode for mode in modes if mode.field_width * mode.field_height >= 0.99 * widest]
-    return min(whole, key=lambda mode: (mode.width, mode.bit_depth))
+    whole = [mode for mode in modes if mode.field_width * mode.field_height >= WHOLE_FIELD * widest]
+    # With 8 bits, shadows come out in steps. More than 10 only take memory.
+    return min(whole, key=lambda mode: (mode.width, mode.bit_depth < 10, mode.bit_depth))

@@ -15,6 +15,8 @@ _SIZE = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]+)?)\s*(?:([kmgt])i?)?b?\s*", re.I
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _RESERVE_BYTES = 3 * MIB
 """For what no one plans: library code paged in at first use, thread stacks, Python's objects."""
+_FFMPEG_BYTES = 23 * MIB
+"""Importing PyAV, and opening a first video."""
 _JITTER_BYTES = 2 * MIB
 """Two starts of one command differ by less, so a budget that we suggest is accepted next time."""
 
@@ -42,9 +44,27 @@ def resident_bytes() -> int:
 
 
 def video_bytes(width: int, height: int, frames: int = 2) -> int:
-    """What a one-thread FFmpeg decoder takes, with `frames` BGR frames held by its reader."""
-    # The worst common case: H.264 with all 16 reference frames, each with its motion vectors.
-    return 9 * MIB + width * height * (40 + 3 * frames)
+    """What 8-bit video takes, with `frames` BGR frames held by its reader, and FFmpeg's code."""
+    return _FFMPEG_BYTES + decoder_bytes(width, height, frames=frames)
+
+
+def decoder_bytes(
+    width: int,
+    height: int,
+    bits_per_pixel: int = 12,
+    *,
+    frames: int,
+    intra_only: bool = False,
+    stretch: float = 1.0,
+    tone_mapped: bool = False,
+) -> int:
+    """What an opened one-thread decoder goes on to take, with `frames` BGR frames held."""
+    # At worst, H.264 keeps 16 reference frames beside the one being decoded and the one handed
+    # over, each with its motion vectors. One more BGR frame exists while it is converted.
+    per_pixel = (4 if intra_only else 18) * (bits_per_pixel / 8 + 0.75) + 3 * stretch * (frames + 1)
+    if tone_mapped:
+        return 9 * MIB + round(width * height * (per_pixel + 16))
+    return 3 * MIB + round(width * height * per_pixel)
 
 
 def camera_bytes(width: int, height: int, frames: int = 3) -> int:
@@ -53,14 +73,16 @@ def camera_bytes(width: int, height: int, frames: int = 3) -> int:
     return 2 * MIB + width * height * 3 * (6 + frames)
 
 
-def plan_memory(budget_bytes: int | None, needs: Mapping[str, int]) -> int:
+def plan_memory(
+    budget_bytes: int | None, needs: Mapping[str, int], held_bytes: int | None = None
+) -> int:
     """The peak to expect once `needs`, in bytes by purpose, are allocated on top of what is held.
 
     A budget below it is refused, with the least that would do.
     """
     if budget_bytes is not None:
         _return_freed_buffers()
-    held = resident_bytes() + _RESERVE_BYTES
+    held = (held_bytes or resident_bytes()) + _RESERVE_BYTES
     planned = max(peak_bytes(), held + sum(needs.values()))
     if budget_bytes is not None and planned > budget_bytes:
         parts = {"program and model": held, **needs}
@@ -71,6 +93,22 @@ def plan_memory(budget_bytes: int | None, needs: Mapping[str, int]) -> int:
             f"The least that would do is --memory-budget {format_size(planned + _JITTER_BYTES)}"
         )
     return planned
+
+
+class InputBudget:
+    """A source's `admit`: plans its bytes beside `needs`, and returns the budget left over.
+
+    A source asks again when its frames grow. By then `needs` and its earlier frames are resident,
+    so every plan starts from what was held at the first.
+    """
+
+    def __init__(self, budget_bytes: int, needs: Mapping[str, int]) -> None:
+        self._budget_bytes, self._needs, self._held_bytes = budget_bytes, needs, 0
+
+    def __call__(self, input_bytes: int) -> int:
+        self._held_bytes = self._held_bytes or resident_bytes()
+        needs = {**self._needs, "input": input_bytes}
+        return self._budget_bytes - plan_memory(self._budget_bytes, needs, self._held_bytes)
 
 
 def _return_freed_buffers() -> None:

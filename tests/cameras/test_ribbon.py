@@ -1,3 +1,4 @@
+import importlib
 import itertools
 import os
 import subprocess
@@ -43,9 +44,9 @@ def driver(request, rpicam_vid, monkeypatch):
     return request.param
 
 
-@pytest.mark.parametrize("area", [128 * 128, 256 * 256, 800 * 600])
+@pytest.mark.parametrize("area", [112 * 112, 256 * 256, 800 * 600])
 def test_any_size_shows_the_whole_field_in_true_colours_from_the_first_frame(driver, area):
-    camera = Camera(area=area)
+    camera = Camera(driver, area=area)
     with closing(camera.frames()) as frames:
         for frame in itertools.islice(frames, 8):
             assert isinstance(frame.image, YuvPlanes)
@@ -54,7 +55,7 @@ def test_any_size_shows_the_whole_field_in_true_colours_from_the_first_frame(dri
             assert np.abs(pixels[:, : width // 5] - (255, 0, 0)).max() <= 2
             assert np.abs(pixels[:, width // 3 :] - (0, 0, 255)).max() <= 2
     assert camera.name == f"{driver}:0"
-    assert 0.9 * area < frame.image.y.size <= 3 * area
+    assert 0.9 * area < frame.image.y.size <= 4 * area
 
 
 def test_a_crop_asks_for_a_larger_frame_up_to_a_limit():
@@ -94,15 +95,38 @@ def test_a_hung_picamera_does_not_keep_the_process_alive():
     )
 
 
-def test_rpicam_takes_over_where_picamera2_clashes_with_numpy(
-    rpicam_vid, tmp_path, monkeypatch, caplog
-):
-    (tmp_path / "picamera2.py").write_text("raise ValueError('numpy.dtype size changed')")
-    monkeypatch.syspath_prepend(tmp_path)
+def test_by_default_rpicam_is_used_and_picamera2_is_not_even_loaded(rpicam_vid, monkeypatch):
+    monkeypatch.syspath_prepend(STAND_INS)
     del sys.modules["picamera2"]
     probe = probe_camera()
     assert (probe.name, probe.width, probe.height) == ("rpicam:0", 640, 480)
-    assert "numpy.dtype size changed" in caplog.text
+    assert "picamera2" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("raise ValueError('numpy.dtype size changed')", "numpy.dtype size changed"),
+        ("class Picamera2: ...", "older than 0.3.20"),
+    ],
+)
+def test_an_unusable_picamera2_is_named(source, cause, rpicam_vid, tmp_path, monkeypatch, caplog):
+    (tmp_path / "picamera2.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    del sys.modules["picamera2"]
+    with pytest.raises(EdgeNsvmError, match="no such ribbon camera"):
+        Camera("picamera2")
+    assert cause in caplog.text
+
+
+def test_picamera2_reads_the_whole_sensor_where_its_smaller_mode_crops(rpicam_vid, monkeypatch):
+    monkeypatch.syspath_prepend(STAND_INS)
+    del sys.modules["picamera2"]
+    monkeypatch.setattr("edge_nsvm.cameras.camera._SETTLING_S", 60)
+    sensor = importlib.import_module("sensor")
+    monkeypatch.setattr(sensor, "MODES", [m for m in sensor.MODES if m[0] != (1640, 1232)])
+    with closing(Camera("picamera2").frames()) as frames:
+        assert to_bgr(next(frames).image)[0, 100, 0] > 250
 
 
 def test_a_ribbon_camera_that_is_not_there_is_named(driver):

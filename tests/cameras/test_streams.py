@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from edge_nsvm.benchmarks.broker import reserved_port, wait_for
 from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
-from edge_nsvm.cameras import Camera, Frame, Outage, capture
+from edge_nsvm.cameras import Camera, Frame, Outage, stream
 from edge_nsvm.cameras.pacing import Backoff, RateLimit
 from edge_nsvm.cameras.redact import redact
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -64,9 +64,9 @@ def test_a_stream_that_ends_is_reported_once_and_reopened_without_showing_its_pa
 
 
 def test_a_stream_that_stalls_is_reported_and_recovers(monkeypatch):
-    monkeypatch.setattr("edge_nsvm.cameras.camera.STALL_S", 0.5)
+    monkeypatch.setattr(stream, "STALL_S", 0.5)
     with showing(50) as server, closing(camera_of(server).frames()) as frames:
-        next(frames)
+        list(itertools.islice(frames, 10))
         server.flowing.clear()
         assert any(isinstance(event, Outage) for event in frames)
         server.flowing.set()
@@ -74,7 +74,7 @@ def test_a_stream_that_stalls_is_reported_and_recovers(monkeypatch):
 
 
 def test_a_stalled_stream_does_not_block_stopping(monkeypatch):
-    monkeypatch.setattr(capture, "STALL_S", 300)
+    monkeypatch.setattr(stream, "STALL_S", 300)
     stop, seen = threading.Event(), []
     with showing(50) as server:
         thread = threading.Thread(target=seen.extend, args=[camera_of(server).frames(stop.is_set)])
@@ -94,7 +94,7 @@ def test_a_wrong_password_is_an_error_that_does_not_repeat_it(capfd):
 
 
 def test_a_stream_that_opens_and_stays_silent_is_an_error(monkeypatch):
-    monkeypatch.setattr("edge_nsvm.cameras.camera.FIRST_FRAME_S", 0.3)
+    monkeypatch.setattr(stream, "WAIT_S", 0.3)
     with showing(50) as server, pytest.raises(EdgeNsvmError, match="gave no frame for"):
         server.flowing.clear()
         next(camera_of(server).frames())

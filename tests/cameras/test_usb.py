@@ -17,7 +17,7 @@ from tests.live.fakes import grey
 class Webcam:
     sizes = ((320, 240), (640, 480), (1280, 720))
 
-    def __init__(self, path, backend, parameters):
+    def __init__(self, path, backend):
         self.path, self.count = Path(path).resolve(), 0
         self.asked = {cv2.CAP_PROP_FRAME_WIDTH: 1280, cv2.CAP_PROP_FRAME_HEIGHT: 720}
         self.set = self.asked.__setitem__

@@ -13,12 +13,14 @@ import sensor as imx219
 class Picamera2:
     def __init__(self, camera_num=0):
         assert camera_num == 0, "the other one is a webcam"
-        self.sensor_modes = [
-            {"size": size, "bit_depth": depth, "crop_limits": crop}
-            for size, depth, crop in imx219.MODES
-        ]
+        self.sensor_resolution = imx219.FIELD
+        self.camera_controls = {"AfMode": (0, 2, 0)}
         self.count, self.lent, self.hung = 0, 0, False
         atexit.register(self.close)
+
+    @property
+    def sensor_modes(self):
+        raise OSError(12, "Cannot allocate memory")
 
     @staticmethod
     def global_camera_info():
@@ -32,6 +34,9 @@ class Picamera2:
         # Older libcamera aligns the size itself, which leaves a width that needs padding.
         width, height = config["main"]["size"]
         config["main"] |= {"size": (width - 32, height), "stride": imx219.stride(width)}
+        wanted = config["sensor"].get("output_size", (width, height))
+        self.mode_size, _, crop = min(imx219.MODES, key=lambda mode: abs(mode[0][0] - wanted[0]))
+        self.camera_controls["ScalerCrop"] = ((0, 0, 64, 64), crop, crop)
         self.config = config
 
     def camera_configuration(self):
@@ -49,8 +54,11 @@ class Picamera2:
         content = imx219.frame(
             self.count,
             self.config["main"]["size"],
-            self.config["sensor"].get("output_size", (640, 480)),
+            self.mode_size,
             full_range=self.config["colour_space"] == "sycc",
+            well_set=self.config["sensor"].get("bit_depth") == 10
+            and self.config["controls"].get("AfMode") == 2
+            and self.config["controls"]["FrameDurationLimits"][1] > 66_000,
         )
         array = np.frombuffer(content, np.uint8).copy()
         self.count, self.lent = self.count + 1, self.lent + 1

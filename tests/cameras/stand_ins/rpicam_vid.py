@@ -14,7 +14,8 @@ for flag in ("list-cameras", "nopreview", "flush"):
 for flag in ("camera", "width", "height", "verbose"):
     parser.add_argument(f"--{flag}", type=int)
 parser.add_argument("--timeout", type=int, default=5000)
-parser.add_argument("--mode", default="640:480")
+parser.add_argument("--framerate", type=float, default=30)
+parser.add_argument("--mode", default="640:480:8")
 parser.add_argument("--codec", choices=["yuv420"])
 parser.add_argument("--output", choices=["-"])
 options = parser.parse_args()
@@ -30,10 +31,12 @@ if options.list_cameras:
 
 assert options.timeout == 0
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
-mode_size = [int(part) for part in options.mode.split(":")[:2]]
+*mode_size, bit_depth = map(int, options.mode.split(":"))
+well_set = bit_depth == 10 and options.framerate < 15
 for number in itertools.count():
     if number < sensor.good_frames():
-        sys.stdout.buffer.write(sensor.frame(number, (options.width, options.height), mode_size))
+        size = options.width, options.height
+        sys.stdout.buffer.write(sensor.frame(number, size, mode_size, well_set=well_set))
         sys.stdout.flush()
         time.sleep(0.005)
     else:

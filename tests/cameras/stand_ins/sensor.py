@@ -24,18 +24,22 @@ def good_frames():
 
 
 def stride(width):
-    return -(-width // 128) * 128
+    """A Pi 5's, which pads the most."""
+    return max(256, -(-width // 128) * 128)
 
 
-def frame(number, size, mode_size, full_range=True):
-    """YUV420 of a red scene whose left quarter is blue. A cropping mode sees only red."""
+def frame(number, size, mode_size, full_range=True, well_set=True):
+    """YUV420 of a red scene whose left quarter is blue. A cropping mode sees only red.
+
+    It is dusk and the scene is near, so it is lost without 10 bits, a long exposure and focus.
+    """
     width, height = size
     left, _, seen, _ = next(crop for known, _, crop in MODES if known == tuple(mode_size))
     blue_width = max(0, round((FIELD[0] / 4 - left) / seen * width))
     planes = []
     for plane, shrink in enumerate((1, 2, 2)):
         blue, red = (colour[plane] for colour in (BLUE, RED))
-        if number < DARK_FRAMES:
+        if number < DARK_FRAMES or not well_set:
             blue = red = 128 if plane else 0
         elif not full_range:
             blue, red = (16 + value * (224 if plane else 219) // 255 for value in (blue, red))

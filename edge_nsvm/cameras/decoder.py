@@ -1,0 +1,235 @@
+"""Frames of a video file or a stream, through FFmpeg. Import this late: PyAV takes 17 MiB."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import cast
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+
+from edge_nsvm.cameras.admission import Admission
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import decoder_bytes
+from edge_nsvm.pictures.frames import Pixels
+
+MAX_PIXELS = 8192 * 8192
+"""In one frame: twice what 8K has."""
+_ASSUMED_FPS = 25
+"""For formats that hold no time at all, such as bare H.264."""
+_REORDERING_S = 0.5
+"""Time that steps back further than this has started anew, as where two recordings are joined."""
+_MOST_FAULTS_IN_A_ROW = 100_000
+
+
+def open_container(
+    url: str,
+    admission: Admission,
+    format_name: str | None = None,
+    timeouts_s: tuple[float, float] | None = None,
+    **options: str,
+) -> InputContainer:
+    """Opening decodes a few frames, to learn the format."""
+    return av.open(
+        url,
+        "r",
+        format_name,
+        options={"max_pixels": str(_most_pixels(admission))},
+        container_options=options,
+        metadata_errors="replace",
+        timeout=timeouts_s,
+    )
+
+
+class Decoder:
+    """The main video of `container`, which it closes. The reader holds `held_frames` in BGR."""
+
+    frame: av.VideoFrame
+    """The one that `frames` gave last."""
+
+    def __init__(self, container: InputContainer, admission: Admission, held_frames: int) -> None:
+        self._container, self._admission, self._held_frames = container, admission, held_frames
+        self._reformatter = VideoReformatter()
+        self._offset_s: float | None = None
+        self.clock_s = 0.0
+        """The time of `frame` since the first one."""
+        self.faults = 0
+        try:
+            self._stream = _main_video(container)
+            self._codec = self._stream.codec_context
+            self._layout: tuple[int, int, str | None] | None = None
+            self._admit()
+        except BaseException:
+            container.close()
+            raise
+        # Each further thread holds frames of its own, and delays every frame by one.
+        self._codec.thread_count = 1
+        self._codec.options = {"max_pixels": str(_most_pixels(admission))}
+        if self._codec.name == "mjpeg":
+            # Or the missing part of a JPEG would be made up.
+            self._codec.options["err_detect"] = "explode"
+        self.period_s = 1 / float(self._stream.guessed_rate or _ASSUMED_FPS)
+
+    @property
+    def is_still(self) -> bool:
+        """Whether this is a format of photos, of which there may yet be several in a row."""
+        name = self._container.format.name
+        return name == "image2" or name.endswith("_pipe")
+
+    @property
+    def is_joinable(self) -> bool:
+        """Whether recordings of this format play on when one is appended to another."""
+        flags = av.format.Flags
+        return bool(self._container.format.flags & (flags.ts_discont | flags.no_timestamps).value)
+
+    @property
+    def is_playlist(self) -> bool:
+        return self._container.format.name in ("hls", "dash")
+
+    @property
+    def duration_s(self) -> float:
+        """As the header has it, or 0."""
+        if self._stream.duration and self._stream.time_base:
+            return float(self._stream.duration * self._stream.time_base)
+        return (self._container.duration or 0) / av.time_base
+
+    @property
+    def declared_frames(self) -> int:
+        return self._stream.frames
+
+    def packets(self) -> Iterator[av.Packet]:
+        """To the end, past damage. The last is empty, and brings out the frames held back."""
+        in_a_row = 0
+        while in_a_row < _MOST_FAULTS_IN_A_ROW:
+            try:
+                for packet in self._container.demux(self._stream):
+                    in_a_row = 0
+                    yield packet
+                return
+            except av.InvalidDataError:
+                self.faults += not in_a_row
+                in_a_row += 1
+
+    def frames(self, packet: av.Packet) -> Iterator[av.VideoFrame]:
+        """Those that `packet` completes. A damaged packet gives none, and counts in `faults`."""
+        self.faults += packet.is_corrupt
+        try:
+            frames = self._codec.decode(packet)
+        except av.FFmpegError:
+            frames = []
+            self.faults += 1
+            if not self._codec.width and self._codec.name == "mjpeg":
+                self._admit_jpeg(packet)
+        self._admit()
+        while frames:
+            self.frame = frames.pop(0)
+            self.faults += self.frame.is_corrupt
+            self._advance(self.frame)
+            yield self.frame
+
+    def key_frames(self) -> Iterator[av.VideoFrame]:
+        packets = (packet for packet in self.packets() if packet.is_keyframe or not packet.size)
+        return itertools.chain.from_iterable(map(self.frames, packets))
+
+    def seek(self, clock_s: float) -> None:
+        """To the key frame at or before `clock_s`. A frame must have been read."""
+        assert self._offset_s is not None and self._stream.time_base
+        ticks = (clock_s - self._offset_s) / self._stream.time_base
+        self._container.seek(round(ticks), stream=self._stream)
+        self.clock_s = -math.inf
+
+    def to_bgr(self, buffer: Pixels | None = None) -> Pixels:
+        """`frame` as a player shows it, in `buffer` if that fits."""
+        frame = self.frame
+        # HLG is made to look right on any screen as it is. HDR10 looks grey until it is mapped.
+        mapped = frame.color_trc == ColorTrc.SMPTE2084
+        stretch = self._stream.sample_aspect_ratio or 1
+        converted = self._reformatter.reformat(
+            frame,
+            width=max(1, round(frame.width * min(stretch, 2))),
+            format="bgr24",
+            dst_color_trc=ColorTrc.BT709 if mapped else None,
+            dst_color_primaries=ColorPrimaries.BT709 if mapped else None,
+            threads=1,
+        )
+        pixels = _upright(cast(Pixels, converted.to_ndarray()), frame)
+        if buffer is None or buffer.shape != pixels.shape:
+            buffer = np.empty(pixels.shape, np.uint8)
+        np.copyto(buffer, pixels)
+        return buffer
+
+    def close(self) -> None:
+        self._codec.flush_buffers()
+        self._container.close()
+
+    def _advance(self, frame: av.VideoFrame) -> None:
+        # AVI stores only when to decode, and the times to show that FFmpeg makes up are jumbled.
+        ticks = frame.dts if self._container.format.name == "avi" else frame.pts
+        time_s = None if ticks is None else float(ticks * (self._stream.time_base or 0))
+        if self._offset_s is None:
+            self._offset_s = -(time_s or 0.0)
+        elif time_s is None:
+            self.clock_s += self.period_s
+        else:
+            if time_s + self._offset_s < self.clock_s - _REORDERING_S:
+                self._offset_s = self.clock_s + self.period_s - time_s
+            self.clock_s = max(self.clock_s, time_s + self._offset_s)
+
+    def _admit(self, codec: av.VideoCodecContext | None = None) -> None:
+        """Ask for the memory that frames of the decoder's present size and depth take."""
+        codec = codec or self._codec
+        width, height, pixel_format = layout = codec.width, codec.height, codec.pix_fmt
+        if layout == self._layout or not width:
+            return
+        self._layout = layout
+        needs_bytes = decoder_bytes(
+            width,
+            height,
+            av.VideoFormat(pixel_format or "yuv420p").padded_bits_per_pixel,
+            intra_only=codec.codec.intra_only,
+            frames=self._held_frames,
+            stretch=min(max(float(self._stream.sample_aspect_ratio or 1), 1), 2),
+            tone_mapped=codec.color_trc == ColorTrc.SMPTE2084,
+        )
+        self._admission.ask(width, height, needs_bytes)
+
+    def _admit_jpeg(self, packet: av.Packet) -> None:
+        """This decoder forgets a size that is over its limit, so another reads the header alone."""
+        reader = av.CodecContext.create("mjpeg", "r")
+        reader.skip_frame = "ALL"
+        with suppress(av.FFmpegError):
+            reader.decode(packet)
+        self._admit(reader)
+
+
+def _main_video(container: InputContainer) -> av.VideoStream:
+    stream = cast(av.VideoStream | None, container.streams.best("video"))
+    # FFmpeg would also play a song's cover, and draw a text file.
+    if (
+        not stream
+        or stream.disposition & Disposition.attached_pic
+        or container.format.name == "tty"
+    ):
+        raise EdgeNsvmError("holds no video")
+    if stream.codec_context is None:
+        raise EdgeNsvmError("FFmpeg has no decoder for its video")
+    return stream
+
+
+def _most_pixels(admission: Admission) -> int:
+    """Larger frames are refused by FFmpeg, before they take memory."""
+    return int(min(MAX_PIXELS, admission.most_pixels))
+
+
+def _upright(pixels: Pixels, frame: av.VideoFrame) -> Pixels:
+    """A display matrix takes the stored (x, y) to (ax + cy, bx + dy)."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return pixels
+    a, b, _, c, d = np.frombuffer(cast(bytes, matrix), np.int32, 5)
+    if abs(b) > abs(a):
+        pixels, a, d = pixels.swapaxes(0, 1), c, b
+    return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
