@@ -132,7 +132,9 @@ def _time_figures(name: str, stages: dict[str, list[float]], threads: int) -> It
     rate = 1e3 / float(np.mean(stages["total"]))
     yield Figure("frames_per_s", name, _threads(threads), MEASURED, rate)
     for stage, times_ms in stages.items() if threads == 1 else ():
-        median, slow = np.percentile(times_ms, (50, 99)).tolist()
+        # A stage takes no time on the frames that skip it, as most skip a cascade's backbone.
+        skipped = len(stages["total"]) - len(times_ms)
+        median, slow = np.percentile(times_ms + [0.0] * skipped, (50, 99)).tolist()
         yield Figure("time_ms", name, stage, MEASURED, median)
         yield Figure("time_p99_ms", name, stage, MEASURED, slow)
 

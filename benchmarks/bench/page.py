@@ -41,7 +41,8 @@ def _section(table: Table) -> str:
 
 def _grid(rows: Sequence[Sequence[str]], style: str) -> str:
     head = "".join(f'<th scope="col">{escape(cell)}</th>' for cell in rows[0])
-    body = "".join(
-        f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in rows[1:]
-    )
+    # On a phone a row becomes a list, in which each cell carries its column's title.
+    starts = [f'<td data-title="{escape(title)}">' for title in rows[0]]
+    cells = (zip(starts, map(escape, row), strict=True) for row in rows[1:])
+    body = "".join(f"<tr>{''.join(f'{a}{b}</td>' for a, b in row)}</tr>" for row in cells)
     return f'<div class="wide"><table class="{style}"><tr>{head}</tr>{body}</table></div>'

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -114,7 +115,10 @@ def merge(paths: Iterable[Path]) -> list[Run]:
     """Each run once. Different runs on machines of one name are numbered."""
     runs: list[Run] = []
     for path in paths:
-        runs += [run for run in read_runs(path) if run not in runs]
+        for run in read_runs(path):
+            # An earlier merge may have numbered it.
+            if not any(_unnumbered(run) == _unnumbered(other) for other in runs):
+                runs.append(run)
     names = {run.machine for run in runs}
     seen: Counter[str] = Counter()
     for index, run in enumerate(runs):
@@ -124,6 +128,10 @@ def merge(paths: Iterable[Path]) -> list[Run]:
                 seen[run.machine] += 1
             runs[index] = replace(run, machine=name)
     return runs
+
+
+def _unnumbered(run: Run) -> Run:
+    return replace(run, machine=re.sub(r"( \([0-9]+\))+$", "", run.machine))
 
 
 def _require_text(*values: object) -> None:

@@ -1,8 +1,8 @@
 """The page that shows a live loop. `edge-nsvm teach` builds its own page on it."""
 
 from edge_nsvm.common.extras import needs_extra
-from edge_nsvm.live import Output
 from edge_nsvm.models.model import Model
+from edge_nsvm.outputs import Output
 
 __all__ = ["open_watch_page"]
 

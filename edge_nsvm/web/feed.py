@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from edge_nsvm.cameras import to_bgr
 from edge_nsvm.inference.result import Result
-from edge_nsvm.live import Output, Record
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.outputs.pictures import jpeg, shrunk
 from edge_nsvm.pictures.frames import Image, Pixels, View
 from edge_nsvm.pictures.heatmap import overlay

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -11,8 +12,8 @@ from typing import Any
 from aiohttp import web
 
 from edge_nsvm.common.memory import MIB, resident_bytes
-from edge_nsvm.live import Output, Record
 from edge_nsvm.models.model import Model
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.web.feed import Feed, Shot
 from edge_nsvm.web.server import Server
@@ -66,6 +67,8 @@ def add_page(app: web.Application, feed: Feed, name: str, assets: Path) -> None:
             files[f"/{path.name}"] = path.read_bytes(), _TYPES[path.suffix]
     # One thread, so that many viewers take no more memory than one.
     painter = ThreadPoolExecutor(1, "web-frames")
+    # By which a tab notices a restart, even one that it slept through.
+    process = {"page": name, "run": secrets.token_hex(8)}
 
     async def send_file(request: web.Request) -> web.Response:
         content, kind = files[request.path]
@@ -81,7 +84,7 @@ def add_page(app: web.Application, feed: Feed, name: str, assets: Path) -> None:
             picture = await asyncio.wrap_future(
                 painter.submit(lambda: shot.heat_jpeg if heat else shot.plain_jpeg)
             )
-        line = json.dumps(report | {"fault": feed.fault}).encode()
+        line = json.dumps(report | process | {"fault": feed.fault}).encode()
         return web.Response(body=line + b"\n" + picture, content_type="application/octet-stream")
 
     async def stop_painter(app: web.Application) -> None:

@@ -11,8 +11,8 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.web.address import choose_token, links, listen
+from edge_nsvm.web.faults import describe_fault
 from edge_nsvm.web.guard import guard
 
 _CLOSE_S = 0.5
@@ -68,5 +68,12 @@ class Server:
 async def _faults_as_text(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except (EdgeNsvmError, OSError) as error:
-        raise web.HTTPBadRequest(text=as_text(str(error))) from error
+    except (EdgeNsvmError, OSError, MemoryError) as error:
+        raise web.HTTPBadRequest(text=describe_fault(error)) from error
+    except web.HTTPException as error:
+        if error.text == f"{error.status}: {error.reason}":
+            error.text = "edge-nsvm knows no such request. Load the page again"
+        raise
+    except Exception as error:
+        _log.exception("%s failed", request.path)
+        raise web.HTTPInternalServerError(text="that failed. See what edge-nsvm printed") from error

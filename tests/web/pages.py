@@ -1,6 +1,7 @@
 """A browser, a camera whose scene a test chooses, and the command that serves a page."""
 
 import itertools
+import os
 import time
 from contextlib import closing, contextmanager
 
@@ -9,8 +10,9 @@ from edge_nsvm.benchmarks.teach import ServedPage
 from tests.live.fakes import grey, jpeg_of
 from tests.support import photo, program
 
-PATIENCE_S = 90
+PATIENCE_S = int(os.environ.get("EDGE_NSVM_PATIENCE_S", 90))
 PASSWORD = "s3cret-word"
+PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 
 
 def wait_for(condition):
@@ -43,8 +45,7 @@ class Scene(MjpegServer):
 
 
 @contextmanager
-def browser_tab(link, **settings):
-    """A tab on `link`. It must end without a script's error or a request to anywhere else."""
+def chromium():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=1000 * PATIENCE_S)
@@ -53,16 +54,61 @@ def browser_tab(link, **settings):
         "--disable-gpu",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ]
-    executable, faults, asked = program("chromium"), [], set()
+    executable = program("chromium")
     with (
         sync_playwright() as playwright,
         closing(playwright.chromium.launch(executable_path=executable, args=flags)) as browser,
     ):
-        tab = browser.new_page(**settings)
+        yield browser
+
+
+@contextmanager
+def open_tab(browser, link, **settings):
+    """A tab on `link`. It must end without a script's error or a request to anywhere else."""
+    faults, asked = [], set()
+    with closing(browser.new_page(reduced_motion="reduce", **settings)) as tab:
         tab.set_default_timeout(1000 * PATIENCE_S)
         tab.on("pageerror", lambda error: faults.append(error))
         tab.on("request", lambda request: asked.add(request.url.split("/")[2]))
         tab.goto(link)
-        yield tab
-    assert not faults
+        try:
+            yield tab
+        finally:
+            assert not faults
     assert asked == {link.split("/")[2]}
+
+
+@contextmanager
+def browser_tab(link, **settings):
+    with chromium() as browser, open_tab(browser, link, **settings) as tab:
+        yield tab
+
+
+class Finger:
+    """Real touches, which scroll and cancel as a phone's do. Playwright itself can only tap."""
+
+    def __init__(self, tab):
+        self._tab, self._session = tab, tab.context.new_cdp_session(tab)
+
+    def _send(self, kind, *points):
+        touches = [{"x": x, "y": y} for x, y in points]
+        self._session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touches})
+
+    def down(self, point):
+        self._send("touchStart", point)
+
+    def up(self):
+        self._send("touchEnd")
+
+    def drag(self, start, end, rest_ms=0):
+        self.down(start)
+        self._tab.wait_for_timeout(rest_ms)
+        for share in (0.25, 0.5, 0.75, 1):
+            self._send("touchMove", [a + share * (b - a) for a, b in zip(start, end, strict=True)])
+        self.up()
+
+
+def place(locator, x=0.5, y=0.5):
+    """The point on the screen at those shares of an element."""
+    box = locator.bounding_box()
+    return box["x"] + x * box["width"], box["y"] + y * box["height"]

@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
     "--report",
     type=click.Path(path_type=Path, dir_okay=False),
     metavar="FILE.html",
-    help="Also write a page with charts and the worst mistakes.",
+    help="Also write a page with charts and every mistake.",
 )
 @click.option(
     "--unknown",
@@ -61,5 +61,5 @@ def evaluate(
         else:
             click.echo(describe(evaluation))
         if report:
-            write_report(evaluation, classifier, report)
+            write_report(evaluation, classifier, report, model_path)
             _log.info("Wrote %s", report)

@@ -1,24 +1,27 @@
-"""Training on a thread, while the page and the camera go on."""
+"""Training in a child process, while the page and the camera go on."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import Progress
 from edge_nsvm.models.file import save_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training import train
+from edge_nsvm.training.teach.worker import Worker
+from edge_nsvm.web.faults import describe_fault
 
 _MOST_WARNINGS = 10
 
 _log = logging.getLogger(__name__)
-_training_log = logging.getLogger("edge_nsvm.training")
 
 
 @dataclass(frozen=True)
@@ -32,20 +35,6 @@ class Status:
     warnings: tuple[str, ...] = ()
 
 
-class _Cancelled(Exception):
-    pass
-
-
-class _Warnings(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.texts: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if len(self.texts) < _MOST_WARNINGS:
-            self.texts.append(as_text(record.getMessage()))
-
-
 class BackgroundTraining:
     """Trains as `edge-nsvm train` does, saves the model, and only then gives it to `install`."""
 
@@ -57,46 +46,68 @@ class BackgroundTraining:
         self._install = install
         self._cancelled = False
         self._thread: threading.Thread | None = None
+        self._worker: Worker | None = None
+        self._turn = threading.RLock()
 
     @property
     def running(self) -> bool:
         return self.status.phase == "running"
 
+    def prepare(self) -> Worker:
+        """Have a worker waiting, as Python takes seconds to start on a small board."""
+        with self._turn:
+            if self._worker and not self.running and not self._worker.alive:
+                self._worker.close()
+                self._worker = None
+            self._worker = self._worker or Worker()
+            return self._worker
+
     def start(self, view: View) -> None:
-        if self.running:
-            raise EdgeNsvmError("training is already under way")
-        self.status, self._cancelled = Status("running", "Starting"), False
-        self._thread = threading.Thread(target=self._work, args=(view,), name="training")
-        self._thread.start()
+        with self._turn:
+            if self.running:
+                raise EdgeNsvmError("training is already under way")
+            worker, job = self.prepare(), partial(_train, self.data, self.profile, view)
+            self.status, self._cancelled = Status("running", "Starting"), False
+            self._thread = threading.Thread(target=self._work, args=(worker, job), name="training")
+            self._thread.start()
 
     def cancel(self) -> None:
-        """It takes effect at training's next report of progress."""
-        self._cancelled = True
+        with self._turn:
+            if self.running and self._worker:
+                self._cancelled = True
+                self._worker.kill()
 
     def close(self) -> None:
         self.cancel()
         if self._thread:
             self._thread.join()
+        if self._worker:
+            self._worker.close()
 
     def _report(self, step: str, done: int, total: int) -> None:
-        if self._cancelled:
-            raise _Cancelled
         self.status = Status("running", step, done / max(total, 1))
 
-    def _work(self, view: View) -> None:
-        start_s, warnings = time.perf_counter(), _Warnings()
-        outcome = Status("failed", "training failed: see what edge-nsvm printed")
-        _training_log.addHandler(warnings)
+    def _work(self, worker: Worker, job: Callable[[Progress], Model]) -> None:
+        start_s, warnings = time.perf_counter(), list[str]()
+        outcome = Status("failed", "it broke off. See what edge-nsvm printed")
+
+        def warn(text: str) -> None:
+            _log.warning("%s", text)
+            warnings.append(as_text(text))
+
         try:
-            model = train(self.data, profile=self.profile, view=view, progress=self._report).model
+            model = worker.run(job, self._report, warn)
             save_model(model, self.model_path)
             self._install(model)
             outcome = Status("done", took_s=time.perf_counter() - start_s)
             _log.info("Trained in %.1f s, and saved %s", outcome.took_s, self.model_path)
-        except _Cancelled:
-            outcome = Status()
         except (EdgeNsvmError, OSError, MemoryError) as error:
-            outcome = Status("failed", as_text(str(error)) or "out of memory")
+            outcome = Status() if self._cancelled else Status("failed", describe_fault(error))
         finally:
-            _training_log.removeHandler(warnings)
-            self.status = replace(outcome, warnings=tuple(warnings.texts))
+            if (more := len(warnings) - _MOST_WARNINGS) > 1:
+                warnings[_MOST_WARNINGS:] = [f"edge-nsvm printed {more} more."]
+            self.status = replace(outcome, warnings=tuple(warnings))
+
+
+def _train(data: Path, profile: str, view: View, progress: Progress) -> Model:
+    return train(data, profile=profile, view=view, progress=progress).model

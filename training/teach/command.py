@@ -23,9 +23,8 @@ _LOOPBACK = "127.0.0.1:8080"
     "--output",
     "model_path",
     type=_PATH,
-    default=DEFAULT_MODEL,
-    show_default=True,
-    help="The model to start from, if it exists, and to replace at each training.",
+    help="The model to start from, if it exists, and to replace at each training.  "
+    f"[default: {DEFAULT_MODEL}, or DATA.nsvm if that is another folder's]",
 )
 @click.option(
     "--camera",
@@ -52,7 +51,7 @@ _LOOPBACK = "127.0.0.1:8080"
 )
 def teach(
     data: Path,
-    model_path: Path,
+    model_path: Path | None,
     camera: str | None,
     web: str | None,
     profile: str | None,

@@ -13,13 +13,16 @@ from edge_nsvm.web.server import Server
 
 def run_teaching(
     data: Path,
-    model_path: Path,
+    model_path: Path | None,
     camera: str,
     address: str,
     profile: str | None = None,
     doubtful: Path | None = None,
 ) -> None:
-    """Serve the page, on the main thread, until a signal comes."""
+    """Serve the page, on the main thread, until a signal comes.
+
+    Without `model_path`, the model is `model.nsvm`, unless that is another folder's.
+    """
     # Mistyped options are refused before any folder is made.
     parse_address(address)
     if camera != AUTO:

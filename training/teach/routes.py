@@ -1,13 +1,8 @@
 """What the teaching page asks of a session. Disks and decoders are kept off the server's thread."""
 
 import asyncio
-import itertools
-import shlex
-import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from aiohttp import web
 
@@ -16,15 +11,15 @@ from edge_nsvm.outputs.pictures import jpeg, shrunk
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.pictures.images import read_image
+from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.session import Session
-from edge_nsvm.training.teach.store import Shelf
-from edge_nsvm.web.page import add_page, describe_model
+from edge_nsvm.training.teach.state import describe_session
+from edge_nsvm.web.page import add_page
 
 MAX_UPLOAD_BYTES = 50 * 10**6
 
 _PHOTO_PIXELS = 1920 * 1080
 _THUMBNAIL_PIXELS = 240 * 180
-_NEWEST = 6
 _CAPTURE_WAIT_S = 5.0
 
 
@@ -40,7 +35,6 @@ def teaching_app(session: Session) -> web.Application:
             web.get("/photos/{shelf}/{photo}", routes.thumbnail),
             web.post("/capture/{shelf}", routes.capture),
             web.post("/upload/{shelf}", routes.upload),
-            web.post("/train", routes.train),
             web.post("/{action}", routes.act),
         ]
     )
@@ -53,22 +47,26 @@ class _Routes:
     def __init__(self, session: Session) -> None:
         self._session, self._store = session, session.store
         store = session.store
-        self._actions: Mapping[str, Callable[[Mapping[str, str]], object]] = {
-            "add-class": lambda form: store.add_class(form["name"]),
-            "rename-class": lambda form: store.rename_class(form["shelf"], form["name"]),
-            "delete-class": lambda form: store.delete_class(form["shelf"]),
-            "delete": lambda form: store.delete_photos(form["shelf"], form["photos"].split()),
-            "move": lambda form: store.move_photos(
-                form["shelf"], form["photos"].split(), form["to"]
+        self._actions: Mapping[str, Callable[[Mapping[str, str], Author], object]] = {
+            "add-class": lambda form, by: store.add_class(form["name"]),
+            "rename-class": lambda form, by: store.rename_class(form["shelf"], form["name"], by),
+            "delete-class": lambda form, by: store.delete_class(form["shelf"], by),
+            "delete": lambda form, by: store.delete_photos(
+                form["shelf"], form["photos"].split(), by
             ),
-            "undo": lambda form: store.undo(),
-            "empty-trash": lambda form: store.empty_trash(),
-            "view": self._set_view,
-            "cancel": lambda form: session.training.cancel(),
+            "move": lambda form, by: store.move_photos(
+                form["shelf"], form["photos"].split(), form["to"], by
+            ),
+            "undo": lambda form, by: store.undo(by),
+            "empty-trash": lambda form, by: store.empty_trash(),
+            "view": lambda form, by: self._set_view(form),
+            "train": lambda form, by: session.train(),
+            "cancel": lambda form, by: session.training.cancel(),
         }
 
     async def state(self, request: web.Request) -> web.Response:
-        return web.json_response(await asyncio.to_thread(self._state))
+        state = await asyncio.to_thread(describe_session, self._session, _author(request))
+        return web.json_response(state | {"upload_limit_bytes": MAX_UPLOAD_BYTES})
 
     async def photos(self, request: web.Request) -> web.Response:
         shelf = await asyncio.to_thread(self._store.shelf, request.match_info["shelf"])
@@ -79,17 +77,21 @@ class _Routes:
 
         def draw() -> bytes:
             path = self._store.photo(request.match_info["shelf"], request.match_info["photo"])
-            return jpeg(shrunk(self._session.view.apply(read_image(path)), _THUMBNAIL_PIXELS))
+            view, model = self._session.view, self._session.model
+            area = round(_THUMBNAIL_PIXELS / (view.crop[2] * view.crop[3]))
+            pixels = read_image(path, levels=model.view.levels if model else None, area=area)
+            return jpeg(shrunk(view.apply(pixels), _THUMBNAIL_PIXELS))
 
         return web.Response(body=await asyncio.to_thread(draw), content_type="image/jpeg")
 
     async def capture(self, request: web.Request) -> web.Response:
         """One photo a request, so that a lost connection cannot leave the button held."""
         feed, key = self._session.feed, request.match_info["shelf"]
-        self._session.captured_s = time.monotonic()
+        name = f"{self._session.name_capture()}.jpg"
         if not (shot := await feed.next_shot(_CAPTURE_WAIT_S, _PHOTO_PIXELS)):
             raise EdgeNsvmError(feed.fault or "the camera gives no picture")
-        await asyncio.to_thread(lambda: self._store.add_photo(key, shot.plain_jpeg))
+        author = _author(request)
+        await asyncio.to_thread(lambda: self._store.add_photo(key, shot.plain_jpeg, name, author))
         return await self.state(request)
 
     async def upload(self, request: web.Request) -> web.Response:
@@ -97,20 +99,19 @@ class _Routes:
         if (request.content_length or 0) > MAX_UPLOAD_BYTES:
             raise EdgeNsvmError(f"{name}: over the limit of {MAX_UPLOAD_BYTES // 10**6} MB a photo")
         content = await request.read()
-        await asyncio.to_thread(self._store.add_photo, request.match_info["shelf"], content, name)
-        return await self.state(request)
-
-    async def train(self, request: web.Request) -> web.Response:
-        self._session.training.start(self._session.view)
+        key, author = request.match_info["shelf"], _author(request)
+        await asyncio.to_thread(self._store.add_photo, key, content, name, author)
         return await self.state(request)
 
     async def act(self, request: web.Request) -> web.Response:
         try:
             action = self._actions[request.match_info["action"]]
             form = {key: str(value) for key, value in (await request.post()).items()}
-            await asyncio.to_thread(action, form)
+            await asyncio.to_thread(action, form, _author(request))
+        except EdgeNsvmError:
+            raise
         except (LookupError, ValueError) as error:
-            raise EdgeNsvmError(f"not a request that the page makes: {error!r}") from error
+            raise EdgeNsvmError("edge-nsvm knows no such request. Load the page again") from error
         return await self.state(request)
 
     def _set_view(self, form: Mapping[str, str]) -> None:
@@ -118,38 +119,6 @@ class _Routes:
         crop = left, top, width, height
         self._session.view = View(crop, int(form["rotation"]), form["flip"] == "true")
 
-    def _state(self) -> dict[str, Any]:
-        session = self._session
-        # Read first: once it says done, the model is the new one.
-        status = session.training.status
-        return {
-            "classes": [_describe_shelf(shelf) for shelf in self._store.classes()],
-            "doubtful": _describe_shelf(self._store.doubtful()),
-            "undo": self._store.last_change,
-            "trash": self._store.trash_folder.exists(),
-            "view": asdict(session.view),
-            "model": session.model and describe_model(session.model),
-            "training": asdict(status),
-            "command": _same_training(session),
-            "upload_limit_bytes": MAX_UPLOAD_BYTES,
-        }
 
-
-def _describe_shelf(shelf: Shelf) -> dict[str, Any]:
-    newest = list(itertools.islice(shelf.photos, _NEWEST))
-    return {"key": shelf.key, "name": shelf.name, "count": len(shelf.photos), "newest": newest}
-
-
-def _same_training(session: Session) -> str:
-    """The command that gives the model which the Train button gives."""
-    training, view = session.training, session.view
-    words = ["edge-nsvm", "train", str(training.data), "-o", str(training.model_path)]
-    if training.profile != "balanced":
-        words += ["--profile", training.profile]
-    if view.rotation:
-        words += ["--rotate", str(view.rotation)]
-    if view.flip:
-        words.append("--flip")
-    if view.crop != View().crop:
-        words += ["--crop", ",".join(map(str, view.crop))]
-    return as_text(shlex.join(words))
+def _author(request: web.Request) -> Author:
+    return Author(request.query.get("tab", ""), request.query.get("step", ""))

@@ -1,12 +1,15 @@
 // The live picture, the verdict, the class bars and the plots.
 
-import { $, classColour, element, isPressed, percent, press, reconcile, setText, sleep, untilVisible } from "./dom.js";
+import { $, classColour, element, isPressed, percent, press, reconcile, sentence, setText, sleep, untilVisible } from "./dom.js";
 import { Plot } from "./plot.js";
 
 const FRAME_MS = 60;
 const MOST_BARS = 10;
 const NEWLINE = 10;
-const GONE = "edge-nsvm is not answering. Trying again…";
+const STALE_MS = 3000;
+const PATIENCE_MS = 10000;
+const LONGEST_GAP_MS = 60000;
+const GONE = "Offline: edge-nsvm is not answering. Trying again…";
 
 const plots = {
   time: new Plot($("time"), "ms"),
@@ -16,6 +19,8 @@ const plots = {
 let view = { crop: [0, 0, 1, 1], rotation: 0, flip: false };
 let picture = null;
 let lastSample = 0;
+let shownMs = null;
+let gapMs = 0;
 let colourOf = (name, index) => classColour(index);
 
 export const isWhole = ({ crop }) => crop[2] === 1 && crop[3] === 1;
@@ -32,42 +37,60 @@ export function setView(next) {
   drawPicture();
 }
 
-// `connected` is awaited at the start, and whenever the program comes back.
-export async function startLive(connected = async () => {}) {
+// `started` is awaited before the first frame of each run of the program.
+export async function startLive(started = async () => {}) {
   // The token is in a cookie by now, and need not stay on the screen.
   history.replaceState(null, "", location.pathname);
   $("heat").onclick = () => press($("heat"));
-  for (let wasConnected = false; ; ) {
+  for (let run = null; ; ) {
+    // What was on the page when it was hidden is not live.
+    if (document.hidden) showFault("Connecting…");
     await untilVisible();
     const pace = sleep(FRAME_MS);
+    // The server answers within a second, with or without a frame.
+    const silence = setTimeout(() => showFault(GONE), STALE_MS);
     try {
-      const response = await fetch(isPressed($("heat")) ? "frame?heat" : "frame");
-      if (response.ok) {
-        if (!wasConnected) {
-          lastSample = 0;
-          await connected();
-        }
-        await show(new Uint8Array(await response.arrayBuffer()));
-      } else {
-        showFault(await response.text());
+      const { report, jpeg } = await fetchFrame();
+      if (report.page !== document.body.dataset.page) return location.reload();
+      if (report.run !== run) {
+        forget();
+        await started();
+        run = report.run;
       }
-      wasConnected = response.ok;
-    } catch {
-      showFault(GONE);
-      wasConnected = false;
+      await show(report, jpeg);
+      await pace;
+    } catch (fault) {
+      showFault(typeof fault === "string" ? sentence(fault) : GONE);
+      await sleep(1000);
     }
-    await (wasConnected ? pace : sleep(1000));
+    clearTimeout(silence);
   }
 }
 
-async function show(bytes) {
+async function fetchFrame() {
+  const response = await fetch(isPressed($("heat")) ? "frame?heat" : "frame", { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (!response.ok) throw await response.text();
+  const bytes = new Uint8Array(await response.arrayBuffer());
   const split = bytes.indexOf(NEWLINE);
-  const report = JSON.parse(new TextDecoder().decode(bytes.subarray(0, split)));
-  if (split + 1 === bytes.length) {
-    if (report.fault || !picture) showFault(report.fault || "Waiting for the camera…");
+  return { report: JSON.parse(new TextDecoder().decode(bytes.subarray(0, split))), jpeg: bytes.subarray(split + 1) };
+}
+
+function forget() {
+  lastSample = gapMs = 0;
+  shownMs = null;
+  Object.values(plots).forEach((plot) => plot.clear());
+}
+
+async function show(report, jpeg) {
+  const ageMs = performance.now() - shownMs;
+  if (!jpeg.length) {
+    if (report.fault || shownMs === null) showFault(report.fault || "Waiting for the camera…");
+    // A slow camera keeps its own pace.
+    else if (ageMs > STALE_MS + 2 * gapMs) showFault(`Stale: no new picture for ${Math.round(ageMs / 1000)} s.`);
     return;
   }
-  const next = await createImageBitmap(new Blob([bytes.subarray(split + 1)], { type: "image/jpeg" }));
+  [shownMs, gapMs] = [performance.now(), shownMs === null ? 0 : Math.min(ageMs, LONGEST_GAP_MS)];
+  const next = await createImageBitmap(new Blob([jpeg], { type: "image/jpeg" }));
   picture?.close();
   picture = next;
   drawPicture();
@@ -121,7 +144,7 @@ function showResult(result) {
 }
 
 function newBar({ name }) {
-  const label = element("bdi", { title: name }, name);
+  const label = element("bdi", {}, name);
   return element("li", {}, label, element("span", { className: "bar" }), element("span"));
 }
 

@@ -11,6 +11,12 @@ export class Plot {
     this.values = [];
   }
 
+  clear() {
+    this.values = [];
+    this.figure.textContent = "–";
+    this.canvas.getContext("2d").reset();
+  }
+
   add(value) {
     this.values.push(value);
     if (this.values.length > KEPT) this.values.shift();

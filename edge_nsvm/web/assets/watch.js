@@ -7,7 +7,7 @@ $("panel").prepend($("scores"));
 
 // The program may have been restarted with another model.
 startLive(async () => {
-  const model = await (await fetch("model")).json();
+  const model = await (await fetch("model", { signal: AbortSignal.timeout(10000) })).json();
   const photos = model.photo_counts.reduce((sum, count) => sum + count);
   setView(model.view);
   $("about").textContent =

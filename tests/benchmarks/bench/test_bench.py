@@ -12,6 +12,7 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.power import sampler
 from tests.power.fakes import fake_vcgencmd, write_attributes, write_model
 from tests.support import ROOT, edge_nsvm, real_data
+from tests.web.pages import chromium
 
 NAME = '猫 <b>"Pi"</b> | $x'
 STAGES = {"total", "pyramid", "cells", "words", "histogram", "score", "decision"}
@@ -164,3 +165,26 @@ def test_bad_input_is_named_and_writes_nothing(model_path, tmp_path, arguments, 
     assert done.returncode
     assert cause in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["model.nsvm"]
+
+
+def test_a_stage_that_most_frames_skip_stays_within_the_total():
+    stages = {"total": [1.0, 1.0, 21.0], "words": [1.0] * 3, "backbone": [20.0]}
+    figures = list(measure._time_figures("m", stages, 1))
+    for metric in ("time_ms", "time_p99_ms"):
+        times = {figure.part: figure.value for figure in figures if figure.metric == metric}
+        assert times["words"] + times["backbone"] == pytest.approx(times["total"])
+
+
+def test_a_run_that_an_earlier_merge_numbered_or_repeated_appears_once(tmp_path):
+    one, two = (Run("a", {}, (Figure("time_ms", "m", "total", "measured", t),), ()) for t in (1, 2))
+    (tmp_path / "a.json").write_text(to_json([one, one, two]))
+    (tmp_path / "merged.json").write_text(to_json(merge([tmp_path / "a.json"])))
+    assert len(merge([tmp_path / "merged.json", tmp_path / "a.json"])) == 2
+
+
+def test_the_page_fits_a_phone(benched):
+    with chromium() as browser:
+        tab = browser.new_page(viewport={"width": 360, "height": 700})
+        tab.goto((benched[0] / "bench.html").as_uri())
+        too_wide = "nodes => nodes.filter(node => node.scrollWidth > node.clientWidth).length"
+        assert tab.locator("html, .wide").evaluate_all(too_wide) == 0

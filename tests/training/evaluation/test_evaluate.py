@@ -3,6 +3,7 @@ import os
 import shutil
 import unicodedata
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -184,3 +185,14 @@ def test_the_confusion_of_forty_classes_with_a_long_name_fits_a_screen(tmp_path,
         box = page.locator(".confusion").bounding_box()
         assert max(box["width"], box["height"]) < 1000
         assert page.locator(".confusion th").first.get_attribute("title") == names[0]
+
+
+def test_the_report_names_the_model_the_day_and_every_photo_that_went_wrong(tmp_path, model_path):
+    data = write_photos(tmp_path / "test", ("dots", "strangers"), count=14, first_seed=100)
+    with Classifier(model_path, unknown=0) as classifier:
+        write_report(evaluate(data, classifier), classifier, tmp_path / "r.html", model_path)
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert str(model_path) in page and str(date.today()) in page
+    mistakes, accepted = page.split('id="accepted"')
+    assert all(f"dots/{seed}.png" in mistakes for seed in range(100, 114))
+    assert all(f"strangers/{seed}.png" in accepted for seed in range(100, 114))

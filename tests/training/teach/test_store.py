@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.training.datasets.folders import read_classes
+from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.store import PhotoStore
 from tests.live.fakes import ODD_NAMES, grey, jpeg_of
 from tests.support import write_photos
@@ -122,3 +124,32 @@ def test_a_split_data_set_is_taught_in_its_training_part(tmp_path):
     store = PhotoStore(tmp_path)
     store.add_photo(store.add_class("c"), JPEG)
     assert read_classes(tmp_path, "train").classes == ("a", "b", "c")
+
+
+def test_every_part_of_a_split_data_set_follows_a_class(tmp_path):
+    for part in ("train", "valid", "test"):
+        write_photos(tmp_path / part, ("a", "b"), count=1)
+    (tmp_path / "test" / "other").mkdir()
+    store, before = PhotoStore(tmp_path), contents(tmp_path)
+    a, b = store.classes()
+    with pytest.raises(EdgeNsvmError, match="already a class named 'other'"):
+        store.rename_class(a.key, "other")
+    store.rename_class(a.key, "c")
+    store.delete_class(b.key)
+    assert [path.parent.name for path in list_images(tmp_path)] == ["c"] * 3
+    store.undo()
+    store.undo()
+    assert contents(tmp_path) == before
+
+
+def test_a_tab_undoes_its_own_step_wherever_another_has_put_the_class(store):
+    (a, b), one, two = store.classes(), Author("one"), Author("two")
+    store.delete_photos(a.key, list(a.photos)[:2], one)
+    store.rename_class(a.key, "c", two)
+    assert store.undoable(one) == "Deleted 2 photos"
+    store.undo(one)
+    assert {shelf.name: len(shelf.photos) for shelf in store.classes()} == {"b": 3, "c": 3}
+    store.move_photos(a.key, list(a.photos), b.key, one)
+    store.delete_photos(b.key, list(store.shelf(b.key).photos), two)
+    with pytest.raises(EdgeNsvmError, match="another tab"):
+        store.undo(one)

@@ -1,6 +1,5 @@
 import os
 import resource
-import shutil
 import subprocess
 import sys
 import threading
@@ -15,18 +14,9 @@ from edge_nsvm.models.file import load_model
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.teach.routes import MAX_UPLOAD_BYTES
-from tests.live.fakes import grey, jpeg_of, write_video
-from tests.support import edge_nsvm, photo
+from tests.live.fakes import grey, jpeg_of
+from tests.support import edge_nsvm
 from tests.web.pages import PASSWORD, Scene, served, wait_for
-
-
-@pytest.fixture
-def teach(tmp_path, photos, model_path):
-    """The arguments that go on teaching a copy of the shared photos and model."""
-    video = write_video(tmp_path / "camera.avi", [photo("dots", seed) for seed in range(8)])
-    data = shutil.copytree(photos, tmp_path / "photos")
-    model = shutil.copy(model_path, tmp_path / "model.nsvm")
-    return "teach", data, "-m", model, "--profile", "fast", "--camera", video
 
 
 def limit_files(server, size_bytes):
@@ -112,7 +102,8 @@ def test_bad_requests_change_nothing(teach, tmp_path, model_path):
             "/undo": b"",
             "/other": b"",
         }.items():
-            assert server.ask(path, body)[0] == 400
+            status, answer = server.ask(path, body)
+            assert status == 400 and b"Error" not in answer
         assert server.ask(f"/photos/{key}/..%2F..%2Fmodel.nsvm")[0] == 400
         assert server.state() == before
 
@@ -153,7 +144,7 @@ def test_uploads_need_no_camera_and_its_fault_shows_no_password(tmp_path):
             assert server.state()["classes"][0]["name"] == "猫"
     assert "cannot open the stream" in fault
     assert PASSWORD not in fault + server.log
-    assert len(list(tmp_path.glob("photos/猫/*-ä.jpg"))) == 1
+    assert len(list(tmp_path.glob("photos/猫/ä.jpg"))) == 1
 
 
 def test_a_damaged_model_is_named_and_left_alone(tmp_path):
@@ -167,3 +158,17 @@ def test_the_watch_page_loads_nothing_of_training():
     code = "import sys, edge_nsvm.web.page; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "aiohttp" in loaded and "edge_nsvm.training" not in loaded
+
+
+def test_memory_stays_level_over_trainings_and_no_worker_outlives_the_page(teach):
+    with served(*teach) as server:
+        process, resident = Path(f"/proc/{server.process.pid}"), []
+        for _ in range(4):
+            assert server.train()["phase"] == "done"
+            resident.append(wait_for(lambda: server.frame()[0].get("memory_mib")))
+        server.ask("/state?tab=1")
+        (worker,) = "".join(path.read_text() for path in process.glob("task/*/children")).split()
+        server.process.kill()
+    assert max(resident[1:]) - resident[1] < 10
+    status = Path(f"/proc/{worker}/status")
+    wait_for(lambda: not status.exists() or "zombie" in status.read_text())

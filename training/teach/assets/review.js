@@ -1,7 +1,10 @@
 // The dialog in which a shelf's photos are chosen, then deleted or given another class.
 
-import { $, classColour, element, isPressed, press, reconcile, setText } from "./dom.js";
-import { actUndoably, state, thumbnail } from "./state.js";
+import { $, classColour, element, isPressed, press, reconcile, sentence, setText } from "./dom.js";
+import { openDialog } from "./notices.js";
+import { actUndoably, ask, state, thumbnail } from "./state.js";
+
+const PATIENCE_MS = 5000;
 
 let shelf = null;
 
@@ -23,15 +26,22 @@ export async function openReview(key, photo) {
     button.setAttribute("aria-label", `Move to ${target.name}`);
     $("targets").append(button);
   });
+  setText($("grid-note"), "Loading…");
+  showSelection();
+  openDialog($("review"));
   await refreshReview();
   tiles().forEach((tile) => press(tile, tile.dataset.key === photo));
   showSelection();
-  $("review").showModal();
 }
 
 // Only after the user's own actions, so that nothing moves under a finger.
 export async function refreshReview() {
-  const photos = await fetch(`photos/${shelf}`).then((response) => response.json()).catch(() => []);
+  const asked = shelf;
+  const { photos, fault } = await ask(`photos/${shelf}`, { patienceMs: PATIENCE_MS })
+    .then((photos) => ({ photos }), (fault) => ({ fault }));
+  if (asked !== shelf) return;
+  setText($("grid-note"), fault ? sentence(fault) : photos.length ? "" : "No photos");
+  if (fault) return void setTimeout(() => $("review").open && refreshReview(), 1000);
   reconcile($("grid"), photos, ([key]) => key, ([key, name]) => {
     const picture = element("img", { loading: "lazy", alt: name, src: thumbnail(shelf, key) });
     const tile = element("button", { title: name, onclick: () => showSelection(press(tile)) }, picture);
@@ -43,7 +53,7 @@ export async function refreshReview() {
 
 function showSelection() {
   const count = chosen().length;
-  setText($("selected"), count ? `Move ${count} to` : "Choose photos to move to");
+  setText($("selected"), count ? `${count} chosen. Move to a class, or delete.` : "Choose photos to move or delete.");
   setText($("select-all"), count ? "Select none" : "Select all");
   for (const button of $("selection").querySelectorAll("button")) button.disabled = !count;
 }
@@ -53,7 +63,7 @@ async function apply(action, fields = {}) {
   if (place < 0) return;
   await actUndoably(action, { shelf, photos: chosen().join(" "), ...fields });
   await refreshReview();
-  (tiles()[place] ?? $("grid").lastChild ?? $("close")).focus();
+  (tiles()[place] ?? $("grid").lastChild ?? $("close")).focus({ preventScroll: true });
 }
 
 async function changeClass(action, fields = {}) {
@@ -61,7 +71,6 @@ async function changeClass(action, fields = {}) {
 }
 
 $("close").onclick = () => $("review").close();
-$("review").onclose = () => document.body.append($("toast"));
 $("delete").onclick = () => apply("delete");
 $("delete-class").onclick = () => changeClass("delete-class");
 $("class-form").onsubmit = (event) => {

@@ -1,15 +1,25 @@
-// The server's state, requests that change it, and the notices that they leave.
+// The server's state, and requests that change it.
 
-import { $, sleep, untilVisible } from "./dom.js";
+import { sleep, untilVisible } from "./dom.js";
+import { dismissFailure, notify } from "./notices.js";
 
-const NOTICE_MS = 8000;
+export const OFFLINE = "Offline: edge-nsvm is not answering.";
+const PATIENCE_MS = 20000;
+const SLOWEST_BYTES_PER_MS = 20;
 
 export let state = null;
 const listeners = [];
 let posting = 0;
 let posts = 0;
-let noticeTimer;
 let wake = () => {};
+
+export const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
+
+// The id is stored only between pages, so a reload keeps it and a duplicated tab gets its own.
+const tab = sessionStorage.tab ?? newId();
+sessionStorage.clear();
+addEventListener("pageshow", () => sessionStorage.clear());
+addEventListener("pagehide", () => (sessionStorage.tab = tab));
 
 export const onState = (listener) => listeners.push(listener);
 
@@ -18,45 +28,42 @@ function accept(next) {
   listeners.forEach((listener) => listener());
 }
 
-export function notify(text, { failed = false, undoable = false } = {}) {
-  const toast = $("toast");
-  // Whatever lies outside an open dialog cannot be pressed.
-  ($("review").open ? $("review") : document.body).append(toast);
-  toast.hidden = false;
-  toast.classList.toggle("failed", failed);
-  toast.firstChild.textContent = text;
-  toast.lastChild.hidden = !undoable;
-  clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => (toast.hidden = true), NOTICE_MS);
+// Resolves to the JSON answer, or throws a sentence.
+export async function ask(path, { query, body, patienceMs = PATIENCE_MS } = {}) {
+  const signal = AbortSignal.timeout(patienceMs + Math.round((body?.size ?? 0) / SLOWEST_BYTES_PER_MS));
+  const address = `${path}?${new URLSearchParams({ tab, ...query })}`;
+  const offline = () => Promise.reject(OFFLINE);
+  const response = await fetch(address, { method: body ? "POST" : "GET", body, signal }).catch(offline);
+  if (!response.ok) throw await response.text().catch(offline);
+  return response.json().catch(offline);
 }
 
 // Resolves to the cause of a failure, or to nothing.
-export async function send(path, body) {
+export async function send(path, body, query) {
   posting++;
-  try {
-    const response = await fetch(path, { method: "POST", body });
-    if (!response.ok) return await response.text();
-    accept(await response.json());
-    if (state.training.phase === "running") wake();
-  } catch {
-    return "edge-nsvm is not answering.";
-  } finally {
-    posting--;
-    posts++;
-  }
+  const { next, fault } = await ask(path, { body, query }).then((next) => ({ next }), (fault) => ({ fault }));
+  posting--;
+  posts++;
+  if (fault) return fault;
+  accept(next);
+  if (state.training.phase === "running") wake();
 }
 
 // Resolves to whether it worked, having said why if not.
-export async function act(path, fields = {}) {
-  const fault = await send(path, new URLSearchParams(fields));
+export async function act(path, fields = {}, query = {}) {
+  const fault = await send(path, new URLSearchParams(fields), query);
   if (fault) notify(fault, { failed: true });
-  else if ($("toast").classList.contains("failed")) $("toast").hidden = true;
+  else dismissFailure();
   return !fault;
 }
 
-export async function actUndoably(path, fields) {
-  const worked = await act(path, fields);
-  if (worked && state.undo) notify(state.undo, { undoable: true });
+export function offerUndo() {
+  if (state.undo) notify(state.undo, { undoable: true });
+}
+
+export async function actUndoably(...request) {
+  const worked = await act(...request);
+  if (worked) offerUndo();
   return worked;
 }
 
@@ -65,7 +72,7 @@ export async function followState() {
     await untilVisible();
     const before = posts;
     // The live picture reports a lost connection.
-    const next = await fetch("state").then((response) => response.json()).catch(() => null);
+    const next = await ask("state").catch(() => null);
     // An answer that crossed a post may be older than the post's own.
     if (next && !posting && posts === before) accept(next);
     const running = state?.training.phase === "running";

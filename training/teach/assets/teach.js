@@ -1,10 +1,12 @@
 // The page of `teach`: the Train button and undoing. Its other parts wire themselves.
 
-import { isTyping } from "./classes.js";
+import { isTyping } from "./capture.js";
+import "./classes.js";
 import { $, classColour, element, percent, reconcile, setText } from "./dom.js";
 import { setColours, startLive } from "./live.js";
+import { notify } from "./notices.js";
 import { refreshReview } from "./review.js";
-import { act, followState, notify, onState, state } from "./state.js";
+import { act, followState, onState, state } from "./state.js";
 import { viewSaved } from "./view.js";
 
 const LEAST_PHOTOS = 2;
@@ -18,18 +20,16 @@ function whatIsMissing() {
   return short && `“${short.name}” needs photos. About 30 are good.`;
 }
 
-function isUpToDate({ classes, photo_counts, view }) {
-  const now = [filled().map(({ name }) => name), filled().map(({ count }) => count), state.view];
-  return JSON.stringify(now) === JSON.stringify([classes, photo_counts, view]);
-}
-
 function status() {
-  const { model, training } = state;
+  const { model, model_path: path, standing, training } = state;
   if (isRunning()) return `${training.message}…`;
   if (training.phase === "failed") return `Not trained: ${training.message}`;
-  if (!model || !isUpToDate(model)) {
-    return whatIsMissing() || (model ? "Photos or view have changed. Train to use them." : "Ready to train.");
-  }
+  if (standing === "deleted") return `${path} has been deleted. Train to save the model again.`;
+  if (standing === "replaced") return `Another program has replaced ${path}. The older model is live until you train.`;
+  const missing = whatIsMissing();
+  if (standing === "untrained") return missing || "Ready to train.";
+  if (standing === "outdated") return missing ? `${missing} The model is out of date.` : "Photos or view have changed. Train to use them.";
+  if (missing) return `${missing} The live model lacks it.`;
   const how = training.phase === "done" ? `Trained in ${training.took_s.toFixed(1)} s, and live.` : "The model is live.";
   return `${how} ${percent(model.accuracy)} right on held-out photos.`;
 }
@@ -52,6 +52,7 @@ onState(() => {
   $("progress").value = training.share;
   $("warnings").hidden = !training.warnings.length;
   reconcile($("warnings"), [...new Set(training.warnings)], String, (text) => element("li", {}, text));
+  setText($("model-path"), state.model_path);
   setText($("command"), state.command);
   $("undo").hidden = !state.undo;
   setText($("undo"), `Undo: ${state.undo}`);
@@ -70,7 +71,7 @@ $("train").onclick = async (event) => {
   await viewSaved();
   act(isRunning() ? "cancel" : "train");
 };
-$("undo").onclick = $("toast").lastChild.onclick = undo;
+$("undo").onclick = $("toast-undo").onclick = undo;
 $("empty-trash").onclick = () => {
   if (confirm("Erase the deleted photos for good?")) act("empty-trash");
 };

@@ -1,0 +1,65 @@
+// Capturing while a button or a key is held. Each hold is one step to undo.
+
+import { $, sleep } from "./dom.js";
+import { act, newId, offerUndo } from "./state.js";
+
+const CAPTURE_MS = 160;
+const TOUCH_DELAY_MS = 350;
+const SCROLL_WITHIN_MS = 1500;
+const HOLD_KEYS = [" ", "Enter"];
+
+let held = null;
+
+export const isTyping = (event) => event.target.matches("input");
+
+// Takes one photo after `delayMs`, and more until `release`.
+async function hold(card, delayMs = 0) {
+  const mine = (held = { step: newId(), startMs: performance.now(), photos: 0 });
+  if (delayMs) await sleep(delayMs);
+  if (held !== mine) return;
+  mine.begun = true;
+  card.classList.add("capturing");
+  let worked = true;
+  while (worked && held === mine) {
+    [worked] = await Promise.all([act(`capture/${card.dataset.key}`, {}, { step: mine.step }), sleep(CAPTURE_MS)]);
+    mine.photos += worked;
+  }
+  card.classList.remove("capturing");
+  if (mine.scrolled && mine.photos) act("undo", {}, { step: mine.step });
+  else if (worked) offerUndo();
+}
+
+function release(event) {
+  // The browser cancels a touch once it has become a scroll.
+  if (held && event?.type === "pointercancel") held.scrolled = performance.now() - held.startMs < SCROLL_WITHIN_MS;
+  held = null;
+}
+
+export function wireCapture(card, button) {
+  let pressed = null;
+  button.onpointerdown = (event) => {
+    if (event.button) return;
+    // A finger may have come down to scroll.
+    hold(card, event.pointerType === "mouse" ? 0 : TOUCH_DELAY_MS);
+    pressed = held;
+  };
+  // A tap ends before its hold begins, and a screen reader clicks without pressing anything.
+  button.onclick = (event) => {
+    if (event.detail && pressed?.begun) return;
+    hold(card);
+    release();
+  };
+  button.oncontextmenu = (event) => event.preventDefault();
+  button.onkeydown = button.onkeyup = (event) => {
+    if (!HOLD_KEYS.includes(event.key)) return;
+    event.preventDefault();
+    if (event.type === "keydown" && !event.repeat) hold(card);
+  };
+}
+
+addEventListener("keydown", (event) => {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || isTyping(event)) return;
+  const card = /^[1-9]$/.test(event.key) && $("classes").children[event.key - 1];
+  if (card && !document.querySelector("dialog[open]")) hold(card);
+});
+for (const type of ["keyup", "pointerup", "pointercancel", "blur", "visibilitychange"]) addEventListener(type, release);

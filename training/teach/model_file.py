@@ -1,0 +1,137 @@
+"""Which file holds a folder's model, and whether that model knows the folder's photos."""
+
+import hashlib
+import itertools
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import check_writable, write_atomically
+from edge_nsvm.models.file import load_model
+from edge_nsvm.models.model import Model
+from edge_nsvm.pictures.images import read_image
+from edge_nsvm.training.duplicates import fingerprint
+from edge_nsvm.training.teach.shelves import Shelf, digest
+from edge_nsvm.training.teach.store import PhotoStore
+
+Standing: TypeAlias = Literal["untrained", "current", "outdated", "deleted", "replaced"]
+
+_PHOTOS_TO_RECOGNISE_BY = 12
+_ROUNDING = 3
+"""By which two decoders' fingerprints of one photo may differ."""
+
+_log = logging.getLogger(__name__)
+
+
+class ModelFile:
+    """Unless the user `named` the path, another folder's model there is left alone.
+
+    The folder keeps a receipt of the last training: a digest of the model, and one of the photos.
+    """
+
+    def __init__(self, store: PhotoStore, path: Path, *, named: bool) -> None:
+        self._store, self._wanted, self._named = store, path, named
+        self._receipt = store.data / ".taught"
+        self.path = self.choose_path()
+        self.model = load_model(self.path) if self.path.exists() else None
+        self._stamp = _stamp(self.path)
+        self._photos = self.model and (self._receipted(self.path) or self._presumed(self.model))
+
+    def choose_path(self) -> Path:
+        """Where the next model may be written."""
+        path = self._wanted
+        if not self._named:
+            stem = self._store.data.resolve().name
+            stems = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
+            spares = []
+            for spare in (path.with_name(f"{stem}{path.suffix}") for stem in stems):
+                spares.append(spare)
+                if not spare.exists():
+                    break
+            own = (each for each in (path, *spares) if each.exists() and self._is_own(each))
+            path = next(own, spares[-1] if path.exists() else path)
+        check_writable(path)
+        if path != getattr(self, "path", self._wanted):
+            _log.info("The model of %s is %s. Give that to `run` with -m.", self._store.data, path)
+        return path
+
+    def saved(self, model: Model, path: Path, photos: str) -> None:
+        """`photos` is their digest from before the training."""
+        self.model, self.path, self._stamp, self._photos = model, path, _stamp(path), photos
+        with suppress(EdgeNsvmError):  # Without it, the next start goes by the files' times.
+            write_atomically(self._receipt, f"{_content_digest(path)} {photos}\n".encode())
+
+    def standing(self, photos: str) -> Standing:
+        if self.model is None:
+            return "untrained"
+        if (stamp := _stamp(self.path)) != self._stamp:
+            return "replaced" if stamp else "deleted"
+        return "current" if photos == self._photos else "outdated"
+
+    def _receipted(self, path: Path) -> str | None:
+        with suppress(OSError, ValueError):
+            model, photos = self._receipt.read_text("ascii").split()
+            if model == _content_digest(path):
+                return photos
+        return None
+
+    def _presumed(self, model: Model) -> str | None:
+        """For a model that `train` wrote: its counts fit, and nothing has changed since."""
+        shelves = [shelf for shelf in self._store.classes() if shelf.photos]
+        counts = dict(zip(model.classes, model.photo_counts, strict=True))
+        paths = [path for shelf in shelves for path in (shelf.folder, *shelf.photos.values())]
+        if {shelf.name for shelf in shelves} != set(counts):
+            return None
+        if max(path.lstat().st_ctime_ns for path in paths) > self.path.stat().st_mtime_ns:
+            return None
+        for shelf in shelves:
+            count = counts[shelf.name]
+            if count != len(shelf.photos) and count != sum(map(_reads, shelf.photos.values())):
+                return None
+        return photos_digest(shelves)
+
+    def _is_own(self, path: Path) -> bool:
+        """Whether the model there was trained on this folder. It has its photos' fingerprints."""
+        if self._receipted(path):
+            return True
+        model = load_model(path)
+        oldest = (reversed(list(shelf.photos.values())) for shelf in self._store.classes())
+        in_turn = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*oldest)))
+        for photo in itertools.islice(in_turn, _PHOTOS_TO_RECOGNISE_BY):
+            with suppress(EdgeNsvmError):
+                pixels = read_image(photo, levels=model.view.levels)
+                seen = fingerprint(model.view.apply(pixels)).astype(np.int16)
+                if (np.abs(model.fingerprints - seen).max(1) <= _ROUNDING).any():
+                    return True
+        return False
+
+
+def photos_digest(classes: Sequence[Shelf]) -> str:
+    """It changes when a photo is added, removed, edited or given another class."""
+    return digest(part for s in classes if s.photos for part in (s.name, *sorted(s.photos)))
+
+
+def _reads(photo: Path) -> bool:
+    try:
+        read_image(photo)
+    except EdgeNsvmError:
+        return False
+    return True
+
+
+def _content_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
