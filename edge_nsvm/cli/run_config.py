@@ -10,6 +10,9 @@ import click
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.toml_file import read_toml, unknown_key
 
+_SWITCHES = {"true", "false", "yes", "no", "on", "off", "none", "null", ""}
+_FREE_TEXT = {"name", "on_change"}
+
 
 def read_defaults(path: Path, command: click.Command) -> dict[str, Any]:
     """Checked values by parameter name. Keys are long option names; paths start at the file."""
@@ -63,6 +66,7 @@ def _single(parameter: click.Parameter, value: object, folder: Path) -> Any:
         value = parameter.bare_value
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise click.BadParameter("must be a number or a text in quotes")
+    _check_type(parameter, value)
     # As the command line would give it, which in a C locale is the only form that paths can take.
     text = os.fsdecode(str(value).encode())
     if "\0" in text:
@@ -73,6 +77,21 @@ def _single(parameter: click.Parameter, value: object, folder: Path) -> Any:
         return str(folder / text)
     # As text, so that `threads = 1.5` is refused as it is on the command line, and not rounded.
     return parameter.type.convert(text, parameter, None)
+
+
+def _check_type(parameter: click.Parameter, value: str | float) -> None:
+    """Paths and addresses take any text, so a value of another type would become a name."""
+    if parameter.name in _FREE_TEXT:
+        return
+    switch = "true or false without quotes, or " if isinstance(parameter, OptionalValue) else ""
+    if isinstance(value, str) and value.strip().lower() in _SWITCHES:
+        remedy = f"Write {switch}the value itself. To do without it, remove the line"
+        raise click.BadParameter(f'"{value}" is in quotes, and so is taken for a name. {remedy}')
+    is_text = isinstance(parameter.type, click.Path) or (
+        parameter.type is click.STRING and not switch
+    )
+    if is_text and not isinstance(value, str):
+        raise click.BadParameter(f"must be {switch}a text in quotes, not the number {value}")
 
 
 class OptionalValue(click.Option):

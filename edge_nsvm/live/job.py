@@ -1,25 +1,20 @@
 """`edge-nsvm run` as a function."""
 
 import os
-import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 
-from edge_nsvm.cameras import Camera, Files, adequate_area
+from edge_nsvm.cameras import Camera, Files, Frame, Outage, Source
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.memory import MIB, plan_memory
-from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.common.memory import InputBudget
 from edge_nsvm.live import Debounce, Loop, MotionGate, Output, stop_on_signals
+from edge_nsvm.live.debounce import DEFAULT_UNKNOWN_S
+from edge_nsvm.live.models import Models
+from edge_nsvm.live.reload import Reloader
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.live.summary import Summary
-from edge_nsvm.models.model import Model
-from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
 from edge_nsvm.outputs.console import Console
-
-# A heat map is drawn in floats at up to 640×480 pixels, and each JPEG is encoded in memory.
-_EXPLAIN_BYTES = 20 * MIB
-_DOUBTFUL_BYTES = 6 * MIB
-_WEB_BYTES = 24 * MIB
 
 
 def run_job(settings: Settings) -> Summary:
@@ -29,99 +24,85 @@ def run_job(settings: Settings) -> Summary:
         raise EdgeNsvmError(f"nothing to classify: give photos, videos or --camera{taken}")
     summary = Summary()
     with ExitStack() as opened:
-        classifier = opened.enter_context(
-            Classifier(
-                settings.model_path,
-                settings.threads,
-                kernels=settings.kernels,
-                unknown=DEFAULT_UNKNOWN if settings.unknown is None else settings.unknown,
-                cascade=settings.cascade,
-            )
-        )
-        summary.cascade = classifier.model.backbone is not None
+        reloader = opened.enter_context(closing(Reloader(settings)))
+        opened.enter_context(reloader.on_hang_up())
+        summary.cascade = any(each.model.backbone for each in reloader.models.classifiers)
         # Signals are handled until the outputs have closed, so it is entered before them.
         signals = opened.enter_context(ExitStack())
-        outputs = [opened.enter_context(closing(o)) for o in _outputs(settings, classifier.model)]
-        source = _source(settings, classifier)
-        gated = settings.camera is not None if settings.gate is None else settings.gate
-        loop = Loop(
-            source,
-            classifier,
+        outputs = _open_outputs(settings, reloader.models, opened)
+        source = _source(settings, reloader.models)
+        gated = settings.live if settings.gate is None else settings.gate
+        loop: Loop = Loop(
+            _BeforeEach(source, lambda: reloader.poll(loop)),
+            reloader.models.default,
             [summary, *outputs],
             gate=MotionGate(settings.gate_threshold) if gated else None,
-            debounce=Debounce(settings.debounce_s),
+            debounce=_debounce(settings),
+            zones=reloader.models.zones,
+            zone_classifiers=reloader.models.by_path,
         )
-        signals.enter_context(stop_on_signals(loop.stop))
+
+        def stop() -> None:
+            loop.stop()
+            for output in outputs:
+                output.interrupt()
+
+        signals.enter_context(stop_on_signals(stop))
         with suppress(BrokenPipeError):
             loop.run(settings.frames)
     summary.skipped_files = source.skipped if isinstance(source, Files) else 0
     return summary
 
 
-def output_needs(settings: Settings) -> dict[str, int]:
-    """The bytes that outputs take while running, by purpose, for `plan_memory`."""
-    return {
-        "heat maps": _EXPLAIN_BYTES if settings.explain else 0,
-        "doubtful frames": _DOUBTFUL_BYTES if settings.save_doubtful else 0,
-        "web page": _WEB_BYTES if settings.web else 0,
-    }
+def output_needs(settings: Settings, zones: int = 0) -> dict[str, int]:
+    """The bytes that outputs and that many zones take, by purpose, for `plan_memory`."""
+    chosen = (option.needs for option in settings.chosen() if option.needs)
+    return {needs.purpose: needs.fixed_bytes + zones * needs.zone_bytes for needs in chosen}
 
 
-def _source(settings: Settings, classifier: Classifier) -> Camera | Files:
+@dataclass(frozen=True)
+class _BeforeEach(Source):
+    source: Source
+    call: Callable[[], None]
+
+    def frames(self, stopped: Callable[[], bool]) -> Generator[Frame | Outage, None, None]:
+        with closing(self.source.frames(stopped)) as events:
+            for event in events:
+                self.call()
+                yield event
+
+
+def _debounce(settings: Settings) -> Debounce:
+    hold_s, unknown_s = settings.debounce_s, settings.debounce_unknown_s
+    if unknown_s is None:
+        unknown_s = DEFAULT_UNKNOWN_S if hold_s else 0.0
+    return Debounce(hold_s, unknown_s)
+
+
+def _source(settings: Settings, models: Models) -> Camera | Files:
     """The source, held to the memory budget."""
-
-    def admit(input_bytes: int) -> None:
-        needs = {"classifier": classifier.buffer_bytes, "input": input_bytes}
-        plan_memory(settings.memory_budget_bytes, needs | output_needs(settings))
-
+    needs = {"classifier": models.buffer_bytes, **output_needs(settings, len(models.zones))}
+    budget_bytes = settings.memory_budget_bytes
+    admit = None if budget_bytes is None else InputBudget(budget_bytes, needs)
     if settings.camera is not None:
-        area = adequate_area(classifier.model.features.area, classifier.model.view)
-        return Camera(settings.camera, area=area, fps=settings.fps, admit=admit)
-    files = Files(settings.inputs, fps=settings.fps, levels=classifier.model.view.levels)
-    if settings.memory_budget_bytes is not None:
-        admit(files.needs_bytes())
-    return files
+        return Camera(settings.camera, area=models.camera_area, fps=settings.fps, admit=admit)
+    levels = models.classifiers[0].model.view.levels
+    return Files(settings.inputs, fps=settings.fps, levels=levels, admit=admit)
 
 
-def _outputs(settings: Settings, model: Model) -> Iterator[Output]:
-    """Each output's module, and the libraries behind it, take memory only when it is asked for."""
-    live = settings.camera is not None
-    if settings.gpio:
-        from edge_nsvm.outputs.gpio import Gpio
-
-        yield Gpio(settings.gpio, model.classes)
-    if settings.mqtt is not None:
-        from edge_nsvm.outputs.mqtt import Mqtt
-
-        yield Mqtt(settings.mqtt, settings.name or socket.gethostname(), settings.mqtt_ca)
-    if settings.webhook is not None:
-        from edge_nsvm.outputs.webhook import Webhook
-
-        yield Webhook(settings.webhook)
-    if settings.on_change:
-        from edge_nsvm.outputs.command import Command
-
-        yield Command(settings.on_change)
-    if settings.csv:
-        from edge_nsvm.outputs.csv_file import CsvFile
-
-        yield CsvFile(settings.csv, changes_only=settings.changes_only)
-    if settings.explain:
-        from edge_nsvm.outputs.heat_maps import HeatMaps
-
-        yield HeatMaps(settings.explain, settings.disk_cap_bytes, live=live)
-    if settings.save_doubtful:
-        from edge_nsvm.outputs.doubtful import DoubtfulFrames
-
-        yield DoubtfulFrames(
-            settings.save_doubtful, settings.disk_cap_bytes, settings.doubtful_below, live=live
-        )
-    if settings.web is not None:
-        from edge_nsvm.web import open_watch_page
-
-        yield open_watch_page(settings.web, model)
+def _open_outputs(settings: Settings, models: Models, opened: ExitStack) -> list[Output]:
+    outputs = [
+        opened.enter_context(closing(option.output(settings, models)))
+        for option in settings.chosen()
+        if option.output
+    ]
+    # Files come to an end, and the other outputs still want the rest of them.
+    needs_reader = settings.live or not outputs
     if address := os.environ.get("NOTIFY_SOCKET"):
         from edge_nsvm.outputs.systemd import Systemd
 
-        yield Systemd(address)
-    yield Console(as_json=settings.as_json, changes_only=settings.changes_only)
+        outputs.append(opened.enter_context(closing(Systemd(address))))
+    console = Console(
+        as_json=settings.as_json, changes_only=settings.changes_only, needs_reader=needs_reader
+    )
+    return [*outputs, console]

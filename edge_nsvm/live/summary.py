@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 
 from edge_nsvm.common.memory import MIB, peak_bytes
-from edge_nsvm.outputs.record import Output, Record
+from edge_nsvm.outputs.record import FrameOutput, Record
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.power import Spent
 
@@ -13,28 +14,38 @@ _SHORTEST_MS = 1e-3
 _BINS = 2000  # Up to seven minutes.
 
 
-class Summary(Output):
-    """Times are of classified frames, to within 0.5%. Energy is shared over all frames."""
+class Summary(FrameOutput):
+    """Times are of classified frames, to within 0.5%. Energy is shared over all frames.
+
+    With zones, a frame's time is the sum of theirs, and it is classified if any of them is.
+    """
 
     def __init__(self) -> None:
         self.frames = self.classified = self.cascaded = self.skipped_files = 0
         self.cascade = False
         """The model has a backbone, so its share is worth a line even where it is 0."""
         self._total_ms = 0.0
+        self._zones = self._zones_classified = 0
         self._bins = [0] * _BINS
         self._frames_by_source: Counter[str] = Counter()
         self._energy_mj: dict[str, float] = {}
 
-    def write(self, image: Image, record: Record) -> None:
+    def write_frame(self, image: Image, records: Sequence[Record]) -> None:
         self.frames += 1
-        source = record.energy_source
+        source = records[0].energy_source
         self._frames_by_source[source] += 1
-        self._energy_mj[source] = self._energy_mj.get(source, 0.0) + record.energy_mj
-        if record.result and not record.gated:
+        energy_mj = sum([record.energy_mj for record in records])
+        self._energy_mj[source] = self._energy_mj.get(source, 0.0) + energy_mj
+        classified = [record for record in records if record.result and not record.gated]
+        if records[0].zone:
+            self._zones += len(records)
+            self._zones_classified += len(classified)
+        if classified:
             self.classified += 1
-            self.cascaded += "backbone" in record.time_ms
-            self._total_ms += record.time_ms["total"]
-            ratio = max(record.time_ms["total"] / _SHORTEST_MS, 1.0)
+            self.cascaded += sum(["backbone" in record.time_ms for record in classified])
+            total_ms = sum([record.time_ms["total"] for record in records])
+            self._total_ms += total_ms
+            ratio = max(total_ms / _SHORTEST_MS, 1.0)
             self._bins[min(round(math.log(ratio, _BIN_RATIO)), _BINS - 1)] += 1
 
     def time_ms(self, quantile: float) -> float:
@@ -49,6 +60,10 @@ class Summary(Output):
         if gated := self.frames - self.classified:
             frames += f" ({self.classified} classified, {gated} unchanged and skipped by the gate)"
         lines = [frames]
+        if self._zones:
+            lines.append(
+                f"Zones of those frames: {self._zones} ({self._zones_classified} classified)"
+            )
         if self.classified:
             lines.append(
                 f"Time per classified frame: median {self.time_ms(0.5):.2f} ms, "
@@ -56,7 +71,7 @@ class Summary(Output):
                 f"mean {self._total_ms / self.classified:.2f} ms"
             )
             if self.cascade or self.cascaded:
-                share = self.cascaded / self.classified
+                share = self.cascaded / (self._zones_classified or self.classified)
                 lines.append(f"Cascade: {share:.1%} of classified frames went to the backbone")
         # A meter may fail midway, and a measurement is not averaged with an estimate.
         for source, count in self._frames_by_source.items():

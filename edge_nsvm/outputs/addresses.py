@@ -1,12 +1,13 @@
 """Reading the addresses of outputs, without loading or reaching any of them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote, urlsplit
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.outputs.record import State
+from edge_nsvm.pictures.folders import as_taught, as_text
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,16 @@ class Server:
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class PinRule:
+    zone: str | None
+    """None for any zone."""
+    label: str
+
+    def holds(self, state: State) -> bool:
+        return self.zone in (None, state.zone) and state.shows(self.label)
 
 
 def mqtt_broker(address: str) -> Server:
@@ -38,13 +49,39 @@ def webhook_target(url: str) -> Server:
 
 
 def pin_assignments(assignments: Iterable[str]) -> dict[int, set[str]]:
-    """The classes that raise each pin, from `CLASS=PIN` texts."""
+    """What raises each pin, from `[ZONE:]CLASS=PIN` texts."""
     pins: dict[int, set[str]] = {}
     for text in map(as_text, assignments):
         if not (match := re.fullmatch(r"(.+)=(?:GPIO)?([0-9]{1,3})", text)):
             raise EdgeNsvmError(f"--gpio takes CLASS=PIN, such as open=17, not '{text}'")
         pins.setdefault(int(match[2]), set()).add(match[1])
     return pins
+
+
+def pin_rules(
+    assignments: Iterable[str], classes: Mapping[str | None, Sequence[str]]
+) -> dict[int, set[PinRule]]:
+    """Checked against the `classes` of each zone, which is None for the whole frame."""
+    pins = pin_assignments(assignments)
+    return {pin: {_pin_rule(text, classes) for text in texts} for pin, texts in pins.items()}
+
+
+def _pin_rule(text: str, classes: Mapping[str | None, Sequence[str]]) -> PinRule:
+    labels = list(dict.fromkeys(label for each in classes.values() for label in each))
+    if (label := as_taught(text, labels)) in labels:
+        return PinRule(None, label)
+    zones, cause = [zone for zone in classes if zone], ""
+    # Either name may hold a colon.
+    for colon in re.finditer(":", text) if zones else ():
+        zone, rest = as_taught(text[: colon.start()].strip(), zones), text[colon.end() :]
+        if zone not in zones:
+            cause = cause or f"there is no zone '{zone}'"
+        elif (label := as_taught(rest.strip(), classes[zone])) in classes[zone]:
+            return PinRule(zone, label)
+        else:
+            cause = f"zone '{zone}' has no class '{label}', only: {', '.join(classes[zone])}"
+    cause = cause or f"the model has no class '{text}', only: {', '.join(labels)}"
+    raise EdgeNsvmError(f"--gpio: {cause}")
 
 
 def _server(url: str, ports: dict[str, int], usage: str) -> Server:

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 from contextlib import suppress
+from typing import Any
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.outputs.courier import OnChange
@@ -20,14 +21,17 @@ class Command(OnChange):
 
     def __init__(self, command: str, timeout_s: float = 60.0) -> None:
         self._command, self._timeout_s = command, timeout_s
-        super().__init__("--on-change", self._run)
+        super().__init__("--on-change")
 
-    def _run(self, state: State) -> None:
+    def deliver(self, state: State, message: dict[str, Any]) -> None:
         variables = {
             b"EDGE_NSVM_LABEL": (state.label or "").encode(),
             b"EDGE_NSVM_UNKNOWN": b"%d" % (state.label is None),
             b"EDGE_NSVM_NEAREST": state.nearest.encode(),
             b"EDGE_NSVM_CONFIDENCE": b"%.4f" % state.confidence,
+            b"EDGE_NSVM_ZONE": (state.zone or "").encode(),
+            b"EDGE_NSVM_COUNT": b"%d" % sum(state.counts.values()) if state.counts else b"",
+            b"EDGE_NSVM_ANOMALY": b"" if state.anomaly is None else b"%.4f" % state.anomaly,
         }
         with subprocess.Popen(
             ["/bin/sh", "-c", self._command],
@@ -37,7 +41,7 @@ class Command(OnChange):
             process_group=0,
         ) as process:
             try:
-                process.communicate(f"{json.dumps(state.as_json())}\n".encode(), self._timeout_s)
+                process.communicate(f"{json.dumps(message)}\n".encode(), self._timeout_s)
             except subprocess.TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)

@@ -1,14 +1,17 @@
-"""A row per frame, appended to a CSV file."""
+"""A row per frame, or per zone of each frame, appended to a CSV file."""
 
-import codecs
 import csv
 import io
-from collections.abc import Iterable
+import logging
+import os
+import stat
+import time
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.outputs.record import Output, Record
+from edge_nsvm.outputs.record import FrameOutput, Record
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 
@@ -16,66 +19,120 @@ COLUMNS = (
     *("time", "source", "frame", "label", "unknown", "nearest", "confidence"),
     *("state", "changed", "gated", "time_ms", "energy_mj", "energy_source"),
 )
+"""Every file starts with these. Those for zones, counts and anomalies follow where needed."""
+
+_log = logging.getLogger(__name__)
 
 
-class CsvFile(Output):
-    """A full disk loses rows but does not end the run; `close` then raises."""
+class CsvFile(FrameOutput):
+    """Follows the path, so a file that is deleted, rotated or emptied is begun again.
+
+    A full disk loses rows but does not end the run; `close` then raises.
+    """
 
     def __init__(self, path: Path, *, changes_only: bool = False) -> None:
         self._path, self._changes_only = path, changes_only
         self._trouble, self._lost_rows = Trouble(str(path)), 0
-        header = _line(COLUMNS)
+        self._used: dict[str, None] = {}
+        """The columns that this run has filled, in order."""
         try:
-            content_start = b""
-            if path.is_file():
-                with path.open("rb") as file:
-                    content_start = file.readline(1024).removeprefix(codecs.BOM_UTF8)
-            if content_start and content_start.rstrip() != header.rstrip():
+            self._columns = _columns_of(path)
+            if self._columns and tuple(self._columns[: len(COLUMNS)]) != COLUMNS:
                 raise EdgeNsvmError(f"{path}: holds other columns. Give --csv a new file")
-            self._file = path.open("ab", buffering=0)
-            if not content_start:
-                self._file.write(header)
-            elif not _ends_in_newline(path):
-                self._file.write(b"\r\n")
+            self._file = _appending(path)
         except OSError as error:
             raise EdgeNsvmError(f"{path}: cannot write: {error.strerror}") from error
 
-    def write(self, image: Image, record: Record) -> None:
-        if record.result is None or (self._changes_only and not record.changed):
+    def write_frame(self, image: Image, records: Sequence[Record]) -> None:
+        rows = [_row(r) for r in records if r.result and (r.changed or not self._changes_only)]
+        if not rows:
             return
-        values = record.as_json()
-        values |= {
-            "time_ms": values["time_ms"]["total"],
-            "confidence": round(values["confidence"], 4),
-        }
-        line, written = _line(values[column] for column in COLUMNS), 0
         try:
-            while written < len(line):
-                written += self._file.write(line[written:])
+            header = self._prepare(dict.fromkeys(column for row in rows for column in row))
+            self._append([*header, *(map(row.get, self._columns) for row in rows)])
             self._trouble.clear()
         except OSError as error:
             self._trouble.report(error)
-            self._lost_rows += 1
-            with suppress(OSError):
-                self._file.truncate(self._path.stat().st_size - written)
+            self._lost_rows += len(rows)
 
     def close(self) -> None:
         self._file.close()
         if self._lost_rows:
             raise EdgeNsvmError(f"{self._path}: {self._lost_rows} rows could not be written")
 
+    def _prepare(self, needed: dict[str, None]) -> list[list[str]]:
+        """Open the right file for rows with these columns. Returns the header, if it is due."""
+        status = os.fstat(self._file.fileno())
+        if not (self._path.exists() and os.path.samestat(status, self._path.stat())):
+            status = self._reopen(self._path)
+        # A pipe or a terminal has no size.
+        empty = not status.st_size if stat.S_ISREG(status.st_mode) else not self._columns
+        if self._columns and not empty and (lacking := needed.keys() - self._columns):
+            cause = f"{self._path}: has no column '{min(lacking)}'"
+            if not self._used:
+                raise EdgeNsvmError(f"{cause}. Give --csv a new file")
+            if stat.S_ISREG(status.st_mode):
+                self._reopen(self._path.with_stem(f"{self._path.stem}-{time.time_ns() // 10**6}"))
+                _log.warning("%s, so rows now go to %s", cause, self._path)
+            empty = True
+        if empty or not self._columns:
+            # With --changes-only, the rows at hand may not need all the columns that others did.
+            self._columns = list(dict.fromkeys([*needed, *self._used]))
+        self._used |= needed
+        return [self._columns] if empty else []
 
-def _ends_in_newline(path: Path) -> bool:
-    """After a power cut it may not."""
-    with path.open("rb") as file:
-        file.seek(-1, io.SEEK_END)
-        return file.read() == b"\n"
+    def _reopen(self, path: Path) -> os.stat_result:
+        columns, file = _columns_of(path), _appending(path)
+        self._file.close()
+        self._path, self._file, self._columns = path, file, columns
+        return os.fstat(file.fileno())
+
+    def _append(self, rows: Iterable[Iterable[object]]) -> None:
+        """All of the rows, or none."""
+        text = io.StringIO()
+        csv.writer(text).writerows(rows)
+        content, written = text.getvalue().encode(), 0
+        try:
+            while written < len(content):
+                written += self._file.write(content[written:])
+        except OSError:
+            with suppress(OSError):
+                self._file.truncate(os.fstat(self._file.fileno()).st_size - written)
+            raise
 
 
-def _line(values: Iterable[object]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerow(map(_cell, values))
-    return text.getvalue().encode()
+def _columns_of(path: Path) -> list[str]:
+    if not path.is_file():
+        return []
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        start = file.read(1 << 16)
+    return next(csv.reader(io.StringIO(start, newline="")), []) or ([""] if start else [])
+
+
+def _appending(path: Path) -> io.FileIO:
+    file = path.open("ab", buffering=0)
+    # After a power cut, the last row may not have ended.
+    if path.is_file() and file.tell():
+        with path.open("rb") as reader:
+            reader.seek(-1, io.SEEK_END)
+            if reader.read() != b"\n":
+                file.write(b"\r\n")
+    return file
+
+
+def _row(record: Record) -> dict[str, object]:
+    values = record.as_json()
+    values["time_ms"] = values["time_ms"]["total"]
+    values["confidence"] = round(values["confidence"], 4)
+    row = {column: _cell(values[column]) for column in COLUMNS}
+    if "zone" in values:
+        row["zone"] = _cell(values["zone"])
+    if "anomaly" in values:
+        row["anomaly"] = round(values["anomaly"], 4)
+    for key in ("count", "state_count"):
+        for label, count in values.get(f"{key}s", {}).items():
+            row[f"{key}:{label}"] = count
+    return row
 
 
 def _cell(value: object) -> object:

@@ -1,11 +1,11 @@
 """Saving the frames that the model is unsure of, to be labelled and taught."""
 
 import math
+from collections import defaultdict
 from pathlib import Path
 
-from edge_nsvm.cameras import to_bgr
 from edge_nsvm.live.gate import MotionGate
-from edge_nsvm.outputs.pictures import PictureLog, saved_pictures, shrunk
+from edge_nsvm.outputs.pictures import PictureLog, jpeg, saved_pictures, seen
 from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.pictures.frames import Image, View
 
@@ -22,7 +22,7 @@ class DoubtfulFrames(Output):
     """Saves frames that are unknown, or whose confidence is `below`, whole and unturned.
 
     A frame like the last one saved is left out, so that one odd night does not fill the folder.
-    If `live`, so is any within `interval_s` of it.
+    If `live`, so is any within `interval_s` of it. Each zone is judged, and saved, on its own.
     """
 
     def __init__(
@@ -30,19 +30,23 @@ class DoubtfulFrames(Output):
     ) -> None:
         self._pictures = PictureLog(folder, _KIND, cap_bytes, live=live)
         self._below, self._interval_s = below, interval_s if live else 0.0
-        self._novelty = MotionGate(threshold=24, recheck_s=math.inf)
-        self._saved_s = -math.inf
+        self._novelty: dict[str | None, MotionGate] = defaultdict(
+            lambda: MotionGate(threshold=24, recheck_s=math.inf)
+        )
+        self._saved_s: dict[str | None, float] = {}
 
     def write(self, image: Image, record: Record) -> None:
         result = record.result
         if not result or record.gated or not (result.unknown or result.confidence < self._below):
             return
         view = record.classifier.model.view if record.classifier else View()
+        name, corners = (zone.name, zone.corners) if (zone := record.zone) else (None, None)
         # abs, as a Pi has no clock of its own and its time may be set back.
-        due = abs(record.time_s - self._saved_s) >= self._interval_s
-        if due and self._novelty.passes(image, 0.0, view):
-            self._saved_s = record.time_s
-            self._pictures.save(shrunk(to_bgr(image), _MOST_PIXELS), record.time_s)
+        due = abs(record.time_s - self._saved_s.get(name, -math.inf)) >= self._interval_s
+        where = {"corners": corners} if corners else {}
+        if due and self._novelty[name].passes(image, 0.0, view, **where):
+            self._saved_s[name] = record.time_s
+            self._pictures.save(jpeg(seen(image, zone, _MOST_PIXELS)), record.time_s, zone)
 
     def close(self) -> None:
         self._pictures.close()

@@ -1,14 +1,14 @@
 """Pictures of where the evidence lay."""
 
 import logging
-import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from edge_nsvm.cameras import to_bgr
+from edge_nsvm.cameras.names import FrameNames
 from edge_nsvm.common.files import write_atomically
-from edge_nsvm.outputs.pictures import PictureLog, jpeg, make_folder, shrunk
-from edge_nsvm.outputs.record import Output, Record
-from edge_nsvm.pictures.folders import HEAT_MAP_SUFFIX, VIDEO_SUFFIXES, as_text
+from edge_nsvm.outputs.pictures import PictureLog, jpeg, make_folder, seen
+from edge_nsvm.outputs.record import FrameOutput, Record
+from edge_nsvm.pictures.folders import HEAT_MAP_SUFFIX, as_text
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.pictures.heatmap import overlay
 from edge_nsvm.pictures.images import is_image
@@ -18,8 +18,11 @@ _MOST_PIXELS = 640 * 480
 _log = logging.getLogger(__name__)
 
 
-class HeatMaps(Output):
-    """One for each photo and classified video frame. If `live`, one for each change of state."""
+class HeatMaps(FrameOutput):
+    """One for each photo and classified video frame. If `live`, one for each change of state.
+
+    Each zone has its own, and unless `live` a folder for them.
+    """
 
     def __init__(self, folder: Path, cap_bytes: int, *, live: bool) -> None:
         make_folder(folder)
@@ -32,40 +35,29 @@ class HeatMaps(Output):
                 as_text(str(folder)),
             )
         self._pictures = PictureLog(folder, "evidence", cap_bytes, live=True) if live else None
-        self._stems: set[str] = set()
-        self._stem = ""
+        self._names = FrameNames("heat map", "-{}", ".{:06}")
 
-    def write(self, image: Image, record: Record) -> None:
-        classifier = record.classifier
-        if classifier is None or record.gated or (self._pictures and not record.changed):
-            return
-        # Shrunk first, as OpenCV would copy a turned view at its full size.
-        view = classifier.model.view
-        whole = shrunk(to_bgr(image), round(_MOST_PIXELS / (view.crop[2] * view.crop[3])))
-        picture = overlay(view.apply(whole), classifier.explain(image))
-        if self._pictures:
-            self._pictures.save(picture, record.time_s)
-        else:
-            write_atomically(self._folder / self._name(record), jpeg(picture))
+    def write_frame(self, image: Image, records: Sequence[Record]) -> None:
+        name = "" if self._pictures else self._names.name(records[0].source, records[0].frame)
+        for record in records:
+            classifier, zone = record.classifier, record.zone
+            if classifier is None or record.gated or (self._pictures and not record.changed):
+                continue
+            # Shrunk first, as OpenCV would copy a turned view at its full size.
+            view = classifier.model.view
+            whole = seen(image, zone, round(_MOST_PIXELS / (view.crop[2] * view.crop[3])))
+            where = {"corners": zone.corners} if zone else {}
+            content = jpeg(overlay(view.apply(whole), classifier.explain(image, **where)))
+            if self._pictures:
+                self._pictures.save(content, record.time_s, zone)
+            else:
+                folder = self._folder / zone.file_name if zone else self._folder
+                folder.mkdir(exist_ok=True)
+                write_atomically(folder / f"{name}{HEAT_MAP_SUFFIX}", content)
 
     def close(self) -> None:
         if self._pictures:
             self._pictures.close()
-
-    def _name(self, record: Record) -> str:
-        source = Path(record.source)
-        if record.frame == 0:
-            # Class folders often hold photos of one name. A file name has at most 255 bytes.
-            stem = source.stem.encode()[:200].decode(errors="ignore")
-            self._stem, copy = stem, 1
-            while self._stem in self._stems:
-                copy += 1
-                self._stem = f"{stem}-{copy}"
-            self._stems.add(self._stem)
-            if copy > 1:
-                _log.info("%s: its heat map is named %s", record.source, self._stem)
-        frame = f".{record.frame:06}" if source.suffix.lower() in VIDEO_SUFFIXES else ""
-        return os.fsdecode(f"{self._stem}{frame}{HEAT_MAP_SUFFIX}".encode())
 
 
 def _is_photo(path: Path) -> bool:

@@ -1,8 +1,11 @@
 """The state as retained MQTT messages."""
 
-import json
+import math
+import socket
 import sys
 import threading
+import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,31 +14,40 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.outputs.addresses import mqtt_broker
 from edge_nsvm.outputs.courier import CLOSE_S
-from edge_nsvm.outputs.home_assistant import STATUS_TOPIC, Sensor, state_payload
-from edge_nsvm.outputs.record import Output, Record, State
+from edge_nsvm.outputs.home_assistant import STATUS_TOPIC, Sensor, topic_keys
+from edge_nsvm.outputs.record import FrameOutput, Record, State, zone_totals
+from edge_nsvm.outputs.snapshots import snapshot
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 
 _KEEPALIVE_S = 30
 _LONGEST_RETRY_S = 15
+# An anomaly score differs in every frame, and Home Assistant stores each value that it gets.
+_SCORE_INTERVAL_S = 2.0
 
 
-class Mqtt(Output):
+class Mqtt(FrameOutput):
     """Paho's thread does all the networking. On each connection the broker gets the present state.
 
     Messages go at QoS 0: at a higher one paho would queue every change while the broker is away,
     and replay them when it returns.
     """
 
-    def __init__(self, address: str, name: str, ca_path: Path | None = None) -> None:
+    def __init__(
+        self, address: str, name: str | None, ca_path: Path | None = None, snapshots: bool = False
+    ) -> None:
         with needs_extra("mqtt"):
             from paho.mqtt.client import Client
             from paho.mqtt.enums import CallbackAPIVersion
-        broker, self._sensor = mqtt_broker(address), Sensor.named(name)
+        broker, self._sensor = mqtt_broker(address), Sensor.named(name or socket.gethostname())
         self._trouble = Trouble(f"MQTT broker at {broker}")
         self._lock = threading.Lock()
-        self._retained = {self._sensor.topic("availability"): "offline"}
-        self._shown: tuple[State, tuple[str, ...]] | None = None
+        self._snapshots, self._availability = snapshots, self._sensor.topic("availability")
+        self._retained: dict[str, str | bytes] = {self._availability: "offline"}
+        self._layout: list[tuple[object, object]] = []
+        self._sensors: list[Sensor] = []
+        self._shown: dict[str | None, State] = {}
+        self._scored_s = -math.inf
         self._connected = threading.Event()
 
         self._client = client = Client(CallbackAPIVersion.VERSION2, f"edge-nsvm-{self._sensor.key}")
@@ -46,57 +58,96 @@ class Mqtt(Output):
                 client.tls_set(str(ca_path) if ca_path else None)
             except OSError as error:
                 raise EdgeNsvmError(f"{ca_path}: not a certificate: {error.strerror}") from error
-        client.will_set(self._sensor.topic("availability"), "offline", retain=True)
+        client.will_set(self._availability, "offline", retain=True)
         client.reconnect_delay_set(1, _LONGEST_RETRY_S)
         client.on_connect = self._on_connect
         client.on_disconnect = self._on_disconnect
         # Paho calls this while it handles the exception, but does not pass it.
         client.on_connect_fail = lambda *_: self._trouble.report(sys.exception() or "no connection")
-        client.on_message = lambda *_: self._publish_all()
+        client.on_message = self._on_message
         client.connect_async(broker.host, broker.port, _KEEPALIVE_S)
         client.loop_start()
 
-    def write(self, image: Image, record: Record) -> None:
-        state, result, sensor = record.state, record.result, self._sensor
-        if state is None or result is None:
+    def write_frame(self, image: Image, records: Sequence[Record]) -> None:
+        records = [record for record in records if record.result]
+        if not records:
             self.outage("no model")
-        elif (shown := (state, tuple(result.scores))) != self._shown:
-            self._shown = shown
-            # In this order, as Home Assistant ignores a state that is not among the options.
-            self._retain(sensor.discovery_topic, sensor.discovery_payload(result.scores))
-            self._retain(sensor.topic("attributes"), json.dumps(state.as_json()))
-            self._retain(sensor.topic("state"), state_payload(state.label))
-            self._retain(sensor.topic("availability"), "online")
+            return
+        if rearranged := (layout := [(r.zone, r.classifier) for r in records]) != self._layout:
+            self._discover(records)
+            self._layout = layout
+            self._look_for_leftovers()
+        if scores_due := time.monotonic() - self._scored_s >= _SCORE_INTERVAL_S:
+            self._scored_s = time.monotonic()
+        changed = rearranged
+        for sensor, record in zip(self._sensors, records, strict=True):
+            state, result = record.state, record.result
+            if is_new := state is not self._shown.get(sensor.zone):
+                changed = True
+                self._show(sensor, image, record)
+            if (is_new or scores_due) and result and result.anomaly is not None:
+                self._retain({sensor.topic("anomaly"): f"{result.anomaly:.2f}"})
+        if changed and records[0].zone:
+            self._retain(self._sensor.totals(*zone_totals(records)))
+        self._retain({self._availability: "online"})
 
     def outage(self, reason: str) -> None:
-        self._shown = None
-        self._retain(self._sensor.topic("availability"), "offline")
+        self._retain({self._availability: "offline"})
 
     def close(self) -> None:
         # A run of one photo may be over before the first connection is made.
-        if self._shown and not self._trouble.cause:
+        if self._layout and not self._trouble.cause:
             self._connected.wait(CLOSE_S)
         self.outage("stopped")
         if self._connected.is_set():
             # Messages keep their order, so this one's receipt is a receipt for all.
-            topic = self._sensor.topic("availability")
             with suppress(RuntimeError, ValueError):
-                self._client.publish(topic, "offline", 1, retain=True).wait_for_publish(CLOSE_S)
+                last = self._client.publish(self._availability, "offline", 1, retain=True)
+                last.wait_for_publish(CLOSE_S)
         self._client.on_disconnect = None
         # This ends paho's thread. Joining it could wait for a connection attempt to time out.
         self._client.disconnect()
 
-    def _retain(self, topic: str, payload: str) -> None:
+    def _discover(self, records: Sequence[Record]) -> None:
+        """Before any state, as Home Assistant ignores one that is not among an entity's options."""
+        keys = topic_keys([record.zone.name for record in records if record.zone])
+        self._sensors = [self._sensor.in_zone(*zone) for zone in keys.items()] or [self._sensor]
+        messages = self._sensor.totals_discovery(zone_totals(records)[0]) if keys else {}
+        for sensor, record in zip(self._sensors, records, strict=True):
+            if record.result:
+                messages |= sensor.discovery(record.result, self._snapshots)
+        readings = {
+            topic
+            for each in messages.values()
+            for topic in self._sensor.topics_named_in(each.encode())
+        }
+        kept = {*messages, *readings, self._availability}
         with self._lock:
-            if self._retained.get(topic) != payload:
-                self._retained[topic] = payload
-                if self._connected.is_set():
-                    self._client.publish(topic, payload, retain=True)
+            self._retained = {
+                topic: each for topic, each in self._retained.items() if topic in kept
+            }
+        self._shown = {}
+        self._retain(messages)
+
+    def _show(self, sensor: Sensor, image: Image, record: Record) -> None:
+        # First, so that an automation that the state sets off finds the new picture.
+        if self._snapshots and (record.changed or sensor.topic("snapshot") not in self._retained):
+            self._retain({sensor.topic("snapshot"): snapshot(image, record)})
+        if record.state:
+            self._shown[sensor.zone] = record.state
+            self._retain(sensor.readings(record.state))
+
+    def _retain(self, messages: Mapping[str, str | bytes]) -> None:
+        with self._lock:
+            for topic, payload in messages.items():
+                if self._retained.get(topic) != payload:
+                    self._retained[topic] = payload
+                    if self._connected.is_set():
+                        self._client.publish(topic, payload, retain=True)
 
     def _publish_all(self) -> None:
         with self._lock:
-            availability = self._sensor.topic("availability")
-            for topic in sorted(self._retained, key=lambda topic: topic == availability):
+            for topic in sorted(self._retained, key=lambda topic: topic == self._availability):
                 self._client.publish(topic, self._retained[topic], retain=True)
             self._connected.set()
 
@@ -107,6 +158,22 @@ class Mqtt(Output):
         self._trouble.clear()
         client.subscribe(STATUS_TOPIC)
         self._publish_all()
+        self._look_for_leftovers()
+
+    def _on_message(self, client: Any, data: None, message: Any) -> None:
+        if message.topic == STATUS_TOPIC:
+            self._publish_all()
+            return
+        with self._lock:
+            if message.payload and message.topic not in self._retained:
+                for topic in (message.topic, *self._sensor.topics_named_in(message.payload)):
+                    if topic not in self._retained:
+                        client.publish(topic, retain=True)
+
+    def _look_for_leftovers(self) -> None:
+        """Have the broker send this device's entities, so that those now gone can be removed."""
+        if self._layout and self._connected.is_set():
+            self._client.subscribe([(each, 0) for each in self._sensor.discovery_filters])
 
     def _on_disconnect(self, *_: object) -> None:
         self._connected.clear()

@@ -8,12 +8,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-import cv2
-
+from edge_nsvm.cameras import to_bgr
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.outputs.courier import Courier
-from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.frames import Image, Pixels
+from edge_nsvm.zones import Zone
+from edge_nsvm.zones.cut import zone_pictures
 
 _BLOCK_BYTES = 4096
 
@@ -23,11 +24,20 @@ def shrunk(pixels: Pixels, most_pixels: int) -> Pixels:
     scale = math.sqrt(most_pixels / (height * width))
     if scale >= 1:
         return pixels
+    import cv2  # MQTT imports this module, and without snapshots does without OpenCV.
+
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).astype("uint8", copy=False)
 
 
+def seen(image: Image, zone: Zone | None, most_pixels: int) -> Pixels:
+    """The zone's straightened picture, or the whole frame, in BGR and before any model's view."""
+    return shrunk(next(zone_pictures(image, [zone]))[1] if zone else to_bgr(image), most_pixels)
+
+
 def jpeg(pixels: Pixels) -> bytes:
+    import cv2
+
     return cv2.imencode(".jpg", pixels)[1].tobytes()
 
 
@@ -43,12 +53,12 @@ def make_folder(folder: Path) -> None:
 
 def saved_pictures(folder: Path, kind: str) -> list[Path]:
     """What a `PictureLog` of this kind has saved, oldest first."""
-    own = re.compile(rf"{kind}-[0-9]{{8}}T[0-9]{{6}}\.[0-9]{{6}}Z\.jpg")
+    own = re.compile(rf"{kind}-[0-9]{{8}}T[0-9]{{6}}\.[0-9]{{6}}Z(\.zone-.+)?\.jpg")
     return sorted(path for path in folder.glob(f"{kind}-*.jpg") if own.fullmatch(path.name))
 
 
 class PictureLog:
-    """Saves `KIND-TIME.jpg`, and makes room by deleting the oldest such files, but no others.
+    """Saves `KIND-TIME[.zone-NAME].jpg`, and makes room by deleting the oldest such files alone.
 
     If `live`, a thread does the writing, and a disk that is slow or full loses pictures.
     """
@@ -61,9 +71,13 @@ class PictureLog:
         self._used_bytes = 0
         self._listed_ns = -1
 
-    def save(self, pixels: Pixels, time_s: float) -> None:
-        name = f"{self._kind}-{datetime.fromtimestamp(time_s, UTC):%Y%m%dT%H%M%S.%f}Z.jpg"
-        (self._courier.send if self._courier else self._store)((name, jpeg(pixels)))
+    def save(self, content: bytes, time_s: float, zone: Zone | None = None) -> None:
+        stem = f"{self._kind}-{datetime.fromtimestamp(time_s, UTC):%Y%m%dT%H%M%S.%f}Z"
+        picture = f"{stem}.zone-{zone.file_name}.jpg" if zone else f"{stem}.jpg", content
+        if self._courier:
+            self._courier.send(picture, zone.name if zone else None)
+        else:
+            self._store(picture)
 
     def close(self) -> None:
         if self._courier:

@@ -127,6 +127,10 @@ class Output(Protocol):
         """The camera has failed. The next `write` means that it is back."""
         return
 
+    def interrupt(self) -> None:
+        """`run` was told to stop. A signal handler calls this, so it must take no lock."""
+        return
+
     def close(self) -> None:
         """Called by whoever opened the output; the loop does not."""
         return
@@ -137,6 +141,18 @@ class FrameOutput(Output):
 
     def write(self, image: Image, record: Record) -> None:
         self.write_frame(image, (record,))
+
+
+def zone_totals(records: Sequence[Record]) -> tuple[dict[str, int], int]:
+    """How many of a frame's zones show each class, zeros included, and how many are unknown."""
+    totals: dict[str, int] = {}
+    unknown = 0
+    for record in records:
+        if record.result and (state := record.state):
+            unknown += state.label is None
+            for label in record.result.scores:
+                totals[label] = totals.get(label, 0) + state.shows(label)
+    return totals, unknown
 
 
 def _object_json(found: Detection) -> dict[str, Any]:

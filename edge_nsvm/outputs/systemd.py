@@ -4,13 +4,14 @@ import math
 import os
 import socket
 import time
+from collections.abc import Sequence
 
-from edge_nsvm.outputs.record import Output, Record
+from edge_nsvm.outputs.record import FrameOutput, Record, zone_totals
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 
 
-class Systemd(Output):
+class Systemd(FrameOutput):
     """Only frames feed the watchdog, so a driver that has hung for good gets a restart."""
 
     def __init__(self, address: str) -> None:
@@ -21,12 +22,11 @@ class Systemd(Output):
         self._sent_s = -math.inf
         self._trouble = Trouble("systemd's notification socket")
 
-    def write(self, image: Image, record: Record) -> None:
+    def write_frame(self, image: Image, records: Sequence[Record]) -> None:
         now_s = time.monotonic()
         if now_s - self._sent_s >= self._interval_s:
             self._sent_s = now_s
-            label = record.state.label if record.state else None
-            self._send(f"State: {label or '?'}", "READY=1", "WATCHDOG=1")
+            self._send(_status(records), "READY=1", "WATCHDOG=1")
 
     def outage(self, reason: str) -> None:
         self._send(reason)
@@ -42,3 +42,12 @@ class Systemd(Output):
             self._trouble.clear()
         except OSError as error:
             self._trouble.report(error)
+
+
+def _status(records: Sequence[Record]) -> str:
+    if records[0].zone is None:
+        state = records[0].state
+        return f"State: {(state and state.label) or '?'}"
+    totals, unknown = zone_totals(records)
+    counts = [*totals.items(), ("?", unknown)]
+    return "Zones: " + ", ".join(f"{count} {label}" for label, count in counts if count)

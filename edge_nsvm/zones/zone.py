@@ -1,5 +1,6 @@
 """A zone, and what makes one valid."""
 
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -59,7 +60,7 @@ class Zone:
     @property
     def file_name(self) -> str:
         """The name, with `%2F` and the like for what would lead to another or a hidden folder."""
-        return _escaped(self.name)
+        return os.fsdecode(_escaped(self.name).encode())  # As UTF-8, also in a C locale.
 
 
 def check_zones(zones: Sequence[Zone]) -> None:

@@ -21,9 +21,11 @@ def test_the_file_can_hold_every_option(config, tmp_path):
         "csv": f"{tmp_path}/a.csv", "mqtt": "mqtts://broker.example", "mqtt-ca": f"{tmp_path}/ca",
         "name": "Tür", "webhook": "http://hook.example/a", "on-change": "true", "gpio": "open=17",
         "explain": f"{tmp_path}/e", "save-doubtful": f"{tmp_path}/d", "doubtful-below": 0.5,
-        "disk-cap": "1G", "web": 8000,
+        "disk-cap": "1G", "web": 8000, "zones": f"{tmp_path}/z.toml", "debounce-unknown": 9,
+        "save-snapshots": f"{tmp_path}/s",
     }  # fmt: skip
     flags = {"cascade": False, "gate": False, "json": True, "changes-only": True}
+    flags["send-snapshots"] = True
     lines = [f"{key} = {value!r}" for key, value in pairs.items()]
     lines += [f"{key} = {str(value).lower()}" for key, value in flags.items()]
     typed = [f"--{key}={value}" for key, value in pairs.items()]
@@ -63,6 +65,14 @@ def test_the_command_line_wins_wherever_it_stands(config):
         ("fps = nan", "fps: nan is not a finite"),
         ("threads = 1.5", "threads: .*not a valid integer"),
         ("json = 'no'", "json: must be true or false"),
+        ("explain = 'false'", "explain: .* Write true or false without quotes"),
+        ("camera = 'True'", "camera: .*in quotes"),
+        ("mqtt = 'off'", "mqtt: .*remove the line"),
+        ("csv = ''", "csv: .*remove the line"),
+        ("explain = 0", "explain: must be true or false.*not the number 0"),
+        ("mqtt = 1883", "mqtt: must be a text"),
+        ("[[zone]]\nname = 'a'", "file of their own"),
+        ("send-snapshots = true", "needs --mqtt or --webhook"),
         ("memory-budget = 'lots'", "memory-budget: 'lots' is not a size"),
         ("disk-cap = '1M'\ndisk_cap = '2M'", "set twice"),
         ("camera = 0\ninputs = 'a.jpg'", "not both"),

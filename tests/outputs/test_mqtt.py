@@ -8,9 +8,20 @@ import pytest
 from edge_nsvm.benchmarks.broker import Broker, Listener, reserved_port, wait_for
 from edge_nsvm.cameras import Outage
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.outputs.home_assistant import Sensor, state_payload
+from edge_nsvm.outputs.home_assistant import Sensor, state_payload, topic_keys
 from edge_nsvm.outputs.mqtt import Mqtt
-from tests.live.fakes import ODD_NAMES, ByBrightness, play, play_and_close
+from tests.live.fakes import (
+    ODD_NAMES,
+    ByBrightness,
+    Counting,
+    Inspecting,
+    bays,
+    grey,
+    jpeg_of,
+    lot,
+    play,
+    play_and_close,
+)
 from tests.support import program
 
 STATE, AVAILABILITY = "edge-nsvm/garage-door/state", "edge-nsvm/garage-door/availability"
@@ -74,6 +85,63 @@ def test_home_assistant_can_discover_the_sensor_and_tell_every_class_from_unknow
         hears(listener, config["state_topic"], payload)
         attributes = json.loads(listener.newest[config["json_attributes_topic"]])
         assert (attributes["state"], attributes["unknown"]) == (label, label is None)
+        assert attributes["label"] == label  # Home Assistant drops `state`.
+
+
+def entities(listener):
+    """What Home Assistant would show, by the entity's name."""
+    newest = dict(listener.newest)
+    configs = [
+        json.loads(text) for topic, text in newest.items() if topic.endswith("/config") and text
+    ]
+    assert len({config["unique_id"] for config in configs}) == len(configs)
+    assert len({config["device"]["identifiers"][0] for config in configs}) <= 1
+    return {config["name"]: newest.get(config.get("state_topic")) for config in configs}
+
+
+def shows(listener, expected):
+    wait_for(lambda: entities(listener) == expected)
+
+
+def test_zones_are_entities_of_one_device_with_totals_and_those_gone_are_removed(
+    port, broker, keep
+):
+    listener, zones = keep(Listener(port)), bays("Bay 1", "bay-1", "#/+")
+    with closing(Mqtt(f"127.0.0.1:{port}", "Garage door")) as output:
+        play([20], output)
+        shows(listener, {None: "closed"})
+        play([lot(20, 40, 40), lot(0, 40, 40)], output, zones=zones)
+        totals = {"Zones closed": "0", "Zones open": "2", "Unknown zones": "1"}
+        shows(listener, {"Bay 1": "None", "bay-1": "open", "#/+": "open", **totals})
+    play([20], keep(Mqtt(f"127.0.0.1:{port}", "Garage door")), zones=bays("Bay 1"))
+    shows(
+        listener, {"Bay 1": "closed", "Zones closed": "1", "Zones open": "0", "Unknown zones": "0"}
+    )
+    wait_for(
+        lambda: sum(t.endswith("/state") and bool(p) for t, p in dict(listener.newest).items()) == 1
+    )
+
+
+def test_counts_and_the_anomaly_score_are_numbers(output, port, keep, monkeypatch):
+    monkeypatch.setattr("edge_nsvm.outputs.mqtt._SCORE_INTERVAL_S", 0)
+    listener = keep(Listener(port))
+    play([20, 60], output, classifier=Counting())
+    shows(listener, {None: "bolt", "bolt": "3", "nut": "0"})
+    play([20, 60], output, classifier=Inspecting())
+    shows(listener, {None: "good", "Anomaly score": "0.60"})
+
+
+def test_the_picture_of_a_change_is_an_image_entity(broker, port, keep):
+    listener, pictures = keep(Listener(port)), []
+    listener.client.message_callback_add(
+        "edge-nsvm/x/snapshot", lambda *got: pictures.append(got[2].payload)
+    )
+    play([20, 40, 41], keep(Mqtt(f"127.0.0.1:{port}", "x", snapshots=True)))
+    wait_for(lambda: pictures[-1:] == [jpeg_of(grey(40))])
+    config = wait_for(
+        lambda: listener.newest.get("homeassistant/image/edge-nsvm-x/snapshot/config")
+    )
+    assert json.loads(config)["image_topic"] == "edge-nsvm/x/snapshot"
 
 
 def test_no_two_labels_share_a_payload_and_no_name_breaks_a_topic():
@@ -81,6 +149,7 @@ def test_no_two_labels_share_a_payload_and_no_name_breaks_a_topic():
     assert len({state_payload(label) for label in labels}) == len(labels)
     keys = {Sensor.named(name).key for name in ("猫", "犬", "a/+/#", "#", "Tür", "Tor")}
     assert len(keys) == 6
+    assert len(set(topic_keys(["a b", "a-b", "A_b", "猫", "#"]).values())) == 5
     assert all(key.replace("-", "").isalnum() and key.isascii() for key in keys)
 
 

@@ -1,5 +1,6 @@
 """The webhook, the command, the pins and systemd."""
 
+import base64
 import json
 import shlex
 import socket
@@ -20,13 +21,25 @@ from edge_nsvm.outputs.command import Command
 from edge_nsvm.outputs.gpio import Gpio
 from edge_nsvm.outputs.systemd import Systemd
 from edge_nsvm.outputs.webhook import Webhook
-from tests.live.fakes import ODD_NAMES, ByBrightness, play, play_and_close
+from tests.live.fakes import (
+    ODD_NAMES,
+    ByBrightness,
+    Counting,
+    Inspecting,
+    bays,
+    grey,
+    jpeg_of,
+    lot,
+    play,
+    play_and_close,
+)
 
 
 class Receiver(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.posts.append((body["state"], self.path, self.headers["Authorization"]))
+        self.server.bodies.append(body)
         self.server.answering.wait()
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 204)
         self.end_headers()
@@ -39,6 +52,7 @@ class Receiver(BaseHTTPRequestHandler):
 def receiving(port=0, statuses=()):
     with ThreadingHTTPServer(("127.0.0.1", port), Receiver) as server:
         server.posts, server.statuses, server.answering = [], list(statuses), threading.Event()
+        server.bodies = []
         server.answering.set()
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
@@ -57,6 +71,28 @@ def test_a_slow_webhook_holds_up_nothing_and_then_gets_only_the_newest_state():
         server.answering.set()
         wait_for(lambda: len(server.posts) == 2)
     assert [state for state, *_ in server.posts] == ["closed", None]
+
+
+def test_a_slow_webhook_gets_every_zones_newest_state_with_the_totals():
+    with receiving() as server, closing(Webhook(f"http://127.0.0.1:{server.server_port}")) as hook:
+        server.answering.clear()
+        play([lot(20, 20, 20), lot(20, 0, 40), lot(40, 0, 40)], hook, zones=bays("a", "b", "c"))
+        server.answering.set()
+    assert {body["zone"]: body["state"] for body in server.bodies} == {
+        "a": "open",
+        "b": None,
+        "c": "open",
+    }
+    last = server.bodies[-1]
+    assert (last["totals"], last["total_unknown"]) == ({"closed": 0, "open": 2}, 1)
+
+
+def test_a_webhook_gets_counts_and_the_picture_of_the_change():
+    with receiving() as server:
+        hook = Webhook(f"http://127.0.0.1:{server.server_port}", snapshots=True)
+        play_and_close([60], hook, classifier=Counting())
+    assert server.bodies[0]["counts"] == {"bolt": 3, "nut": 0}
+    assert base64.b64decode(server.bodies[0]["snapshot"]) == jpeg_of(grey(60))
 
 
 def test_a_dead_webhook_gets_the_state_when_it_returns_and_its_secrets_stay_out_of_logs(caplog):
@@ -93,6 +129,16 @@ def test_a_command_gets_the_label_as_data(label, tmp_path, monkeypatch, capfd):
     assert capfd.readouterr() == ("", f"{label}|0" if label else "|1")
     assert json.loads((tmp_path / "in").read_text())["state"] == label
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize(
+    ("classifier", "printed"),
+    [(Counting, "$(x)|2|\nb|7|\n"), (Inspecting, "$(x)||0.4000\nb||1.2000\n")],
+)
+def test_a_command_runs_for_each_zone_with_its_numbers(classifier, printed, capfd):
+    command = Command('echo "$EDGE_NSVM_ZONE|$EDGE_NSVM_COUNT|$EDGE_NSVM_ANOMALY"')
+    play_and_close([lot(40, 120)], command, classifier=classifier(), zones=bays("$(x)", "b"))
+    assert capfd.readouterr().err == printed
 
 
 def test_a_command_that_hangs_is_killed_and_the_next_state_still_runs(tmp_path, caplog):
@@ -139,8 +185,50 @@ def test_pins_follow_the_state_and_fall_when_it_is_not_known(pins):
     for event, levels in steps:
         play([event], gpio, classifier=classifier)
         assert (pins.pin(17).state, pins.pin(27).state) == levels
+    pin = pins.pin(17)
     gpio.close()
+    assert not pin.state
+
+
+def test_pins_are_left_pulled_down_also_once_gpiozero_has_tidied_up(pins, monkeypatch):
+    def close_as_lgpio_does(pin):
+        pin.function, pin.pull = "input", pin.info.pull or "floating"
+
+    monkeypatch.setattr(pins.pin_class, "close", close_as_lgpio_does)
+    gpio = Gpio(["closed=4", "closed=2"], ["closed"])  # Pin 2 has a pull-up on the board.
+    pin = pins.pin(4)
+    play_and_close([20], gpio)
+    pins.close()
+    for each in pins.pins.values():
+        each.close()
+    assert (pin.function, pin.pull, pin.state) == ("input", "down", False)
+
+
+def test_pins_fall_at_the_first_signal_and_stay_low(pins):
+    gpio = Gpio(["closed=17"], ["closed"])
+    play([20], gpio)
+    gpio.interrupt()
     assert not pins.pin(17).state
+    play([20], gpio)
+    assert not pins.pin(17).state
+
+
+def test_a_pin_follows_one_zone_or_any(pins):
+    zones, classes = bays("bay: 1", "b"), ("closed", "open")
+    gpio = Gpio(["bay: 1:open=17", "open=27"], {zone.name: classes for zone in zones})
+    for levels, expected in [((20, 20), (0, 0)), ((20, 40), (0, 1)), ((40, 20), (1, 1))]:
+        play([lot(*levels)], gpio, zones=zones)
+        assert (pins.pin(17).state, pins.pin(27).state) == expected
+    for text, cause in [("c:open=5", "no zone 'c'"), ("b:ajar=5", "zone 'b' has no class 'ajar'")]:
+        with pytest.raises(EdgeNsvmError, match=cause):
+            Gpio([text], {"b": classes})
+
+
+def test_a_pin_is_high_while_its_class_is_counted(pins):
+    gpio = Gpio(["nut=17", "nothing=27"], Counting().classes)
+    for level, expected in [(0, (0, 1)), (40, (0, 0)), (100, (1, 0))]:
+        play([level], gpio, classifier=Counting())
+        assert (pins.pin(17).state, pins.pin(27).state) == expected
 
 
 @pytest.mark.parametrize(

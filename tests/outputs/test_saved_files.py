@@ -1,6 +1,7 @@
 import csv
 import resource
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,9 +10,19 @@ from edge_nsvm.benchmarks.broker import wait_for
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.outputs.csv_file import CsvFile
 from edge_nsvm.outputs.doubtful import DoubtfulFrames, doubtful_frames
+from edge_nsvm.outputs.snapshots import Snapshots
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.pictures.images import read_image
-from tests.live.fakes import ODD_NAMES, ByBrightness, play, play_and_close
+from tests.live.fakes import (
+    ODD_NAMES,
+    ByBrightness,
+    Counting,
+    Inspecting,
+    bays,
+    lot,
+    play,
+    play_and_close,
+)
 
 UNSURE = ByBrightness(confidence=0.5)
 
@@ -34,6 +45,50 @@ def test_csv_is_appended_to_also_after_a_power_cut(tmp_path):
     path.write_bytes(path.read_bytes()[:-9])
     play_and_close([40, 40, 40, 20], CsvFile(path, changes_only=True))
     assert [row["label"] for row in rows(path)] == ["closed", "closed", "open", "closed"]
+
+
+@pytest.mark.parametrize("how", ["deleted", "renamed", "renamed and made anew", "emptied"])
+def test_rows_follow_the_path_when_the_file_is_rotated(tmp_path, how):
+    path, old = tmp_path / "log.csv", tmp_path / "log.csv.1"
+    with closing(CsvFile(path)) as output:
+        play([20], output)
+        if how == "deleted":
+            path.unlink()
+        elif "renamed" in how:
+            path.rename(old)
+        if how.endswith(("anew", "emptied")):
+            path.write_bytes(b"")
+        play([40, 40], output)
+    assert [row["label"] for row in rows(path)] == ["open", "open"]
+    assert not old.exists() or len(rows(old)) == 1
+
+
+def test_csv_gains_the_columns_of_zones_counts_and_anomalies(tmp_path):
+    path, (a, b) = tmp_path / "log.csv", bays("=a", "b")
+    own = {"zones": [a, replace(b, model=path)], "zone_classifiers": {path: Inspecting()}}
+    for _ in range(2):
+        play_and_close([lot(40, 150)], CsvFile(path), classifier=Counting(), **own)
+    columns = "zone", "count:bolt", "state_count:nut", "anomaly", "label"
+    assert [[row[column] for column in columns] for row in rows(path)] == 2 * [
+        ["'=a", "2", "0", "", "bolt"],
+        ["b", "", "", "1.5", "anomalous"],
+    ]
+
+
+def test_a_file_that_lacks_a_column_is_refused_at_the_start_and_left_alone_midway(tmp_path):
+    with closing(CsvFile(path := tmp_path / "log.csv")) as output:
+        play([20], output)
+        before = path.read_bytes()
+        play([20], output, classifier=Inspecting())
+    with pytest.raises(EdgeNsvmError, match="no column 'zone'"):
+        play_and_close([20], CsvFile(path), zones=bays("a"))
+    assert path.read_bytes() == before
+    assert [row["anomaly"] for row in rows(*tmp_path.glob("log-*.csv"))] == ["0.2"]
+
+
+def test_each_change_of_state_keeps_its_picture_under_the_cap(tmp_path):
+    play_and_close([20, 21, 40, 41, 0, 22], Snapshots(tmp_path, 3 * 4096, live=False))
+    assert [np.median(read_image(path)) for path in sorted(tmp_path.iterdir())] == [40, 0, 22]
 
 
 def test_another_csv_file_is_left_alone(tmp_path):

@@ -1,0 +1,81 @@
+"""The zones of a run and the classifiers that serve them, loaded together."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from edge_nsvm.cameras import adequate_area
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.live.settings import Settings
+from edge_nsvm.models.model import Model
+from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
+from edge_nsvm.outputs.addresses import pin_rules
+from edge_nsvm.zones import Zone, read_zones
+
+
+class Models:
+    """Each model is loaded once, however many zones use it, and not at all if none does.
+
+    `before_reading` is told each file that is about to be read.
+    """
+
+    def __init__(
+        self, settings: Settings, before_reading: Callable[[Path], object] = lambda _: None
+    ) -> None:
+        self.zones: tuple[Zone, ...] = ()
+        if settings.zones:
+            before_reading(settings.zones)
+            self.zones = read_zones(settings.zones)
+        self.by_path: dict[Path, Classifier] = {}
+        self._by_zone: dict[Zone | None, Classifier] = {}
+        with ExitStack() as opened:
+            for zone in self.zones or (None,):
+                path = (zone and zone.model) or settings.model_path
+                if path not in self.by_path:
+                    before_reading(path)
+                    self.by_path[path] = opened.enter_context(_open(path, zone, settings))
+                self._by_zone[zone] = self.by_path[path]
+            pin_rules(settings.gpio, self.classes)
+            self.close = opened.pop_all().close
+        self.default = self.by_path.get(settings.model_path)
+
+    @property
+    def classifiers(self) -> list[Classifier]:
+        return list(self.by_path.values())
+
+    @property
+    def classes(self) -> dict[str | None, tuple[str, ...]]:
+        """By the name of the zone, which is None for the whole frame."""
+        return {zone.name if zone else None: each.classes for zone, each in self._by_zone.items()}
+
+    @property
+    def buffer_bytes(self) -> int:
+        return sum(classifier.buffer_bytes for classifier in self.classifiers)
+
+    @property
+    def camera_area(self) -> int:
+        by_zone = self._by_zone.items()
+        return max(camera_area(each.model, [zone] if zone else []) for zone, each in by_zone)
+
+
+def camera_area(model: Model, zones: Sequence[Zone] = ()) -> int:
+    """The pixels to ask a camera for, so that the smallest zone still has enough for the model."""
+    share = min((zone.share for zone in zones), default=1.0)
+    return adequate_area(math.ceil(model.features.area / share), model.view)
+
+
+def _open(path: Path, zone: Zone | None, settings: Settings) -> Classifier:
+    try:
+        return Classifier(
+            path,
+            settings.threads,
+            kernels=settings.kernels,
+            unknown=DEFAULT_UNKNOWN if settings.unknown is None else settings.unknown,
+            cascade=settings.cascade,
+        )
+    except EdgeNsvmError as error:
+        if zone is None:
+            raise
+        raise EdgeNsvmError(f"{settings.zones}: zone '{zone.name}': {error}") from error
