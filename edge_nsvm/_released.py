@@ -20,6 +20,7 @@ MOVED = {
     "edge_nsvm.frames": "edge_nsvm.pictures.frames",
     "edge_nsvm.heatmap": "edge_nsvm.pictures.heatmap",
     "edge_nsvm.images": "edge_nsvm.pictures.images",
+    "edge_nsvm.live.record": "edge_nsvm.outputs.record",
     "edge_nsvm.memory": "edge_nsvm.common.memory",
     "edge_nsvm.model": "edge_nsvm.models.model",
     "edge_nsvm.model_file": "edge_nsvm.models.file",

@@ -52,6 +52,7 @@ _COMMANDS: Mapping[str, str | click.Command] = {
     "teach": "edge_nsvm.training.teach.command:teach",
     "evaluate": "edge_nsvm.training.evaluation.command:evaluate",
     "run": "edge_nsvm.cli.run:run",
+    "cut": "edge_nsvm.cli.cut:cut",
     "info": "edge_nsvm.cli.info:info",
     "export": LazyGroup("export", "Write a model for another runtime or for a device.", _EXPORTS),
     "bench": "edge_nsvm.benchmarks.bench.command:bench",

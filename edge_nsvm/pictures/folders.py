@@ -11,10 +11,6 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import note_inputs
 from edge_nsvm.pictures.images import is_image
 
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv"}
-    | {".flv", ".ogv", ".3gp", ".h264", ".h265", ".mjpeg", ".mjpg"}
-)
 JUNK_NAMES = frozenset(
     {"__macosx", "__pycache__", "@eadir", "#recycle", "$recycle.bin", "lost+found"}
     | {"system volume information", "thumbs.db", "desktop.ini", "icon\r"}

@@ -158,7 +158,7 @@ def test_files_typed_replace_the_camera_of_a_config_file(run, photos, tmp_path):
     [
         ([], "nothing to classify"),
         (["--camera", "absent.mp4"], "absent.mp4: no such camera or video file"),
-        (["--camera", __file__], "not a video"),
+        (["--camera", __file__], "not a photo or a video"),
         (["a.jpg", "--kernels", "abacus"], "abacus"),
     ],
 )
