@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.cli import run_command
-from edge_nsvm.features.extractor import SparseHistogram
 from edge_nsvm.training import Trained, train
 from edge_nsvm.training.datasets.folders import read_classes
 from edge_nsvm.training.estimators.export import as_matrix
@@ -20,6 +19,7 @@ from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.examples import Augmentation, read_examples
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.solver import Problem, nsvm
+from edge_nsvm.training.solver.packed import AnyHistogram
 from edge_nsvm.training.trainer import device_scores
 
 _SETS = ("scene15", "trashnet", "fmd")
@@ -28,7 +28,7 @@ _COSTS = (3.0, 30.0)
 
 
 def _exact_scores(
-    trained: Trained, problem: Problem, tests: Sequence[SparseHistogram]
+    trained: Trained, problem: Problem, tests: Sequence[AnyHistogram]
 ) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
     """Of the test photos, and of the trainer's held-out ones, which choose γ and C."""
     rows = as_matrix(problem.histograms, len(problem.prior))
