@@ -1,7 +1,6 @@
 """A real Mosquitto on loopback that can be killed and started again, and a client that listens."""
 
 import getpass
-import shutil
 import socket
 import subprocess
 import time
@@ -10,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
+from edge_nsvm.devices.programs import find_program
 
 _Value = TypeVar("_Value")
 
@@ -53,9 +52,7 @@ class Broker:
         self.start()
 
     def start(self) -> None:
-        program = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
-        if not program:
-            raise EdgeNsvmError("this needs a broker: sudo apt install mosquitto")
+        program = find_program("mosquitto")
         self.process = subprocess.Popen([program, "-c", self._config], stderr=subprocess.DEVNULL)
         wait_until_listening(self.port)
 

@@ -18,6 +18,7 @@ _DEBIAN_PACKAGES = {
     "mdir": "mtools",
     "mformat": "mtools",
     "mke2fs": "e2fsprogs",
+    "mosquitto": "mosquitto",
     "qemu-aarch64": "qemu-user",
     "qemu-arm": "qemu-user",
     "qemu-system-aarch64": "qemu-system-arm",

@@ -1,4 +1,7 @@
-"""Linear SVMs by dual coordinate descent, sixteen classes in each pass over the rows."""
+"""Linear SVMs by dual coordinate descent, sixteen classes in each pass over the rows.
+
+LIBLINEAR solves the same problem a class at a time, which is several times slower on splines.
+"""
 
 import warnings
 
