@@ -20,7 +20,7 @@ HEAT_MAP_SUFFIX = ".evidence.jpg"
 _log = logging.getLogger(__name__)
 
 
-def list_images(folder: Path) -> list[Path]:
+def list_images(folder: Path, *, below: bool = True) -> list[Path]:
     """The photos in `folder` and below, in name order with `2.jpg` before `10.jpg`.
 
     Links are followed, but no folder is entered twice and no link leads back up.
@@ -28,11 +28,22 @@ def list_images(folder: Path) -> list[Path]:
     # A broken link is listed, to be named as unreadable.
     photos = [
         path
-        for path in walk_files(folder)
+        for path in (walk_files if below else list_files)(folder)
         if is_image(path) and not path.name.endswith(HEAT_MAP_SUFFIX)
     ]
     note_inputs(photos)
     return photos
+
+
+def list_videos(folder: Path) -> list[Path]:
+    """The videos in `folder` and below, in the same order."""
+    videos = list(filter(is_video, walk_files(folder)))
+    note_inputs(videos)
+    return videos
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def walk_files(folder: Path) -> Iterator[Path]:
@@ -49,10 +60,6 @@ def list_folders(folder: Path) -> list[Path]:
 def list_files(folder: Path) -> list[Path]:
     """The files that a person put directly in `folder`, in name order."""
     return [folder / entry.name for entry in _entries(folder) if _is_file(entry)]
-
-
-def holds_files(folder: Path) -> bool:
-    return bool(list_files(folder))
 
 
 def is_junk(name: str) -> bool:

@@ -1,20 +1,43 @@
-"""A data set kept as one folder of photos per class."""
+"""The one reader of labelled photos, whatever their layout. docs/photos.md lists the layouts."""
 
 import logging
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import as_text, holds_files, list_folders, list_images
+from edge_nsvm.pictures.folders import (
+    composed,
+    list_folders,
+    list_images,
+    list_videos,
+    name_order,
+    walk_files,
+)
+from edge_nsvm.training.datasets.archives import is_archive, unpacked
+from edge_nsvm.training.datasets.label_choice import labels_from_files
+from edge_nsvm.training.datasets.labels import (
+    is_label_file,
+    labels_in_names,
+)
+from edge_nsvm.training.datasets.parts import (
+    SPLIT_NAMES,
+    Split,
+    archives_in,
+    children,
+    name_of,
+    part_of,
+    parts_in,
+    unwrap,
+)
 
-Split: TypeAlias = Literal["train", "test"]
+__all__ = ["SPLIT_NAMES", "Dataset", "Split", "part_folders", "read_classes", "split_folder"]
 
-SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
-    "train": ("train", "training"),
-    "test": ("test", "testing", "val", "valid", "validation"),
-}
-_LAYOUT = "Give a folder that holds one folder of photos per class, as photos/open/1.jpg"
+_LAYOUT = (
+    "Give a folder that holds one folder of photos per class, as photos/open/1.jpg, "
+    "or photos and a CSV file with the columns filename and label"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -25,60 +48,191 @@ class Dataset:
     paths: tuple[Path, ...]
     labels: tuple[int, ...]
     """Each path's index into `classes`."""
+    clips: tuple[tuple[Path, int], ...] = ()
+    """The videos in a training set's class folders, each with its label."""
 
 
-def read_classes(folder: Path, split: Split) -> Dataset:
-    """List the classes in `folder`, or in its `split` part where it holds `train/` and `test/`.
+class _Unlabelled(EdgeNsvmError):
+    """A part with no classes, as a competition's test photos are."""
 
-    Training needs two classes and a photo in each. A test set may lack classes.
+
+def read_classes(folder: Path, split: Split, known: Collection[str] = ()) -> Dataset:
+    """The classes in a folder, an archive or a file of labels, or in its `split` part.
+
+    Training needs two classes and a photo in each. A test set may lack classes: `known`, those of
+    the model, tells a lone class from a folder that wraps the set.
     """
-    folder = split_folder(folder, split)
-    photos = {path: list_images(path) for path in list_folders(folder)}
-    if not any(photos.values()):
-        cause = "the photos are not in class folders" if list_images(folder) else "no photos found"
-        raise EdgeNsvmError(f"{folder}: {cause}. {_LAYOUT}")
-    empty = [path for path, found in photos.items() if not found]
-    enough = len(photos) - len(empty) >= 2
-    for path in empty:
-        # A folder of notes is no class, but a bare one is a class that someone forgot to fill.
-        if split == "train" and not (enough and holds_files(path)):
-            raise EdgeNsvmError(
-                f"{path}: the class '{as_text(path.name)}' is empty. "
-                "Add photos to it, or remove the folder."
-            )
-        _log.warning("Skipped %s: it holds no photos", path)
-        del photos[path]
-    classes = tuple(as_text(path.name) for path in photos)
-    if split == "train" and len(classes) == 1:
-        (only,) = photos
-        remedy = f"If the classes are inside it, give {only}" if list_folders(only) else _LAYOUT
-        raise EdgeNsvmError(
-            f"{folder}: '{classes[0]}' is the only class, and training needs at least two. {remedy}"
-        )
-    return Dataset(
-        classes,
-        tuple(path for found in photos.values() for path in found),
-        tuple(label for label, found in enumerate(photos.values()) for _ in found),
-    )
+    known = set(map(composed, known))
+    if is_label_file(folder) and folder.is_file():
+        *trails, last = _trails(folder.parent, split, known)[:1]
+        files = [folder]
+    else:
+        *trails, last = _trails(unpacked(folder), split, known)
+        files = []
+    for trail in trails:
+        try:
+            return _read(folder, trail, split, files)
+        except _Unlabelled:
+            _log.warning("Skipped %s: its photos have no labels", trail[-1])
+    return _read(folder, last, split, files)
 
 
 def split_folder(folder: Path, split: Split) -> Path:
-    children = {path.name.lower(): path for path in list_folders(folder)}
-    parts = {
-        part: [children[name] for name in names if name in children]
-        for part, names in SPLIT_NAMES.items()
-    }
-    named = [*parts["train"], *parts["test"]]
-    # `train` beside `bus` and `car` is a class, and so is `valid` beside `invalid`.
-    only_parts = bool(named) and len(named) == len(children)
-    both_parts = all(parts.values()) and all(map(list_folders, named))
-    if not (only_parts or both_parts):
-        return folder
+    """The folder whose children are the classes of `split`."""
+    return _class_level(_trails(folder, split)[0])
+
+
+def part_folders(folder: Path) -> list[Path]:
+    """The same for every part, the training part first."""
+    parts = parts_in(unwrap(folder)[-1])
+    paths = [path for paths in parts.values() for path in paths if path.is_dir()] or [folder]
+    return [_class_level(unwrap(path)) for path in paths]
+
+
+def _class_level(trail: Sequence[Path]) -> Path:
+    """Folders that end in photos alone are one class, and not a wrapping."""
+    if children(trail[-1]):
+        return trail[-1]
+    return next((inner for outer, inner in pairwise(trail) if parts_in(outer)), trail[0])
+
+
+def _trails(folder: Path, split: Split, known: Collection[str] = ()) -> list[list[Path]]:
+    """The folders from `folder` down to each part that could serve, the preferred first."""
+    trail = unwrap(folder, known)
+    parts = parts_in(trail[-1])
+    named = {name_of(path) for paths in parts.values() for path in paths}
+    if not parts or named <= set(known):
+        return [trail]
     if not parts[split]:
-        if not list_folders(named[0]):
-            return folder
+        other = next(paths[0] for paths in parts.values() if paths)
         raise EdgeNsvmError(
-            f"{folder}: there is no {split}/ folder in it. To use {named[0]} instead, give that."
+            f"{trail[-1]}: there is no {split}/ folder in it. To use {other} instead, give that."
         )
-    _log.info("Using %s, as %s is split into parts", parts[split][0], folder)
-    return parts[split][0]
+    if split == "train" and len(parts[split]) > 1:
+        _log.warning("Skipped %s: only one training part is used", parts[split][1])
+    return [trail + unwrap(unpacked(part), known) for part in parts[split]]
+
+
+def _read(data: Path, trail: list[Path], split: Split, files: Sequence[Path]) -> Dataset:
+    folder = trail[-1]
+    by_child = {child: _photos(child) for child in children(folder)}
+    loose = list_images(folder, below=False)
+    photos = [*loose, *(photo for found in by_child.values() for photo in found)]
+    labels = labels_from_files(trail, split, photos, by_child, files)
+    if files and not labels:
+        raise EdgeNsvmError(f"{files[0]}: it gives no label for any photo in {folder}")
+    if not labels and not by_child and (labels := labels_in_names(photos)):
+        _log.info("Taking the classes from the names of the photos, such as %s", photos[0].name)
+    if labels:
+        return _dataset(data, split, labels)
+    if not by_child:
+        return _lone_class(trail, split, photos)
+    if folder != data and folder != unpacked(data):
+        _log.info("Using %s", folder)
+    _name_doubts(folder, split, by_child, loose)
+    by_child = _own_parts(by_child, split) or by_child
+    labels = {photo: name_of(child) for child, found in by_child.items() for photo in found}
+    # A phone's live photo comes with a video of the same name.
+    stems = {photo.with_suffix("") for photo in labels}
+    clips = {
+        clip: name_of(child)
+        for child in (by_child if split == "train" else ())
+        for clip in list_videos(unpacked(child))
+        if clip.with_suffix("") not in stems
+    }
+    _check_empty(folder, split, by_child, {*labels.values(), *clips.values()})
+    return _dataset(folder, split, labels, clips)
+
+
+def _photos(child: Path) -> list[Path]:
+    """Those in a folder or an archive, or failing that, in its archives."""
+    folder = unpacked(child)
+    return list_images(folder) or [
+        photo for path in walk_files(folder) if is_archive(path) for photo in _photos(path)
+    ]
+
+
+def _lone_class(trail: list[Path], split: Split, photos: Sequence[Path]) -> Dataset:
+    """The photos lie side by side in the trail's last folder."""
+    folder = _class_level(trail)
+    name = name_of(trail[-1])
+    if photos and name != name_of(folder) and not part_of(name):
+        return _dataset(folder, split, dict.fromkeys(photos, name))
+    cause = "the photos are not in class folders, and no file labels them"
+    raise _Unlabelled(f"{folder}: {cause if photos else 'no photos found'}. {_LAYOUT}")
+
+
+def _own_parts(by_child: Mapping[Path, list[Path]], split: Split) -> dict[Path, list[Path]]:
+    """For `glass/train`, `glass/test`, `paper/train` and so on. Empty for any other layout."""
+    chosen = {}
+    for child in by_child:
+        parts = parts_in(unpacked(child))
+        if not (parts and all(parts.values())):
+            return {}
+        chosen[child] = _photos(parts[split][0])
+    _log.info("Using the %s part of each class", split)
+    return chosen
+
+
+def _name_doubts(
+    folder: Path, split: Split, by_child: Mapping[Path, list[Path]], loose: Sequence[Path]
+) -> None:
+    if loose:
+        _log.warning(
+            "Skipped %d photos that are in no class folder, such as %s", len(loose), loose[0]
+        )
+    for path in archives_in(folder):
+        if path not in by_child:
+            _log.warning("Skipped %s: to make it a class, unpack it beside the others", path)
+    inside = {child: [name_of(c) for c in children(unpacked(child))] for child in by_child}
+    first, names = next(iter(inside.items()))
+    shared = len(names) > 1 and all(other == names for other in inside.values())
+    doubtful = [first] if shared and not all(map(part_of, names)) else []
+    doubtful += [c for c, held in inside.items() if len(held) > 1 and part_of(name_of(c))]
+    if doubtful and split == "train":
+        _log.warning(
+            "Warning: '%s' is taken as one class. If its folders (%s) are the classes, give %s",
+            name_of(doubtful[0]),
+            ", ".join(inside[doubtful[0]][:5]),
+            doubtful[0],
+        )
+
+
+def _check_empty(
+    folder: Path, split: Split, by_child: Collection[Path], classes: Collection[str]
+) -> None:
+    for path in dict.fromkeys([*list_folders(folder), *by_child]):
+        if name_of(path) in classes:
+            continue
+        # A folder of notes is no class, but a bare one is a class that someone forgot to fill.
+        if split == "train" and not (len(classes) > 1 and any(walk_files(unpacked(path)))):
+            raise EdgeNsvmError(
+                f"{path}: the class '{name_of(path)}' is empty. "
+                "Add photos to it, or remove the folder."
+            )
+        _log.warning("Skipped %s: it holds no photos", path)
+
+
+def _dataset(
+    place: Path, split: Split, photos: Mapping[Path, str], clips: Mapping[Path, str] | None = None
+) -> Dataset:
+    clips = clips or {}
+    classes = sorted({*photos.values(), *clips.values()}, key=name_order)
+    if not classes:
+        raise _Unlabelled(f"{place}: no photos found. {_LAYOUT}")
+    if split == "train" and len(classes) == 1:
+        raise EdgeNsvmError(
+            f"{place}: '{classes[0]}' is the only class, and training needs at least two. {_LAYOUT}"
+        )
+    spellings: dict[str, str] = {}
+    for name in classes:
+        if (other := spellings.setdefault(name.casefold().strip(), name)) != name:
+            _log.warning("Warning: '%s' and '%s' are taken as two classes", other, name)
+    numbers = {name: number for number, name in enumerate(classes)}
+    paths = sorted(photos, key=lambda path: numbers[photos[path]])
+    return Dataset(
+        tuple(classes),
+        tuple(paths),
+        tuple(numbers[photos[path]] for path in paths),
+        tuple((clip, numbers[name]) for clip, name in clips.items()),
+    )

@@ -46,16 +46,20 @@ def read_lists(folder: Path) -> tuple[Labelled, Labelled]:
     return _labelled(classes, train), _labelled(classes, test)
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Each line that is not blank, after its place as `file:number`."""
+def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > _MAX_LIST_BYTES:
             raise EdgeNsvmError(f"{path}: a list may hold at most {_MAX_LIST_BYTES >> 20} MiB")
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise EdgeNsvmError(f"{path}: cannot read: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise EdgeNsvmError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, after its place as `file:number`."""
+    text = read_text(path)
     if not text.strip():
         raise EdgeNsvmError(f"{path}: the list is empty")
     for number, line in enumerate(text.split("\n"), 1):

@@ -56,7 +56,6 @@ def test_a_class_may_be_named_like_a_part(tmp_path, classes):
         ((), "train", "no photos found"),
         ((".",), "test", "not in class folders"),
         (("cats",), "train", "'cats' is the only class"),
-        (("photos/a", "photos/b"), "train", "If the classes are inside it, give .*photos"),
         (("train", "test"), "train", "train: the photos are not in class folders"),
         (("train/a", "train/b"), "test", "no test/ folder"),
     ],
@@ -77,7 +76,7 @@ def test_an_empty_class_stops_training_but_not_testing(tmp_path, caplog):
 
 def test_a_folder_of_notes_is_named_and_is_no_class(tmp_path, caplog):
     touch(fill(tmp_path, "a"), "notes/plan.txt")
-    with pytest.raises(EdgeNsvmError, match="'notes' is empty"):
+    with pytest.raises(EdgeNsvmError, match="'a' is the only class"):
         read_classes(tmp_path, "train")
     assert read_classes(fill(tmp_path, "b"), "train").classes == ("a", "b")
     assert "notes: it holds no photos" in caplog.text

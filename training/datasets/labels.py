@@ -1,0 +1,195 @@
+"""Labels that are kept in a file, or in the photos' own names, and not as folders."""
+
+import csv
+import io
+import json
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import note_inputs
+from edge_nsvm.pictures.folders import composed
+from edge_nsvm.training.datasets.lists import read_text
+from edge_nsvm.training.datasets.parts import part_of
+
+Table: TypeAlias = list[list[str]]
+
+_LABEL_COLUMNS = ("label", "labels", "class name", "class", "classes", "category", "target")
+_PART_COLUMNS = ("split", "set", "subset", "part", "data set", "dataset", "usage")
+_NO_LABEL = ("", "unlabeled", "unlabelled")
+_ONE_HOT = {
+    "0": False,
+    "0.0": False,
+    "false": False,
+    "": False,
+    "1": True,
+    "1.0": True,
+    "true": True,
+}
+_NAMED_PHOTO = re.compile(r"(.+)-!-\d+|([^\W\d][^.\d]*)\.(?!rf\.).+")
+"""The stems `glass-!-3` of a Teachable Machine project, and `cat.3` of Kaggle and Edge Impulse."""
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    photo: Path | None
+    labels: tuple[str, ...]
+    part: str
+    """A name such as `train` or `valid`, or empty."""
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    path: Path
+    rows: list[Row]
+    headed: bool
+    """Whether a heading says that its column holds labels."""
+
+
+class PhotoIndex:
+    """Finds a photo as tables name it: by any end of its path, in any case, with no suffix too."""
+
+    def __init__(self, photos: Iterable[Path]) -> None:
+        self._photos: dict[tuple[str, ...], Path | None] = {}
+        for photo in photos:
+            *folders, name = _path_parts(str(photo))[-4:]
+            for last in {name, name.rpartition(".")[0] or name}:
+                for start in range(len(folders) + 1):
+                    key = (*folders[start:], last)
+                    self._photos[key] = None if key in self._photos else photo
+
+    def find(self, name: str) -> Path | None:
+        parts = _path_parts(name)[-4:]
+        keys = (parts[start:] for start in range(len(parts)))
+        return next((self._photos[key] for key in keys if key in self._photos), None)
+
+
+def is_label_file(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv") or path.name == "info.labels"
+
+
+def read_label_file(path: Path, photos: PhotoIndex) -> LabelFile | None:
+    """None if it names none of the photos, or gives no labels."""
+    note_inputs([path])
+    text = read_text(path)
+    try:
+        if path.name == "info.labels":
+            tables = [_edge_impulse_table(text)]
+        else:
+            tables = [_table(text, delimiter) for delimiter in ",;\t" if delimiter in text]
+    except (csv.Error, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise EdgeNsvmError(f"{path}: cannot read the labels: {error}") from error
+    # Whichever delimiter and column name the most photos are the right ones.
+    choices = [
+        (len({photos.find(cell) for cell in set(cells)} - {None}), -column, number)
+        for number, table in enumerate(tables)
+        if table and len(table[0]) > 1
+        for column, cells in enumerate(zip(*table, strict=True))
+    ]
+    found, column, number = max(choices, default=(0, 0, 0))
+    return _label_file(path, tables[number], -column, photos) if found else None
+
+
+def labels_by_photo(file: LabelFile, rows: Sequence[Row]) -> dict[Path, str]:
+    """The photos that have one label. All other rows are named."""
+    labels: dict[Path, set[str]] = {}
+    for row in rows:
+        if row.photo:
+            labels.setdefault(row.photo, set()).update(row.labels)
+    for cause, names in {
+        "are missing, or share their name": [row.name for row in rows if not row.photo],
+        "have no label": [photo.name for photo, given in labels.items() if not given],
+        "have several labels": [photo.name for photo, given in labels.items() if len(given) > 1],
+    }.items():
+        if names:
+            _log.warning(
+                "Skipped %d photos of %s that %s, such as %s",
+                len(names),
+                file.path,
+                cause,
+                names[0],
+            )
+    return {photo: min(given) for photo, given in labels.items() if len(given) == 1}
+
+
+def labels_in_names(photos: Sequence[Path]) -> dict[Path, str]:
+    """Empty unless every photo's name starts with a class, of two or more."""
+    labels = {}
+    for photo in photos:
+        if not (match := _NAMED_PHOTO.fullmatch(composed(photo.stem))):
+            return {}
+        labels[photo] = match[1] or match[2]
+    counts = Counter(labels.values())
+    return labels if len(counts) > 1 and len(labels) >= 2 * len(counts) else {}
+
+
+def _table(text: str, delimiter: str) -> Table:
+    """The rows that are not blank, all of one length."""
+    lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    rows = [[composed(cell).strip() for cell in line] for line in lines]
+    width = min(max(map(len, rows)), 1100)
+    return [(row + [""] * width)[:width] for row in rows if any(row)]
+
+
+def _edge_impulse_table(text: str) -> Table:
+    return [["path", "label", "split"]] + [
+        [
+            str(file["path"]),
+            composed(str(file["label"].get("label", ""))),
+            str(file.get("category")),
+        ]
+        for file in json.loads(text)["files"]
+    ]
+
+
+def _label_file(path: Path, table: Table, column: int, photos: PhotoIndex) -> LabelFile | None:
+    first = next(number for number, row in enumerate(table) if photos.find(row[column]))
+    # A title above the headings fills one cell, and a missing photo's name has a dot or a digit.
+    above = [n for n, row in enumerate(table[:first]) if sum(map(bool, row)) > 1]
+    headed = [n for n in above if not re.search(r"[.\d]", table[n][column])]
+    start = headed[-1] + 1 if headed else min(above, default=first)
+    header = table[start - 1] if headed else [""] * len(table[0])
+    body = [row for row in table[start:] if row[column] and row != header]
+    titles = [re.sub(r"[\W_]+", " ", title.lower()).strip() for title in header]
+    values = {n: {row[n].lower() for row in body} for n in range(len(header)) if n != column}
+    values = {n: cells for n, cells in values.items() if any(cells)}
+    splits = [n for n in values if titles[n] in _PART_COLUMNS and any(map(part_of, values[n]))]
+    # pandas numbers the rows in a column with no heading.
+    others = [n for n in values if n not in splits and (header[n] or not headed)]
+    named = [n for title in _LABEL_COLUMNS for n in others if titles[n] == title][:1]
+    flags = [n for n in others if headed and values[n] <= _ONE_HOT.keys()]
+    one_hot = len(flags) > 1 and not named
+    if not others:
+        return None
+    if not (named or one_hot or len(others) == 1):
+        raise EdgeNsvmError(
+            f"{path}: cannot tell which column holds the classes. Give it the heading 'label'"
+            + (f". The headings are: {', '.join(filter(None, header))}" if headed else "")
+        )
+
+    def read(row: list[str]) -> Row:
+        if one_hot:
+            labels = [header[n] for n in flags if _ONE_HOT[row[n].lower()]]
+        else:
+            labels = [row[(named or others)[0]]]
+        hints = [*(row[n] for n in splits), *_path_parts(row[column])[:-1][:1], path.stem]
+        return Row(
+            row[column],
+            photos.find(row[column]),
+            tuple(label for label in labels if label.lower() not in _NO_LABEL),
+            next((hint for hint in hints if part_of(hint) and hint not in labels), ""),
+        )
+
+    return LabelFile(path, [read(row) for row in body], bool(named) or one_hot)
+
+
+def _path_parts(name: str) -> tuple[str, ...]:
+    return tuple(p for p in re.split(r"[/\\]", composed(name).casefold()) if p not in ("", "."))
