@@ -35,17 +35,6 @@ def list_images(folder: Path, *, below: bool = True) -> list[Path]:
     return photos
 
 
-def list_videos(folder: Path) -> list[Path]:
-    """The videos in `folder` and below, in the same order."""
-    videos = list(filter(is_video, walk_files(folder)))
-    note_inputs(videos)
-    return videos
-
-
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
-
-
 def walk_files(folder: Path) -> Iterator[Path]:
     """The files that a person put in `folder` and below, in the order of `list_images`."""
     above = {parent.resolve() for parent in folder.absolute().parents}

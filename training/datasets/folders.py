@@ -11,11 +11,11 @@ from edge_nsvm.pictures.folders import (
     composed,
     list_folders,
     list_images,
-    list_videos,
     name_order,
     walk_files,
 )
 from edge_nsvm.training.datasets.archives import is_archive, unpacked
+from edge_nsvm.training.datasets.clips import list_videos
 from edge_nsvm.training.datasets.label_choice import labels_from_files
 from edge_nsvm.training.datasets.labels import (
     is_label_file,

@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias
 
 from edge_nsvm.pictures.folders import (
     composed,
-    is_video,
     list_files,
     list_folders,
     name_order,
@@ -15,6 +14,7 @@ from edge_nsvm.pictures.folders import (
 )
 from edge_nsvm.pictures.images import is_image
 from edge_nsvm.training.datasets.archives import archive_stem, is_archive, unpacked
+from edge_nsvm.training.datasets.clips import is_clip
 
 Split: TypeAlias = Literal["train", "test"]
 
@@ -124,4 +124,4 @@ def _read_name(name: str) -> tuple[str, str]:
 
 
 def _holds_photos(folder: Path) -> bool:
-    return any(is_video(path) or is_archive(path) or is_image(path) for path in walk_files(folder))
+    return any(is_archive(path) or is_image(path) or is_clip(path) for path in walk_files(folder))
