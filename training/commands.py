@@ -1,5 +1,6 @@
 """`edge-nsvm train` and `edge-nsvm demo`."""
 
+import logging
 import math
 import re
 from functools import partial
@@ -11,7 +12,7 @@ import click
 from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.files import check_writable
+from edge_nsvm.common.files import check_writable, refuse_input
 from edge_nsvm.common.memory import camera_bytes, format_size, parse_size, video_bytes
 from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.models.file import save_model
@@ -20,12 +21,14 @@ from edge_nsvm.pictures.frames import View
 from edge_nsvm.training import trainer
 from edge_nsvm.training.backbone import add_backbone, check_backbone
 from edge_nsvm.training.budget import LADDER, Budget, TradeOff, train_within
+from edge_nsvm.training.cautions import chance_level, dropped_view
 from edge_nsvm.training.datasets.folders import read_classes
 from edge_nsvm.training.demo import run_demo
 from edge_nsvm.training.profiles import PROFILE_NAMES, Profile
 from edge_nsvm.training.solver import Solver, nsvm
 from edge_nsvm.training.timing import FRAME_SIZE, cascade_time_ms, frame_time_ms, sample_frames
 
+_log = logging.getLogger(__name__)
 _PATH = click.Path(path_type=Path)
 
 
@@ -100,7 +103,7 @@ def train(
     cascade: bool,
     kernel: str,
 ) -> None:
-    """Learn the classes in DATA, which holds a folder of photos for each."""
+    """Learn the classes in DATA: a folder of photos for each, a downloaded set or its archive."""
     start, budgeted = perf_counter(), time_budget is not None or memory_budget is not None
     if cascade and not backbone:
         raise click.UsageError("--cascade needs --backbone")
@@ -114,6 +117,8 @@ def train(
         check_backbone(backbone)
         fuse = partial(add_backbone, backbone=backbone, cascade=cascade, progress=progress_bar)
     dataset = read_classes(data, "train")
+    refuse_input(output)
+    _warn(dropped_view(output, view))
 
     def train_words(profile: str | Profile) -> trainer.Trained:
         return trainer.train(
@@ -184,6 +189,12 @@ def _print_learned(trained: trainer.Trained, seconds: float) -> None:
         f"Validation accuracy: {trained.accuracy:.1%} "
         f"(the mean over classes, on {len(trained.held_out_scores)} held-out photos)"
     )
+    _warn(chance_level(trained.accuracy, model.photo_counts, len(trained.held_out_scores)))
+
+
+def _warn(caution: str | None) -> None:
+    if caution:
+        _log.warning("Warning: %s", caution)
 
 
 def _print_trade_off(trade_off: TradeOff, budget: Budget) -> None:

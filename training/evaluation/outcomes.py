@@ -45,7 +45,7 @@ class Outcomes:
 
 
 def classify_folder(data: Path, classifier: Classifier, progress: Progress = silent) -> Outcomes:
-    dataset = read_classes(data, "test")
+    dataset = read_classes(data, "test", classifier.classes)
     classes = tuple(classifier.classes)
     names = [as_taught(name, classes) for name in dataset.classes]
     if not set(names) & set(classes):
