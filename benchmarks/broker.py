@@ -74,8 +74,9 @@ class Listener:
         self.history: list[tuple[str, str]] = []
 
         def hear(client: Client, data: None, message: MQTTMessage) -> None:
-            self.history.append((message.topic, message.payload.decode()))
-            self.newest[message.topic] = message.payload.decode()
+            text = message.payload.decode(errors="replace")  # A snapshot is no text.
+            self.history.append((message.topic, text))
+            self.newest[message.topic] = text
 
         self.client = Client(CallbackAPIVersion.VERSION2)
         if login:

@@ -8,23 +8,25 @@ import importlib.util
 import json
 import math
 import os
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import click
 import numpy as np
 
-from edge_nsvm.cameras import adequate_area
 from edge_nsvm.cli import run_command
 from edge_nsvm.cli.run import check_config
 from edge_nsvm.common.boards import BOARDS, Board
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import MIB, camera_bytes, format_size, plan_memory
-from edge_nsvm.devices.installer.layout import HOME, MQTT_CA
+from edge_nsvm.devices.installer.layout import HOME, MQTT_CA, ZONES
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.live.job import output_needs
+from edge_nsvm.live.models import Models
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.models.file import load_model
-from edge_nsvm.outputs.addresses import pin_assignments
+from edge_nsvm.outputs.addresses import pin_rules
 
 _EXTRA_MODULES = {"gpio": "gpiozero", "mqtt": "paho.mqtt.client", "web": "aiohttp.web"}
 _WATCHDOG_S = 60
@@ -35,18 +37,40 @@ def spare_bytes(board: Board) -> int:
     return board.memory_mib * MIB // 2
 
 
-def _check_service(config: Path, settings: Settings, classes: tuple[str, ...]) -> None:
+def _check_service(config: Path, settings: Settings, models: Models) -> None:
     if settings.inputs or settings.frames:
         raise EdgeNsvmError(f"{config}: the service watches a camera: remove `inputs` and `frames`")
-    if strangers := set().union(*pin_assignments(settings.gpio).values()) - set(classes):
-        raise EdgeNsvmError(f"{config}: gpio names '{min(strangers)}', which the model lacks")
+    try:
+        pin_rules(settings.gpio, models.classes)
+    except EdgeNsvmError as error:
+        raise EdgeNsvmError(f"{config}: {error}") from error
 
 
-def _check_memory(settings: Settings, classifier: Classifier, board: Board) -> None:
-    area = adequate_area(classifier.model.features.area, classifier.model.view)
+def _zones(
+    config: Path, named: Path | None, given: Path | None, exporting: bool
+) -> tuple[Path | None, bool]:
+    """The zones file to test with, and whether it travels with the bundle.
+
+    As with a certificate, an absolute path in the configuration is the device's own file.
+    """
+    if named and named.is_absolute():
+        if given:
+            raise EdgeNsvmError(f"{config}: names zones on the device. Remove those or --zones")
+        return None if exporting and not named.exists() else named, False
+    if exporting:
+        return given or named, bool(given or named)
+    if named and not Path(ZONES).exists():
+        raise EdgeNsvmError(
+            f"{config}: zones: there are none. Copy zones.toml to the boot partition"
+        )
+    return (Path(ZONES), True) if Path(ZONES).exists() else (None, False)
+
+
+def _check_memory(settings: Settings, models: Models, board: Board) -> None:
+    area = models.camera_area
     needs = {
-        "classifier": classifier.buffer_bytes,
-        **output_needs(settings),
+        "classifier": models.buffer_bytes,
+        **output_needs(settings, len(models.zones)),
         "camera": camera_bytes(*((640, 480) if area <= 640 * 480 else (1280, 960))),
     }
     if (planned_bytes := plan_memory(None, needs)) > spare_bytes(board):
@@ -64,11 +88,12 @@ def _check_scores(model_path: Path, classifier: Classifier) -> None:
         raise EdgeNsvmError(f"{model_path}: its scores for a test frame are not finite")
 
 
-def _drop_in(settings: Settings, board: Board, own_ca: bool) -> str:
+def _drop_in(settings: Settings, board: Board, own_ca: bool, own_zones: bool) -> str:
     budget_bytes = settings.memory_budget_bytes or spare_bytes(board)
     options = [f"--memory-budget {budget_bytes}"]
     options += ["--camera"] if settings.camera is None else []
     options += [f"--mqtt-ca /{HOME}/current/{MQTT_CA}"] if own_ca else []
+    options += [f"--zones /{HOME}/current/{ZONES}"] if own_zones else []
     # Only frames feed the watchdog, so it must outlast the gap between them.
     watchdog_s = max(_WATCHDOG_S, math.ceil(3 / (settings.fps or math.inf)))
     return (
@@ -82,12 +107,15 @@ def _drop_in(settings: Settings, board: Board, own_ca: bool) -> str:
 @click.argument("config", type=Path)
 @click.argument("device", type=click.Choice(list(BOARDS)))
 @click.option("--exporting", is_flag=True, help="Leave out what only the device can tell.")
-def main(model_path: Path, config: Path, device: str, exporting: bool) -> None:
+@click.option("--zones", type=Path, help="When exporting: instead of the configuration's.")
+def main(
+    model_path: Path, config: Path, device: str, exporting: bool, zones: Path | None = None
+) -> None:
     """Print the service's settings and needs as JSON, or fail with the cause."""
     # From a relative name, the file's relative paths stay relative.
     settings, board = check_config(Path(os.path.relpath(config))), BOARDS[device]
-    model = load_model(model_path)
-    _check_service(config, settings, model.classes)
+    elsewhere = exporting and settings.zones and settings.zones.is_absolute()
+    zones, own_zones = _zones(config, settings.zones, zones, exporting)
 
     # A relative certificate travels with the bundle. An absolute one is the device's own.
     own_ca = settings.mqtt_ca is not None and not settings.mqtt_ca.is_absolute()
@@ -97,22 +125,26 @@ def main(model_path: Path, config: Path, device: str, exporting: bool) -> None:
             f"{config}: mqtt-ca: there is no {settings.mqtt_ca}. "
             "For a file on the boot partition, write /boot/firmware/NAME"
         )
-    has_backbone = model.backbone is not None
     if not exporting:
-        if has_backbone and importlib.util.find_spec("ai_edge_litert") is None:
+        if importlib.util.find_spec("ai_edge_litert") is None and load_model(model_path).backbone:
             raise EdgeNsvmError("a model with a backbone needs LiteRT. Export a bundle with it")
         for extra, module in _EXTRA_MODULES.items():
             if getattr(settings, extra):
                 importlib.import_module(module)
 
     kernels = None if exporting else settings.kernels
-    with Classifier(model, settings.threads, kernels=kernels, cascade=settings.cascade) as tested:
-        _check_memory(settings, tested, board)
-        _check_scores(model_path, tested)
+    tested = replace(settings, model_path=model_path, zones=zones, kernels=kernels, gpio=())
+    with closing(Models(tested)) as models:
+        # Pins may name zones that only the device has.
+        _check_service(config, tested if elsewhere else settings, models)
+        _check_memory(tested, models, board)
+        for path, classifier in models.by_path.items():
+            _check_scores(path, classifier)
     found = {
-        "drop_in": _drop_in(settings, board, own_ca),
-        "backbone": has_backbone,
+        "drop_in": _drop_in(settings, board, own_ca, own_zones),
+        "backbone": any(each.model.backbone for each in models.classifiers),
         "mqtt_ca": str(certificate) if own_ca else None,
+        "zones": str(zones) if own_zones else None,
     }
     click.echo(json.dumps(found))
 

@@ -30,6 +30,9 @@ _device_option = click.option(
 _config_option = click.option(
     "--config", type=_PATH, help="A TOML file of `run` options for the service."
 )
+_zones_option = click.option(
+    "--zones", type=_PATH, help="A zones file for the service. The models that it names go along."
+)
 _wheels_option = click.option(
     "--wheels",
     type=click.Path(path_type=Path, exists=True, file_okay=False),
@@ -41,6 +44,7 @@ _wheels_option = click.option(
 @model_option
 @_device_option
 @_config_option
+@_zones_option
 @releases_option
 @_wheels_option
 @click.option("-o", "--output", type=_PATH, help="[default: edge-nsvm-DEVICE.tar]")
@@ -48,6 +52,7 @@ def bundle(
     model_path: Path,
     device: str,
     config: Path | None,
+    zones: Path | None,
     release_names: tuple[str, ...],
     wheels: Path | None,
     output: Path | None,
@@ -56,7 +61,9 @@ def bundle(
     _clean_up_when_terminated()
     output = output or Path(f"edge-nsvm-{device}.tar")
     releases = [RELEASES[name] for name in dict.fromkeys(release_names)]
-    export_bundle(_deployment(model_path, device, config, wheels), output, releases, progress_bar)
+    export_bundle(
+        _deployment(model_path, device, config, zones, wheels), output, releases, progress_bar
+    )
     click.echo(f"Wrote {output}. Copy it to the Pi, and there run:")
     click.echo(f"  tar xf {shlex.quote(output.name)} && sudo {FOLDER}/install.sh")
 
@@ -66,6 +73,7 @@ def bundle(
 @model_option
 @_device_option
 @_config_option
+@_zones_option
 @_wheels_option
 @click.option("-o", "--output", type=_PATH, help="[default: edge-nsvm-DEVICE.img]")
 def image(
@@ -73,19 +81,22 @@ def image(
     model_path: Path,
     device: str,
     config: Path | None,
+    zones: Path | None,
     wheels: Path | None,
     output: Path | None,
 ) -> None:
     """Write an SD card image that classifies from its first boot."""
     _clean_up_when_terminated()
     output = output or Path(f"edge-nsvm-{device}.img")
-    export_image(_deployment(model_path, device, config, wheels), base, output, progress_bar)
+    export_image(_deployment(model_path, device, config, zones, wheels), base, output, progress_bar)
     click.echo(f"Wrote {output}. Flash it, connect the camera and switch on.")
     click.echo(f"To set a user or Wi-Fi, open {manifest_path(output)} in Raspberry Pi Imager 2.")
 
 
-def _deployment(model: Path, device: str, config: Path | None, wheels: Path | None) -> Deployment:
-    deployment = Deployment(model, BOARDS[device], wheels=wheels)
+def _deployment(
+    model: Path, device: str, config: Path | None, zones: Path | None, wheels: Path | None
+) -> Deployment:
+    deployment = Deployment(model, BOARDS[device], wheels=wheels, zones=zones)
     return replace(deployment, config=config) if config else deployment
 
 

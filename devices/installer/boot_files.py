@@ -1,15 +1,15 @@
-"""Models and configurations that a user has copied onto the boot partition."""
+"""Models, zones and configurations that a user has copied onto the boot partition."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .layout import BOOT, CONFIG, MODEL, STATUS, Device, InstallError
+from .layout import BOOT, CONFIG, MODEL, STATUS, ZONES, Device, InstallError
 from .storage import checksum, write_file
 
 # Notepad adds `.txt`, and Explorer hides it.
-_CONFIG_NAMES = (CONFIG, f"{CONFIG}.txt")
+_ROLES = {Path(role).name + end: role for role in (CONFIG, ZONES) for end in ("", ".txt")}
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,9 @@ class BootFiles:
 
     def _present(self) -> Mapping[Path, str]:
         return {
-            path: MODEL if path.suffix.lower() == ".nsvm" else CONFIG
+            path: _ROLES.get(path.name.lower(), MODEL)
             for path in sorted((self.device.root / BOOT).glob("[!.]*"))
-            if path.is_file()
-            and (path.suffix.lower() == ".nsvm" or path.name.lower() in _CONFIG_NAMES)
+            if path.is_file() and (path.suffix.lower() == ".nsvm" or path.name.lower() in _ROLES)
         }
 
 

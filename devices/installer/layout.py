@@ -9,6 +9,7 @@ MANIFEST = "bundle.json"
 CHECKSUMS = "SHA256SUMS"
 STATUS = "edge-nsvm-status.txt"
 MQTT_CA = "system/mqtt-ca.pem"
+ZONES = "system/zones.toml"
 DROP_IN = "release.conf"
 
 HOME = "opt/edge-nsvm"

@@ -21,13 +21,16 @@ def is_bundle(folder: Path) -> bool:
 
 def prepare_release(device: Device, source: Path, replacements: Mapping[str, Path]) -> Path:
     """Make a release of a bundle or of another release, without touching the one in use."""
+    system = list(source.glob("system/*"))
     if is_bundle(source):
-        wheels = [path for path in verified_files(source) if path.suffix == ".whl"]
-        runtime = install_runtime(device, wheels)
+        listed = verified_files(source)
+        runtime = install_runtime(device, [path for path in listed if path.suffix == ".whl"])
+        # Unpacked over an older bundle, it must not take over that one's zones.
+        system = [path for path in system if path in listed]
     else:
         runtime = (source / "runtime").resolve()
     paths = [source / name for name in (MODEL, CONFIG, MANIFEST, "install.sh")]
-    paths += sorted([*source.glob("installer/*.py"), *source.glob("system/*")])
+    paths += sorted([*source.glob("installer/*.py"), *system])
     files = {**{str(path.relative_to(source)): path for path in paths}, **replacements}
     folder = device.releases / f"{runtime.name}-{content_name(files.values())}"
     return make_folder(folder, partial(_fill, files, runtime))
@@ -52,7 +55,7 @@ def _fill(files: Mapping[str, Path], runtime: Path, folder: Path) -> None:
     for name, path in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         # The configuration may hold passwords.
-        (folder / name).touch({".sh": 0o755, ".toml": 0o640}.get(Path(name).suffix, 0o644))
+        (folder / name).touch(0o640 if name == CONFIG else 0o755 if name.endswith(".sh") else 0o644)
         shutil.copyfile(path, folder / name)
     (folder / "runtime").symlink_to(f"../../runtimes/{runtime.name}")
     (folder / DROP_IN).write_text(_self_test(folder), "utf-8")

@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from edge_nsvm import __version__
@@ -14,6 +15,7 @@ from edge_nsvm.devices.installer.storage import checksum
 from edge_nsvm.devices.releases import Release
 from edge_nsvm.devices.wheels import build_wheel, download_wheels
 from edge_nsvm.export.bundle.deployment import ASSETS, Deployment, Needs
+from edge_nsvm.zones import read_zones, write_zones
 
 _FORMAT = 1
 
@@ -36,6 +38,13 @@ def gather_bundle(
     }
     if needs.mqtt_ca:
         files[layout.MQTT_CA] = needs.mqtt_ca
+    zones = read_zones(needs.zones) if needs.zones else ()
+    models = dict.fromkeys(zone.model for zone in zones if zone.model)
+    packed = {path: f"system/zone-model-{number}.nsvm" for number, path in enumerate(models, 1)}
+    files |= {name: path for path, name in packed.items()}
+    # The installer expects a default model, also where every zone has its own.
+    if packed and not deployment.model.exists():
+        files[layout.MODEL] = next(iter(packed))
     for release in releases:
         step = f"Wheels for {release.name}"
         progress(step, 0, 2)
@@ -48,9 +57,14 @@ def gather_bundle(
     for name, path in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
+    names = [*files, layout.MANIFEST]
+    if zones:
+        moved = [replace(zone, model=zone.model and folder / packed[zone.model]) for zone in zones]
+        write_zones(moved, folder / layout.ZONES)
+        names.append(layout.ZONES)
     manifest = {"format": _FORMAT, "version": __version__, "device": deployment.board.name}
     (folder / layout.MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
-    sums = [f"{checksum(folder / name)}  {name}\n" for name in sorted([*files, layout.MANIFEST])]
+    sums = [f"{checksum(folder / name)}  {name}\n" for name in sorted(names)]
     (folder / layout.CHECKSUMS).write_text("".join(sums), "utf-8")
 
 

@@ -23,6 +23,8 @@ class Deployment:
     config: Path = ASSETS / "default-config.toml"
     wheels: Path | None = None
     """A folder with edge-nsvm's aarch64 wheels. Without it, they are cross-built."""
+    zones: Path | None = None
+    """A zones file, in place of any that `config` names."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,17 @@ class Needs:
     extras: tuple[str, ...]
     mqtt_ca: Path | None
     """A certificate that the configuration names, to be sent along."""
+    zones: Path | None = None
+    """A zones file to be sent along, with the models that it names."""
 
 
 def check_deployment(deployment: Deployment) -> Needs:
     """Run the device's self-test here."""
     # In a process of its own, since it measures its own memory.
     arguments = (deployment.model, deployment.config, deployment.board.name)
+    options = ["--exporting", *([f"--zones={deployment.zones}"] if deployment.zones else [])]
     done = subprocess.run(
-        [sys.executable, "-m", "edge_nsvm.devices.self_test", "--exporting", "--", *arguments],
+        [sys.executable, "-m", "edge_nsvm.devices.self_test", *options, "--", *arguments],
         capture_output=True,
         encoding="utf-8",
         errors="surrogateescape",
@@ -48,7 +53,7 @@ def check_deployment(deployment: Deployment) -> Needs:
     sys.stderr.write(done.stderr)
     found = json.loads(done.stdout)
     extras = (*_ALWAYS, "tflite") if found["backbone"] else _ALWAYS
-    return Needs(extras, found["mqtt_ca"] and Path(found["mqtt_ca"]))
+    return Needs(extras, *(found[key] and Path(found[key]) for key in ("mqtt_ca", "zones")))
 
 
 def check_output(output: Path, *inputs: Path) -> None:

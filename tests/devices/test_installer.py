@@ -15,7 +15,9 @@ from edge_nsvm.devices.releases import RELEASES, Release
 from edge_nsvm.export.bundle import Deployment
 from edge_nsvm.export.bundle.contents import gather_bundle
 from edge_nsvm.export.bundle.deployment import Needs
+from edge_nsvm.zones import read_zones, write_zones
 from tests.export.device_support import offline_wheels
+from tests.live.fakes import bays
 from tests.support import ROOT, program
 
 # The service starts unless its configuration says otherwise.
@@ -64,7 +66,7 @@ class Pi:
         deployment = replace(self._deployment, config=self._folder / "config.toml", **changes)
         folder = name or self._folder / f"bundle {len([*self._folder.iterdir()])}"
         release = release or ThisPython(**vars(RELEASES["bookworm"]))
-        gather_bundle(folder, deployment, [release], Needs((), None), silent)
+        gather_bundle(folder, deployment, [release], Needs((), None, deployment.zones), silent)
         return folder
 
     def run(self, folder, action="install", cut_at=0):
@@ -202,6 +204,26 @@ def test_files_copied_to_the_boot_partition_are_tested_then_taken_once(pi, model
 
     write_tree(pi.boot, {"a.nsvm": "", "b.nsvm": ""})
     assert "a.nsvm and b.nsvm are both new" in pi.power_on()
+
+
+def test_zones_come_with_a_bundle_or_from_the_boot_partition_and_go_with_the_next(
+    pi, model_path, tmp_path
+):
+    a, b = bays("a", "b")
+    write_zones([a, replace(b, model=model_path)], tmp_path / "lot.toml")
+    bundle = pi.bundle('gpio = "b:dots=17"', zones=tmp_path / "lot.toml")
+    assert pi.run(bundle).returncode == 0
+    assert "--zones /opt/edge-nsvm/current/system/zones.toml" in pi.read("release.conf")
+    installed = pi.current / "system/zones.toml"
+    assert installed.stat().st_mode & 0o777 == 0o644
+    assert read_zones(installed)[1].model.read_bytes() == model_path.read_bytes()
+
+    write_zones([b], pi.boot / "Zones.toml")
+    assert pi.power_on() == "In use: Zones.toml.\n"
+    assert read_zones(installed) == (b,)
+
+    assert pi.run(pi.bundle(name=bundle)).returncode == 0
+    assert "--zones" not in pi.read("release.conf")
 
 
 def test_uninstall_removes_all_but_the_account_and_its_data(pi):

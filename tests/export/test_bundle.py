@@ -11,8 +11,10 @@ from edge_nsvm.export.bundle import Deployment, export_bundle
 from edge_nsvm.models.file import save_model
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
+from edge_nsvm.zones import read_zones, write_zones
 from tests.backbone.networks import network
 from tests.export.device_support import offline_wheels
+from tests.live.fakes import bays
 from tests.support import edge_nsvm, program
 
 
@@ -58,6 +60,23 @@ def test_a_bundle_holds_all_that_either_release_needs_under_checksums(deployment
         assert archive.getmember("edge-nsvm-bundle/edge-nsvm.toml").mode == 0o600
 
 
+@pytest.mark.parametrize("by_option", [False, True])
+def test_zones_travel_with_their_models_and_need_no_default_one(deployment, tmp_path, by_option):
+    zones = [replace(zone, model=deployment.model) for zone in bays("a", "b")]
+    write_zones(zones, tmp_path / "lot.toml")
+    zoned = (
+        replace(deployment, zones=tmp_path / "lot.toml")
+        if by_option
+        else configured(deployment, tmp_path, 'zones = "lot.toml"')
+    )
+    export_bundle(replace(zoned, model=tmp_path / "absent.nsvm"), tmp_path / "out.tar")
+    subprocess.run(["tar", "xf", "out.tar"], cwd=tmp_path, check=True)
+    system = tmp_path / "edge-nsvm-bundle/system"
+    model = system / "zone-model-1.nsvm"
+    assert list(read_zones(system / "zones.toml")) == [replace(z, model=model) for z in zones]
+    assert model.read_bytes() == deployment.model.read_bytes()
+
+
 def test_a_model_with_a_backbone_brings_litert(deployment, photos, tmp_path):
     (tmp_path / "cnn.tflite").write_bytes(network(dtype="uint8"))
     fused = add_backbone(train(photos, profile="fast"), tmp_path / "cnn.tflite")
@@ -73,7 +92,8 @@ def test_a_model_with_a_backbone_brings_litert(deployment, photos, tmp_path):
         ("fsp = 5", "my settings.toml: unknown key 'fsp'"),
         ('memory-budget = "20M"', "least that would do"),
         ("frames = 5", "watches a camera"),
-        ('gpio = ["cats=17"]', "'cats', which the model lacks"),
+        ('gpio = ["cats=17"]', "my settings.toml: --gpio: the model has no class 'cats'"),
+        ('zones = "gone.toml"', "gone.toml: cannot read"),
         ('mqtt = "mqtts://localhost"\nmqtt-ca = "gone.crt"', "there is no .*gone.crt"),
     ],
 )
