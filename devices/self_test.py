@@ -19,7 +19,7 @@ from edge_nsvm.cli import run_command
 from edge_nsvm.cli.run import check_config
 from edge_nsvm.common.boards import BOARDS, Board
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.memory import MIB, camera_bytes, format_size, plan_memory
+from edge_nsvm.common.memory import MIB, camera_bytes, format_size, plan_memory, video_bytes
 from edge_nsvm.devices.installer.layout import HOME, MQTT_CA, ZONES
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.live.job import output_needs
@@ -66,12 +66,25 @@ def _zones(
     return (Path(ZONES), True) if Path(ZONES).exists() else (None, False)
 
 
+def _camera_bytes(source: str, area: int) -> int:
+    """With the library behind the camera. A stream's size is only known once it is opened."""
+    size = (640, 480) if area <= 640 * 480 else (1280, 960)
+    if "://" in source:
+        return video_bytes(*size, frames=3)
+    if source.startswith("rpicam"):
+        return 6 * size[0] * size[1]
+    # The first camera found may be a USB one. Picamera2 is taken to be as large as OpenCV, and
+    # many of its versions load PyAV too.
+    importlib.import_module("cv2")
+    return camera_bytes(*size) + (video_bytes(0, 0) if source.startswith("picamera2") else 0)
+
+
 def _check_memory(settings: Settings, models: Models, board: Board) -> None:
     area = models.camera_area
     needs = {
         "classifier": models.buffer_bytes,
         **output_needs(settings, len(models.zones)),
-        "camera": camera_bytes(*((640, 480) if area <= 640 * 480 else (1280, 960))),
+        "camera": _camera_bytes(settings.camera or "", area),
     }
     if (planned_bytes := plan_memory(None, needs)) > spare_bytes(board):
         raise EdgeNsvmError(

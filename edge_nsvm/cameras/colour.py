@@ -2,13 +2,13 @@
 
 from typing import cast
 
-import cv2
-
 from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
 
 def to_bgr(image: Image) -> Pixels:
     """`image` itself if it is BGR already, so copy the result to keep it past a frame's life."""
+    import cv2  # Not before it is needed: it takes more memory than all else in a run.
+
     if isinstance(image, YuvPlanes):
         size = image.y.shape[::-1]
         # OpenCV's I420 assumes video range. Its YCrCb is full range, like these planes.

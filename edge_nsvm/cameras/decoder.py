@@ -23,17 +23,17 @@ _ASSUMED_FPS = 25
 """For formats that hold no time at all, such as bare H.264."""
 _REORDERING_S = 0.5
 """Time that steps back further than this has started anew, as where two recordings are joined."""
-_MOST_FAULTS_IN_A_ROW = 100_000
+_MOST_FAULTS_IN_A_ROW = 10_000
 
 
 def open_container(
     url: str,
     admission: Admission,
-    format_name: str | None = None,
     timeouts_s: tuple[float, float] | None = None,
-    **options: str,
+    options: dict[str, str] | None = None,
+    format_name: str | None = None,
 ) -> InputContainer:
-    """Opening decodes a few frames, to learn the format."""
+    """Opening decodes a few frames, to learn the format. The time-outs are to open and to read."""
     return av.open(
         url,
         "r",
@@ -73,33 +73,17 @@ class Decoder:
             # Or the missing part of a JPEG would be made up.
             self._codec.options["err_detect"] = "explode"
         self.period_s = 1 / float(self._stream.guessed_rate or _ASSUMED_FPS)
-
-    @property
-    def is_still(self) -> bool:
-        """Whether this is a format of photos, of which there may yet be several in a row."""
-        name = self._container.format.name
-        return name == "image2" or name.endswith("_pipe")
-
-    @property
-    def is_joinable(self) -> bool:
-        """Whether recordings of this format play on when one is appended to another."""
-        flags = av.format.Flags
-        return bool(self._container.format.flags & (flags.ts_discont | flags.no_timestamps).value)
-
-    @property
-    def is_playlist(self) -> bool:
-        return self._container.format.name in ("hls", "dash")
-
-    @property
-    def duration_s(self) -> float:
+        self.duration_s = _duration_s(container, self._stream)
         """As the header has it, or 0."""
-        if self._stream.duration and self._stream.time_base:
-            return float(self._stream.duration * self._stream.time_base)
-        return (self._container.duration or 0) / av.time_base
-
-    @property
-    def declared_frames(self) -> int:
-        return self._stream.frames
+        self.declared_frames = self._stream.frames
+        name, flags = container.format.name, av.format.Flags
+        self.is_still = name == "image2" or name.endswith("_pipe")
+        """Whether this is a format of photos, of which there may yet be several in a row."""
+        self.is_playlist = name in ("hls", "dash")
+        self.is_joinable = bool(
+            container.format.flags & (flags.ts_discont | flags.no_timestamps).value
+        )
+        """Whether recordings of this format play on when one is appended to another."""
 
     def packets(self) -> Iterator[av.Packet]:
         """To the end, past damage. The last is empty, and brings out the frames held back."""
@@ -218,6 +202,12 @@ def _main_video(container: InputContainer) -> av.VideoStream:
     if stream.codec_context is None:
         raise EdgeNsvmError("FFmpeg has no decoder for its video")
     return stream
+
+
+def _duration_s(container: InputContainer, stream: av.VideoStream) -> float:
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    return (container.duration or 0) / av.time_base
 
 
 def _most_pixels(admission: Admission) -> int:

@@ -3,8 +3,9 @@
 import threading
 import time
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import av
 
@@ -92,19 +93,19 @@ class Stream(Device):
             else:
                 raise EdgeNsvmError("the stream has ended")
 
-    def _connect(self, *timeouts_s: float) -> Decoder:
-        url, admission, (answer_s, gap_s) = self._link.url, self._request.admission, timeouts_s
+    def _connect(self, answer_s: float, gap_s: float) -> Decoder:
+        url, admission = self._link.url, self._request.admission
+        connect = partial(open_container, url, admission, (answer_s, gap_s), _OPTIONS)
         try:
-            try:
-                container = open_container(url, admission, None, (answer_s, gap_s), **_OPTIONS)
-            except av.InvalidDataError:
-                if not url.lower().startswith("http"):
-                    raise
-                # Many small cameras get MJPEG's boundaries wrong. This goes by the JPEGs alone.
-                container = open_container(url, admission, "mjpeg", (answer_s, gap_s), **_OPTIONS)
+            with suppress(*[av.InvalidDataError] if url.lower().startswith("http") else []):
+                container = connect()
+                if container.format.name != "mpjpeg" or container.streams.video[0].width:
+                    return Decoder(container, admission, held_frames=3)
+                container.close()
+            # Many small cameras get MJPEG's framing wrong. This goes by the JPEGs alone.
+            return Decoder(connect("mjpeg"), admission, held_frames=3)
         except av.ExitError:
             raise EdgeNsvmError(f"gave no frame for {answer_s:g} s") from None
-        return Decoder(container, admission, held_frames=3)
 
     def _whole_frames(self, video: Decoder) -> Generator[None, None, None]:
         """After damage, frames are left out up to the next key frame, as they build on it."""

@@ -21,7 +21,9 @@ from edge_nsvm.power.energy import find_meters
 from edge_nsvm.power.health import UNDER_VOLTAGE
 from edge_nsvm.power.sampler import Sampler
 
-_BUILT_ON_NUMPY = ("numpy", "cv2", "simplejpeg", "picamera2")
+_NEEDED = {"numpy": "numpy", "cv2": "numpy opencv-python-headless", "av": "av"}
+"""Each module, and the packages that mend it."""
+_FROM_APT = ("simplejpeg", "picamera2")
 _OPENCV_PACKAGES = tuple(
     f"opencv{contrib}-python{headless}"
     for contrib in ("", "-contrib")
@@ -34,6 +36,10 @@ _ENOUGH_MIB = 128
 
 _COOL = "Fit a heat sink or a fan, or limit the rate with `run --fps`."
 _POWER = "Use the official power supply and a short cable, and give USB devices a powered hub."
+_ADD_METER = (
+    "To measure it, wire an INA219 into the supply, switch I2C on with `sudo raspi-config`, "
+    "and run: echo ina219 0x40 | sudo tee /sys/bus/i2c/devices/i2c-1/new_device"
+)
 _METER_ACCESS = {
     "rapl": "Run as root, or until the next boot: sudo chmod a+r /sys/class/powercap/*/energy_uj",
     "pi5-pmic": "Run `sudo adduser $USER video` and log in again.",
@@ -66,9 +72,8 @@ def run_checks(camera: str | None = None, root: Path = Path("/")) -> Iterator[Ch
 
 def check_numpy() -> Check:
     version = _version("numpy") or "of unknown version"
-    for module in _BUILT_ON_NUMPY:
-        needed = module in ("numpy", "cv2")
-        if (needed or util.find_spec(module)) and (fault := _import_fault(module)):
+    for module in (*_NEEDED, *_FROM_APT):
+        if (module in _NEEDED or util.find_spec(module)) and (fault := _import_fault(module)):
             finding = f"{module} does not load with NumPy {version}: {fault}"
             return Check("numpy", "error", finding, _import_fix(module))
     if (
@@ -140,7 +145,7 @@ def check_meter(root: Path) -> Check:
         return faults[0]
     with open_energy(root) as energy:
         finding = f"none found, so energy is {energy.take().basis}"
-    return Check("meter", "warning", finding, "To measure it, wire an INA219 into the supply.")
+    return Check("meter", "warning", finding, _ADD_METER)
 
 
 def check_throttling(root: Path) -> Check:
@@ -194,8 +199,8 @@ def _import_fault(module: str) -> str | None:
 
 
 def _import_fix(module: str) -> str:
-    if module in ("numpy", "cv2"):
-        return "Run: pip install --upgrade --force-reinstall numpy opencv-python-headless"
+    if module in _NEEDED:
+        return f"Run: pip install --upgrade --force-reinstall {_NEEDED[module]}"
     return (
         "apt's Picamera2 is built for the system's NumPy, which pip's now hides. "
         "Run `pip install --force-reinstall --no-deps simplejpeg`, or on Bookworm "

@@ -39,4 +39,7 @@ def hwmon_chips(root: Path) -> Iterator[tuple[str, Path]]:
 def shunt_note(path: Path) -> str:
     """Readings scale with the shunt that the driver assumes, which is often not the one fitted."""
     micro_ohms = read_word(path)
-    return f", taking the shunt as {int(micro_ohms) / 1e6:g} Ω" if micro_ohms.isdigit() else ""
+    if not micro_ohms.isdigit():
+        return ""
+    doubt = " (the driver's default at each boot; R100 is 0.1)" if micro_ohms == "10000" else ""
+    return f", taking the shunt as {int(micro_ohms) / 1e6:g} Ω{doubt}"
