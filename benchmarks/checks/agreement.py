@@ -5,7 +5,9 @@ import json
 import math
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import cv2
 
 from edge_nsvm.benchmarks.checks.patterns import train_patterns, write_patterns
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -13,8 +15,7 @@ from edge_nsvm.devices.programs import run_program
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.kernels import available_kernels, start_workers
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.pictures.frames import looked_at
-from edge_nsvm.pictures.images import read_image
+from edge_nsvm.pictures.frames import Pixels, looked_at
 
 _CLASSES = ("level", "rising", "upright", "falling")
 _PROFILES = ("fast", "balanced")
@@ -56,7 +57,8 @@ def _results(folder: Path, kernels: str) -> dict[str, Any]:
             model = classifier.model
             extractor = Extractor(model.features, model.vocabulary, start_workers(2, kernels))
             for path in sorted(folder.glob("photos/*/*.png")):
-                image = read_image(path)
+                # 32-bit Debian has OpenCV, but no Pillow that is new enough.
+                image = cast(Pixels, cv2.imread(str(path)))
                 histogram = extractor.extract(looked_at(image, model.view, False))
                 digest = hashlib.sha256(histogram.bins.tobytes() + histogram.values.tobytes())
                 result = classifier.classify(image)

@@ -95,15 +95,15 @@ class Stream(Device):
 
     def _connect(self, answer_s: float, gap_s: float) -> Decoder:
         url, admission = self._link.url, self._request.admission
-        connect = partial(open_container, url, admission, (answer_s, gap_s), _OPTIONS)
+        connect = partial(open_container, url, admission, (answer_s, gap_s))
         try:
             with suppress(*[av.InvalidDataError] if url.lower().startswith("http") else []):
-                container = connect()
+                container = connect(_OPTIONS)
                 if container.format.name != "mpjpeg" or container.streams.video[0].width:
                     return Decoder(container, admission, held_frames=3)
                 container.close()
             # Many small cameras get MJPEG's framing wrong. This goes by the JPEGs alone.
-            return Decoder(connect("mjpeg"), admission, held_frames=3)
+            return Decoder(connect({"probesize": "32"}, "mjpeg"), admission, held_frames=3)
         except av.ExitError:
             raise EdgeNsvmError(f"gave no frame for {answer_s:g} s") from None
 

@@ -117,14 +117,14 @@ def check_kernels(board: Board | None) -> Check:
 def check_camera(source: str | None) -> Check:
     try:
         from edge_nsvm.cameras import probe_camera
-    except (ImportError, ValueError) as error:
-        return Check("camera", "error", f"not checked: {error}", "Mend the numpy check first.")
-    try:
+
         probe = probe_camera() if source is None else probe_camera(source)
     except EdgeNsvmError as error:
         finding, _, remedy = str(error).partition(". ")
         fix = remedy or "Check the cable or the address, and close other programs that use it."
         return Check("camera", "warning" if source is None else "error", finding, fix)
+    except (ImportError, ValueError) as error:
+        return Check("camera", "error", f"not checked: {error}", "Mend the numpy check first.")
     return Check("camera", "ok", f"{probe.name} gives {probe.width}×{probe.height} frames")
 
 

@@ -41,7 +41,15 @@ class Ext4:
 
     def repair(self) -> None:
         """Replay the journal and mend what is safe to mend, as a boot would."""
-        self._run("e2fsck", "-f", "-p", success=(0, 1))
+        try:
+            self._run("e2fsck", "-f", "-p", success=(0, 1))
+        except EdgeNsvmError as error:
+            if "unsupported feature" not in str(error):
+                raise
+            raise EdgeNsvmError(
+                "its file system is newer than this machine's e2fsprogs. Trixie's needs version "
+                "1.47, which Debian 12 and Ubuntu 24.04 have"
+            ) from error
 
     def grow(self, size_bytes: int) -> None:
         os.truncate(self.path, size_bytes)
@@ -79,5 +87,11 @@ class Ext4:
     ) -> bytes:
         name = self.path.name + (f"?offset={self.offset_bytes}" if self.offset_bytes else "")
         return run_program(
-            tool, *options, name, folder=self.path.parent, stdin=stdin, success=success
+            tool,
+            *options,
+            name,
+            variables={"LC_MESSAGES": "C", "LANGUAGE": "C"},
+            folder=self.path.parent,
+            stdin=stdin,
+            success=success,
         )

@@ -19,6 +19,8 @@ LABELS_FILE = "labels.txt"
 _FEATURE_CONTENT = {0: np.uint8(1), 1: {}}
 _RGB_CONTENT = {0: np.uint8(2), 1: {0: np.int8(1)}}
 _AXIS_LABELS = {0: LABELS_FILE, 2: np.int8(2)}
+_NO_THRESHOLD = {0: np.uint8(3), 1: {0: np.finfo(np.float32).min}}
+"""A unit of score thresholding. Without one, the Task Library drops every score below 0."""
 
 
 def describe(description: str, input_name: str, outputs: Mapping[str, str]) -> bytes:
@@ -33,6 +35,7 @@ def describe(description: str, input_name: str, outputs: Mapping[str, str]) -> b
             TensorMetadataSlot.NAME: name,
             TensorMetadataSlot.DESCRIPTION: meaning,
             TensorMetadataSlot.CONTENT: _FEATURE_CONTENT,
+            TensorMetadataSlot.PROCESS_UNITS: [_NO_THRESHOLD],
             TensorMetadataSlot.FILES: [_AXIS_LABELS],
         }
         for name, meaning in outputs.items()

@@ -144,7 +144,7 @@ def test_a_web_page_is_named_as_no_stream():
 @pytest.mark.parametrize("reconnects", [False, True])
 def test_a_camera_that_grows_past_the_budget_ends_the_run_with_the_cause(reconnects):
     small, large = [JPEG] * 20, itertools.repeat(jpeg_of(marked(90, 1920, 1080)))
-    visits = iter([small, large] if reconnects else [itertools.chain(small, large)])
+    visits = iter([small, large, large] if reconnects else [itertools.chain(small, large)])
 
     def admit(needs_bytes):
         if needs_bytes > 8 * MIB:

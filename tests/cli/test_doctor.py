@@ -68,7 +68,7 @@ def test_picamera2s_clash_with_numpy_has_its_fix(tmp_path, monkeypatch, source, 
 )
 def test_packages_that_cannot_work_together_are_named(monkeypatch, packages, fix):
     monkeypatch.setattr(doctor, "_version", packages.get)
-    monkeypatch.setattr(doctor, "_BUILT_ON_NUMPY", ())
+    monkeypatch.setattr(doctor, "_import_fault", lambda module: None)
     check = doctor.check_numpy()
     assert fix in check.fix if fix else check.status == "ok"
 

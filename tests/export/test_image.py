@@ -168,6 +168,14 @@ def test_another_layout_is_refused(deployment, tmp_path, output, offset, content
     refused(deployment, base, output, cause)
 
 
+def test_a_file_system_too_new_for_e2fsprogs_is_named(deployment, tmp_path, output):
+    base = make_base(tmp_path)
+    root = f"{base}?offset={base_layout(base).root_start_bytes}"
+    subprocess.run([program("debugfs"), "-w", "-R", "feature FEATURE_C30", root], check=True)
+    with pytest.raises(EdgeNsvmError, match=r"base.img: .*e2fsprogs.* 1\.47"):
+        export_image(deployment, base, output)
+
+
 def test_a_truncated_or_damaged_base_is_refused(deployment, tmp_path, output):
     base, packed = make_base(tmp_path), tmp_path / "base.img.xz"
     whole = lzma.compress(base.read_bytes(), preset=0)
