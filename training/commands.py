@@ -26,6 +26,7 @@ from edge_nsvm.training.datasets.folders import read_classes
 from edge_nsvm.training.demo import run_demo
 from edge_nsvm.training.profiles import PROFILE_NAMES, Profile
 from edge_nsvm.training.solver import Solver, nsvm
+from edge_nsvm.training.teacher.options import prepare_teaching, teacher_options
 from edge_nsvm.training.timing import FRAME_SIZE, cascade_time_ms, frame_time_ms, sample_frames
 
 _log = logging.getLogger(__name__)
@@ -88,6 +89,7 @@ def _crop(text: str) -> tuple[float, float, float, float]:
 @click.option("--backbone", type=_PATH, help="A .tflite network whose features join the words.")
 @click.option("--cascade", is_flag=True, help="Run the backbone only where the words are unsure.")
 @click.option("--kernel", type=click.Choice(KERNELS), default=KERNELS[0], show_default=True)
+@teacher_options
 def train(
     data: Path,
     output: Path,
@@ -102,6 +104,9 @@ def train(
     backbone: Path | None,
     cascade: bool,
     kernel: str,
+    unlabelled: tuple[Path, ...],
+    teacher: str | None,
+    zones: Path | None,
 ) -> None:
     """Learn the classes in DATA: a folder of photos for each, a downloaded set or its archive."""
     start, budgeted = perf_counter(), time_budget is not None or memory_budget is not None
@@ -117,13 +122,19 @@ def train(
         check_backbone(backbone)
         fuse = partial(add_backbone, backbone=backbone, cascade=cascade, progress=progress_bar)
     dataset = read_classes(data, "train")
+    teach, lessons = prepare_teaching(unlabelled, teacher, zones, output, solver), {}
     refuse_input(output)
     _warn(dropped_view(output, view))
 
     def train_words(profile: str | Profile) -> trainer.Trained:
-        return trainer.train(
+        plain = trainer.train(
             dataset, profile=profile, seed=seed, view=view, solver=solver, progress=progress_bar
         )
+        if not teach:
+            return plain
+        taught = teach(plain)
+        lessons[plain.model.profile] = taught.summary()
+        return taught.trained
 
     if budgeted:
         time_ms, memory_bytes = (math.inf if b is None else b for b in (time_budget, memory_budget))
@@ -136,6 +147,8 @@ def train(
         trained = fuse(words) if fuse else words
     save_model(trained.model, output)
     _print_learned(trained, perf_counter() - start)
+    if teach:
+        click.echo(lessons[trained.model.profile])
     if trained is not words:
         click.echo(f"Without the backbone: {words.accuracy:.1%}")
     frames = sample_frames(trained)

@@ -23,6 +23,7 @@ from edge_nsvm.training.calibration import fit_svm_temperature, fit_temperature
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.datasets.depth import with_levels
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
+from edge_nsvm.training.datasets.frames import with_clip_frames
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.examples import Augmentation, Example, read_examples
 from edge_nsvm.training.folds import Fold, split
@@ -71,6 +72,7 @@ def train(
     require_range("the seed", seed, 0, 2**63)
     profile = find_profile(profile) if isinstance(profile, str) else profile
     dataset = data if isinstance(data, Dataset) else read_classes(Path(data), "train")
+    dataset = with_clip_frames(dataset, view, progress)
     _check_sizes(dataset, dataset.labels)
     features, classes = profile.features, len(dataset.classes)
 

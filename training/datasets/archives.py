@@ -82,6 +82,15 @@ def unpacked(path: Path) -> Path:
     return _unpack(path, (status.st_ino, status.st_size, status.st_mtime_ns))
 
 
+def scratch_folder() -> Path:
+    """A new temporary folder, which lasts until the program ends."""
+    # /tmp is in memory on many systems, Raspberry Pi OS among them.
+    on_disk = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
+    scratch = tempfile.mkdtemp(prefix="edge-nsvm-", dir="/var/tmp" if on_disk else None)
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    return Path(scratch)
+
+
 @cache
 def _unpack(path: Path, version: object) -> Path:
     limit_bytes = min(MAX_BYTES, _ANY_RATIO_BYTES + MAX_RATIO * path.stat().st_size)
@@ -89,11 +98,8 @@ def _unpack(path: Path, version: object) -> Path:
     allowance, depth = next(outer, (_Allowance(limit_bytes), 0))
     if depth == _MAX_NESTING:
         raise EdgeNsvmError(f"{path}: archives may lie {_MAX_NESTING} deep in each other, no more")
-    # /tmp is in memory on many systems, Raspberry Pi OS among them.
-    on_disk = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
-    scratch = tempfile.mkdtemp(prefix="edge-nsvm-", dir="/var/tmp" if on_disk else None)
-    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    folder = Path(scratch, path.name)
+    scratch = scratch_folder()
+    folder = scratch / path.name
     try:
         folder.mkdir()
         for member in _members(path, allowance):
@@ -104,7 +110,7 @@ def _unpack(path: Path, version: object) -> Path:
         if isinstance(error, _DAMAGE):
             cause = f"it is truncated or damaged ({error})"
         elif getattr(error, "errno", None) == errno.ENOSPC:
-            cause = f"{Path(scratch).parent} is full. Set TMPDIR to a folder with more room"
+            cause = f"{scratch.parent} is full. Set TMPDIR to a folder with more room"
         raise EdgeNsvmError(f"{path}: cannot unpack it: {cause}") from error
     _unpacked[folder] = allowance, depth + 1
     return folder

@@ -25,6 +25,7 @@ cdef extern from "solver.h" nogil:
         const float *diagonal
         const float *ridge
         const float *targets
+        int hinged
         float constant
         float *alphas
         float *roots
@@ -146,7 +147,7 @@ cdef class Rows:
         row, lanes = (self.count,), (self.count, LANES)
         cdef Dual dual = Dual(
             floats(kernel.prior, (self.bins,)), floats(kernel.along, row), floats(kernel.diagonal, row),
-            floats(kernel.ridge, row), floats(state.targets, lanes),
+            floats(kernel.ridge, row), floats(state.targets, lanes), state.hinged,
             kernel.constant, floats(state.alphas, lanes), floats(state.roots, (self.bins, LANES)),
             floats(state.totals, (2, LANES)),
         )

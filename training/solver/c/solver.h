@@ -34,7 +34,8 @@ typedef struct {
     const float *along;    /* [row] sum of prior * mean * sqrt(x) */
     const float *diagonal; /* [row] K(x, x) */
     const float *ridge;    /* [row] */
-    const float *targets;  /* [row][LANES], +1 or -1 */
+    const float *targets;  /* [row][LANES] */
+    int hinged;            /* The first rows have targets of +1 or -1; the rest, a squared loss. */
     float constant;        /* 1 + sum of prior * mean^2 */
     float *alphas;         /* [row][LANES], with the target's sign */
     float *roots;          /* [bin][LANES] */
