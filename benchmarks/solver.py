@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.cli import run_command
 from edge_nsvm.training import Trained, train
+from edge_nsvm.training.augmentations import USUAL, Augmentation
 from edge_nsvm.training.datasets.folders import read_classes
 from edge_nsvm.training.estimators.export import as_matrix
 from edge_nsvm.training.estimators.kernels import kernel_matrix, radial
 from edge_nsvm.training.estimators.svm import solve_precomputed
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
-from edge_nsvm.training.examples import Augmentation, read_examples
+from edge_nsvm.training.examples import read_examples
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.solver import Problem, nsvm
 from edge_nsvm.training.solver.packed import AnyHistogram
@@ -71,7 +72,7 @@ def _row(folder: Path) -> list[str]:
     trained, dataset = train(folder), read_classes(folder, "test")
     model = trained.model
     examples = read_examples(
-        Photos(dataset.paths), dataset.labels, model.features, model.vocabulary, False, 0
+        Photos(dataset.paths), dataset.labels, model.features, model.vocabulary, USUAL[:1], 0
     )
     tests = [example.histograms[Augmentation.ORIGINAL] for example in examples]
     problem = trained.recipe.problem(trained.examples, model.features, len(model.classes))

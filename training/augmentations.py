@@ -1,6 +1,9 @@
 """Augmentations of a photo, which teach a model what not to depend on."""
 
+from collections.abc import Iterator
+from enum import IntEnum
 from functools import cache
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
@@ -8,25 +11,92 @@ from numpy.typing import NDArray
 
 from edge_nsvm.pictures.frames import Pixels
 
-_MAX_JPEG_SIDE = 65500
+MAX_AUGMENTED_PHOTOS = 5_000
+"""Past this, augmentations would quadruple the memory and teach little."""
+EXTRA_PIXELS = 120 * 256 * 256
+"""The working pixels to spend on hazy and reframed photos, which small sets need most."""
+SMALL_AREA = 128 * 128
+TURNED_HISTOGRAMS = 6000
+_MAX_SIDE = 32_000
+"""Within what OpenCV can warp, and JPEG can hold."""
+
+
+class Augmentation(IntEnum):
+    ORIGINAL = 0
+    MIRRORED = 1
+    DEGRADED = 2
+    MIRRORED_DEGRADED = 3
+    HAZY = 4
+    REFRAMED = 5
+    MIRRORED_REFRAMED = 6
+    TURNED = 7
+
+
+Plan: TypeAlias = tuple[Augmentation, ...]
+"""What is made of each photo. It starts with the original, and may repeat a kind."""
+USUAL: Plan = tuple(Augmentation)[:4]
+
+
+def plan_for(photos: int, area: int, augment: bool = True, any_angle: bool = False) -> Plan:
+    plan = USUAL if augment and photos <= MAX_AUGMENTED_PHOTOS else USUAL[:1]
+    if any_angle:
+        # Shape words bear about 15° either way, so 30° steps cover every angle.
+        return plan + (Augmentation.TURNED,) * min(max(TURNED_HISTOGRAMS // photos, 3), 11)
+    if plan != USUAL:
+        return plan
+    extra = (Augmentation.HAZY, *(Augmentation.REFRAMED, Augmentation.MIRRORED_REFRAMED) * 4)
+    return plan + extra[: min(EXTRA_PIXELS // (photos * area), 9 if area < SMALL_AREA else 2)]
+
+
+def augmented(
+    pixels: Pixels, plan: Plan, area: int, random: np.random.Generator
+) -> Iterator[Pixels]:
+    """A picture for each entry of `plan`, for a model that works at `area` pixels."""
+    small = _shrunk(pixels, 3 * area) if max(plan) > max(USUAL) else pixels
+    for place, kind in enumerate(plan):
+        match kind:
+            case Augmentation.ORIGINAL | Augmentation.MIRRORED:
+                picture = pixels
+            case Augmentation.DEGRADED | Augmentation.MIRRORED_DEGRADED:
+                picture = degraded(pixels, area, random)
+            case Augmentation.HAZY:
+                exposed = cv2.convertScaleAbs(small, alpha=2 ** random.uniform(-0.8, 0.6))
+                picture = hazy(np.asarray(exposed, np.uint8), 0.5, random)
+            case Augmentation.REFRAMED | Augmentation.MIRRORED_REFRAMED:
+                picture = degraded(hazy(_trimmed(small, 0.25, random), 0.35, random), area, random)
+            case Augmentation.TURNED:
+                step = plan[: place + 1].count(kind) + random.uniform(-0.5, 0.5)
+                picture = turned(small, 360 * step / (plan.count(kind) + 1))
+        yield mirrored(picture) if kind.name.startswith("MIRRORED") else picture
 
 
 def mirrored(pixels: Pixels) -> Pixels:
     return pixels[:, ::-1]
 
 
+def turned(pixels: Pixels, degrees: float) -> Pixels:
+    """About the centre, within the same frame. Reflections fill the corners."""
+    height, width = pixels.shape[:2]
+    matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1)
+    # Cubic, since bilinear blur would tell turned photos from the frames that a model will see.
+    flags, border = cv2.INTER_CUBIC, cv2.BORDER_REFLECT
+    return np.asarray(cv2.warpAffine(pixels, matrix, (width, height), None, flags, border))
+
+
+def hazy(pixels: Pixels, least_contrast: float, random: np.random.Generator) -> Pixels:
+    """Through mist, or glare in the lens: a veil of warm or cold light lowers the contrast."""
+    contrast = least_contrast ** random.random()
+    veil = np.full(pixels.shape[2:], pixels.mean() * 2 ** random.uniform(-0.3, 0.6))
+    if pixels.ndim == 3:
+        veil *= 2 ** (random.uniform(-0.2, 0.2) * np.array([-1, 0, 1]))
+    table = np.add.outer(contrast * np.arange(256), (1 - contrast) * veil) + 0.5
+    return np.asarray(cv2.LUT(pixels, table.clip(0, 255).astype(np.uint8)[None]), np.uint8)
+
+
 def degraded(pixels: Pixels, area: int, random: np.random.Generator) -> Pixels:
     """The photo from a poorer camera: reframed, badly exposed, tinted, soft, noisy or blocky."""
-    height, width = pixels.shape[:2]
-    top, bottom, left, right = (random.uniform(0, 0.08, 4) * (height, height, width, width)).astype(
-        int
-    )
-    pixels = pixels[top : height - bottom, left : width - right]
-    scale = min(1.0, (2 * area / (height * width)) ** 0.5, _MAX_JPEG_SIDE / max(height, width))
-    size = max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
-    smooth = cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA
-    picture = cv2.resize(pixels, size, interpolation=smooth)
-    pixels_per_working_pixel = (size[0] * size[1] / area) ** 0.5
+    picture: Any = _shrunk(_trimmed(pixels, 0.08, random), 2 * area)
+    pixels_per_working_pixel = (picture.shape[0] * picture.shape[1] / area) ** 0.5
 
     if random.random() < 0.4:
         picture = cv2.GaussianBlur(
@@ -49,6 +119,22 @@ def degraded(pixels: Pixels, area: int, random: np.random.Generator) -> Pixels:
             cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], cv2.IMREAD_UNCHANGED)
         )
     return np.asarray(picture, np.uint8)
+
+
+def _trimmed(pixels: Pixels, most: float, random: np.random.Generator) -> Pixels:
+    """Less up to this share at each edge."""
+    height, width = pixels.shape[:2]
+    margins = random.uniform(0, most, 4) * (height, height, width, width)
+    top, bottom, left, right = margins.astype(int)
+    return pixels[top : height - bottom, left : width - right]
+
+
+def _shrunk(pixels: Pixels, area: int) -> Pixels:
+    height, width = pixels.shape[:2]
+    scale = min(1.0, (area / (height * width)) ** 0.5, _MAX_SIDE / max(height, width))
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    smooth = cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA
+    return np.asarray(cv2.resize(pixels, size, interpolation=smooth), np.uint8)
 
 
 @cache

@@ -51,7 +51,7 @@ def _crop(text: str) -> tuple[float, float, float, float]:
 @click.command()
 @click.argument("data", type=_PATH)
 @click.option("-o", "--output", type=_PATH, default=DEFAULT_MODEL, show_default=True)
-@click.option("--profile", type=click.Choice(PROFILE_NAMES), help="[default: balanced]")
+@click.option("--profile", type=click.Choice(PROFILE_NAMES), help="[default: by the photos' size]")
 @click.option(
     "--seed", type=click.IntRange(0), default=0, help="The same seed gives the same model."
 )
@@ -69,6 +69,7 @@ def _crop(text: str) -> tuple[float, float, float, float]:
     metavar="L,T,W,H",
     help="Then look at this part, in shares from 0 to 1.",
 )
+@click.option("--any-angle", is_flag=True, help="The things may lie turned by any angle.")
 @click.option(
     "--time-budget",
     type=_milliseconds,
@@ -98,6 +99,7 @@ def train(
     rotate: str,
     flip: bool,
     crop: tuple[float, float, float, float],
+    any_angle: bool,
     time_budget: float | None,
     memory_budget: int | None,
     device: str | None,
@@ -126,9 +128,15 @@ def train(
     refuse_input(output)
     _warn(dropped_view(output, view))
 
-    def train_words(profile: str | Profile) -> trainer.Trained:
+    def train_words(profile: str | Profile | None) -> trainer.Trained:
         plain = trainer.train(
-            dataset, profile=profile, seed=seed, view=view, solver=solver, progress=progress_bar
+            dataset,
+            profile=profile,
+            seed=seed,
+            view=view,
+            any_angle=any_angle,
+            solver=solver,
+            progress=progress_bar,
         )
         if not teach:
             return plain
@@ -143,7 +151,7 @@ def train(
         _print_trade_off(trade_off, budget)
         trained = words = trade_off.trained
     else:
-        words = train_words(profile or "balanced")
+        words = train_words(profile)
         trained = fuse(words) if fuse else words
     save_model(trained.model, output)
     _print_learned(trained, perf_counter() - start)
@@ -196,12 +204,13 @@ def _print_learned(trained: trainer.Trained, seconds: float) -> None:
     model = trained.model
     click.echo(
         f"Learned {len(model.classes)} classes from {sum(model.photo_counts)} photos "
-        f"in {seconds:.1f} s."
+        f"in {seconds:.1f} s, at the size '{model.profile}'."
     )
     click.echo(
         f"Validation accuracy: {trained.accuracy:.1%} "
         f"(the mean over classes, on {len(trained.held_out_scores)} held-out photos)"
     )
+    click.echo(trained.scope)
     _warn(chance_level(trained.accuracy, model.photo_counts, len(trained.held_out_scores)))
 
 

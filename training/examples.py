@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,17 +11,10 @@ from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training.augmentations import degraded, mirrored
+from edge_nsvm.training.augmentations import USUAL, Augmentation, Plan, augmented
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.solver.packed import PackedHistogram, pack
-
-
-class Augmentation(IntEnum):
-    ORIGINAL = 0
-    MIRRORED = 1
-    DEGRADED = 2
-    MIRRORED_DEGRADED = 3
 
 
 @dataclass(frozen=True)
@@ -30,9 +23,15 @@ class Example:
     """Its place among the photos given, unreadable ones included."""
     label: int
     histograms: tuple[PackedHistogram, ...]
-    """By `Augmentation`; perhaps the original alone."""
+    """The original's first."""
     fingerprint: NDArray[np.uint8]
     detail: int
+    plan: Plan = USUAL
+    """What each histogram is of."""
+
+    def of(self, *kinds: Augmentation) -> list[PackedHistogram]:
+        pairs = zip(self.plan, self.histograms, strict=False)
+        return [histogram for kind, histogram in pairs if kind in kinds]
 
 
 def read_examples(
@@ -40,19 +39,15 @@ def read_examples(
     labels: Sequence[int],
     features: FeatureSettings,
     vocabulary: Vocabulary,
-    augment: bool,
+    plan: Plan,
     seed: int,
 ) -> list[Example]:
     def read(extractor: Extractor, index: int, pixels: Pixels) -> Example:
-        histograms = [extractor.extract(pixels)]
-        detail = extractor.finder.detail()
-        if augment:
-            random = np.random.default_rng([seed, index])
-            poor, other = (degraded(pixels, features.area, random) for _ in range(2))
-            histograms += map(extractor.extract, (mirrored(pixels), poor, mirrored(other)))
-        return Example(
-            index, labels[index], tuple(map(pack, histograms)), fingerprint(pixels), detail
-        )
+        histograms = [pack(extractor.extract(pixels))]
+        detail, random = extractor.finder.detail(), np.random.default_rng([seed, index])
+        for picture in islice(augmented(pixels, plan, features.area, random), 1, None):
+            histograms.append(pack(extractor.extract(picture)))
+        return Example(index, labels[index], tuple(histograms), fingerprint(pixels), detail, plan)
 
     def new_extractor() -> Extractor:
         return Extractor(features, vocabulary, start_workers())

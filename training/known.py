@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from statistics import NormalDist
 from typing import TypeAlias
 
@@ -14,34 +15,53 @@ from edge_nsvm.features.fast import COLOURS
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Placement, Vocabulary
 from edge_nsvm.models.novelty import AXES, SHARES, Known, weighed
-from edge_nsvm.training.examples import Augmentation, Example
+from edge_nsvm.training.augmentations import SMALL_AREA, Augmentation, Plan
+from edge_nsvm.training.examples import Example
 from edge_nsvm.training.folds import Fold
 from edge_nsvm.training.outliers import outliers
 from edge_nsvm.training.solver.packed import AnyHistogram
 
 PROTOTYPES = 640
-MOST_ORIGINALS = 480
-"""Degraded photos are the other prototypes, so that poor light alone makes no outlier."""
+CLEAN_SHARE = 0.75
+"""The other prototypes are hazy or degraded, so that poor light alone makes no outlier."""
+SMALL_PROTOTYPES, SMALL_AXES = 128, 16
+"""For a small working size, where the full tables would take longer than the words."""
 NEIGHBOURS = 10
 REACH_POWER = 0.8
 SHRINKAGE = 0.005
 """An axis with this share of all the variance counts half."""
-OUTLIERS = 48
-OUTLIER_RIDGE = 5.0
+OUTLIERS = 96
+OUTLIER_RIDGE = 0.3
 OUTLIER_LOG_NOVELTY = 2.0
-SCORE_WEIGHT = 0.3
+SCORE_WEIGHT = 0.6
 BLANK_DETAIL = 1000
 """Or `NOISE_DETAIL` above a picture of one grey, if that is more."""
 NOISE_DETAIL = 500
 VARIED_PHOTOS = 600
 """This many distinct photos show by themselves how much later frames will vary."""
-ONE_SITTING = 0.2
-"""A squared distance between neighbours. A fixed camera gives 0.05, and varied photos 0.7."""
-_IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, "grain": 0.8}
+USUAL_SPREAD = 0.45
+"""The deviation of log novelty within one day, on which the few photos of a sitting lean."""
+OTHER_DAYS = 1.25
+"""How much wider than that it spreads over other days."""
+_IMPORTANCE = {
+    "shape": 2.0,
+    "contrast": 0.8,
+    "colour_shape": 0.6,
+    "colour_contrast": 0.4,
+    "tone": 2.5,
+    "grain": 1.2,
+}
 """Of each channel in the summary; the others have 1."""
+_DEVIATIONS = np.array([NormalDist().inv_cdf(1 - share) for share in SHARES])
 
 Indices: TypeAlias = NDArray[np.intp]
 Summaries: TypeAlias = NDArray[np.float32]
+
+
+def probes(plan: Plan) -> tuple[int, int]:
+    """The places in `plan` that set the limit: a photo as it is expected, and in other light."""
+    clean, poor = _prototype_places(plan)
+    return clean[len(clean) // 3], (poor or clean)[0]
 
 
 def learn_known(
@@ -52,57 +72,61 @@ def learn_known(
     distinct_photos: int,
     best_scores: NDArray[np.float64] | None,
 ) -> Known:
-    """`best_scores` is of each held-out photo and its last augmentation, with margins at ±1."""
+    """`best_scores` is of each held-out photo's two `probes`, with margins at ±1."""
     summariser, extractor = _Summariser(features), Extractor(features, vocabulary, start_workers())
     others = np.array([summariser.summary(extractor.extract(p)) for p in outliers(OUTLIERS)])
-    least_detail, histogram = _least_detail(examples, extractor), extractor.histogram
+    plan, small = examples[0].plan, features.area < SMALL_AREA
+    # A few photos, or frames of one still scene, are so alike that they would reject a change of
+    # light. So do many small crops of one day. The more so, the more the limit is that of held-out
+    # photos in other light.
+    doubt = 1.0 if Augmentation.HAZY in plan else max(0.0, 1 - distinct_photos / VARIED_PHOTOS)
+    least_detail, histogram = _least_detail(examples, extractor, doubt), extractor.histogram
     novelties = []
     for fold in folds:
-        meter = NoveltyMeter(histogram, _describe(fold.taught, summariser, others))
+        meter = NoveltyMeter(histogram, _describe(fold.taught, summariser, others, small))
         for example in fold.held_out:
-            # Its original and its last augmentation, which is the degraded one if there is any.
-            for augmentation in (example.histograms[Augmentation.ORIGINAL], example.histograms[-1]):
-                histogram.load(augmentation.bins, augmentation.values)
+            for place in probes(plan):
+                histogram.load(example.histograms[place].bins, example.histograms[place].values)
                 novelties.append(meter.novelty())
     if best_scores is not None:
         pairs = zip(novelties, best_scores.ravel(), strict=True)
         novelties = [weighed(novelty, score, SCORE_WEIGHT) for novelty, score in pairs]
-    originals, poorer = np.reshape(novelties, (-1, 2)).T
-    # A few photos, or frames of one still scene, are so alike that they would reject a change of
-    # light. So some of the degraded photos must pass too: the fewer the photos, the more of them.
-    scarcity = max(0.0, 1 - distinct_photos / VARIED_PHOTOS)
-    passing = (scarcity - 8 * np.array(SHARES)).clip(0)
-    limits = np.maximum(_limits(originals), np.quantile(poorer, passing) * (passing > 0))
-    known = _describe(examples, summariser, others)
-    # Photos that lie close together are from one sitting, and later frames differ more.
-    reach = float(np.median(known.reaches[: min(len(examples), MOST_ORIGINALS)]))
-    limits *= 1 + 0.4 * scarcity / (1 + reach ** (1 / REACH_POWER) / ONE_SITTING) ** 2
+    expected, poorer = np.log(np.maximum(novelties, 1e-9)).reshape(-1, 2).T
+    limits = _log_limits(expected)
+    limits += doubt * (_log_limits_of_other_days(poorer) - limits).clip(0)
     return replace(
-        known,
-        limits=limits.astype(np.float32),
+        _describe(examples, summariser, others, small),
+        limits=np.exp(limits).astype(np.float32),
         least_detail=least_detail,
         score_weight=0.0 if best_scores is None else SCORE_WEIGHT,
     )
 
 
-def _least_detail(examples: Sequence[Example], extractor: Extractor) -> int:
-    """Above a noisy wall's, unless a tenth of some class's photos have hardly more."""
+def _least_detail(examples: Sequence[Example], extractor: Extractor, doubt: float) -> int:
+    """Above a noisy wall's, unless a tenth of some class's photos have hardly more.
+
+    Such a class, as an empty parking bay is, may have half as much on a dull day.
+    """
     extractor.extract(np.full((64, 64), 128, np.uint8))
     flat = extractor.finder.detail()
     labels, details = np.array([(example.label, example.detail) for example in examples]).T
     tenths = (np.quantile(details[labels == c], 0.1, method="lower") for c in np.unique(labels))
-    faintest = int(min(tenths)) - flat
-    return min(max(BLANK_DETAIL, flat + NOISE_DETAIL), flat + faintest * 9 // 10 - 50)
+    faintest = int((min(tenths) - flat) * (0.9 - 0.3 * doubt))
+    return int(min(max(BLANK_DETAIL, flat + NOISE_DETAIL), flat + faintest - 50))
 
 
-def _limits(novelties: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Quantiles, and a log-normal's where there are too few photos to have seen that far out."""
-    logs, shares = np.log(np.maximum(novelties, 1e-9)), np.array(SHARES)
-    seen = np.quantile(logs, 1 - shares, method="higher")
-    spread = logs.std() * (1 + 4 / len(logs))
-    fitted = logs.mean() + spread * np.array([NormalDist().inv_cdf(1 - share) for share in SHARES])
+def _log_limits(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Quantiles, and a normal's where there are too few photos to have seen that far out."""
+    shares = np.array(SHARES)
+    seen = np.quantile(logs, 1 - shares)
+    fitted = logs.mean() + logs.std() * (1 + 4 / len(logs)) * _DEVIATIONS
     limits = np.where(shares * len(logs) < 5, np.maximum(seen, fitted), seen)
-    return np.asarray(np.exp(np.minimum.accumulate(limits)))
+    return np.asarray(np.minimum.accumulate(limits))
+
+
+def _log_limits_of_other_days(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A normal's quantiles, so that the limit moves smoothly with the share."""
+    return np.asarray(logs.mean() + OTHER_DAYS * (logs.std() * USUAL_SPREAD) ** 0.5 * _DEVIATIONS)
 
 
 def _pooled(placement: Placement) -> Indices | None:
@@ -139,23 +163,50 @@ class _Summariser:
         return np.sqrt(sums[:-1]).astype(np.float32) * self.gains
 
 
-def _describe(examples: Sequence[Example], summariser: _Summariser, others: Summaries) -> Known:
+def _prototype_places(plan: Plan) -> tuple[list[int], list[int]]:
+    """In `plan`, of the clean pictures and of the poor ones."""
+    clean, poor = (
+        [place for kind in kinds for place, made in enumerate(plan) if made == kind]
+        for kinds in (
+            (Augmentation.ORIGINAL, Augmentation.TURNED),
+            (Augmentation.HAZY, Augmentation.MIRRORED_DEGRADED),
+        )
+    )
+    return clean, poor
+
+
+def _prototypes(examples: Sequence[Example], count: int) -> list[tuple[Example, int]]:
+    """Photos, each with a place in its plan. In a large set no photo comes twice."""
     shuffled = [examples[i] for i in _classes_in_turn(examples, np.random.default_rng(0))]
-    last = len(examples[0].histograms) - 1
-    chosen = [(example, 0) for example in shuffled[: MOST_ORIGINALS if last else PROTOTYPES]]
-    if last:
-        # In a large set, they are of other photos than the originals.
-        later = shuffled[MOST_ORIGINALS:] + shuffled[:MOST_ORIGINALS]
-        chosen += [(example, last) for example in later[: PROTOTYPES - len(chosen)]]
+    clean, poor = _prototype_places(examples[0].plan)
+
+    def taken(places: list[int], skipped: int, most: int) -> list[tuple[Example, int]]:
+        order = shuffled[skipped:] + shuffled[:skipped]
+        pairs = (
+            (example, places[(turn + row) % len(places)])
+            for turn in range(len(places))
+            for row, example in enumerate(order)
+        )
+        return list(islice(pairs, most))
+
+    chosen = taken(clean, 0, int(CLEAN_SHARE * count) if poor else count)
+    return chosen + taken(poor, len(chosen), count - len(chosen))
+
+
+def _describe(
+    examples: Sequence[Example], summariser: _Summariser, others: Summaries, small: bool
+) -> Known:
+    chosen = _prototypes(examples, SMALL_PROTOTYPES if small else PROTOTYPES)
     summaries = np.array(
-        [summariser.summary(example.histograms[augmentation]) for example, augmentation in chosen],
-        np.float64,
+        [summariser.summary(example.histograms[place]) for example, place in chosen], np.float64
     )
     centre = summaries.mean(0)
     offsets = summaries - centre
 
     energies, mixes = np.linalg.eigh(offsets @ offsets.T)
-    kept = np.flatnonzero(energies > 1e-9)[::-1][: min(AXES, len(examples))]
+    kept = np.flatnonzero(energies > 1e-9)[::-1][
+        : min(SMALL_AXES if small else AXES, len(examples))
+    ]
     axes, shrink = np.zeros((len(centre), AXES)), np.ones(AXES)
     axes[:, : len(kept)] = offsets.T @ mixes[:, kept] / np.sqrt(energies[kept])
     shrink[: len(kept)] = (1 + energies[kept] / (SHRINKAGE * energies.sum())) ** -0.5

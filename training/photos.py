@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -13,8 +14,11 @@ import numpy as np
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.pictures.frames import Pixels, View, looked_at
-from edge_nsvm.pictures.images import read_image
+from edge_nsvm.pictures.images import decode_bytes, read_image
 from edge_nsvm.training.cores import usable_cores
+
+READING_BYTES = 96 << 20
+"""Large photos are read on fewer threads, down to one, to stay within this."""
 
 Tool = TypeVar("Tool")
 Outcome = TypeVar("Outcome")
@@ -29,6 +33,15 @@ class Photos:
     progress: Progress = silent
     unreadable: set[int] = field(default_factory=set)
     """Filled as they are met. Each is named once."""
+
+    @cached_property
+    def decode_bytes(self) -> int:
+        """The most that reading one of them takes."""
+        return max((decode_bytes(path)[0] for path in self.paths), default=0)
+
+    @property
+    def threads(self) -> int:
+        return max(1, min(usable_cores(), READING_BYTES // max(self.decode_bytes, 1)))
 
     def sample(self, count: int, seed: int) -> list[int]:
         chosen = np.random.default_rng(seed).permutation(len(self.paths))[:count]
@@ -55,7 +68,7 @@ class Photos:
             return work(local.tool, index, pixels)
 
         outcomes: dict[int, Outcome] = {}
-        with ThreadPoolExecutor(usable_cores()) as threads:
+        with ThreadPoolExecutor(self.threads) as threads:
             try:
                 visits = zip(indices, threads.map(visit, indices), strict=True)
                 for done, (index, outcome) in enumerate(visits, 1):

@@ -10,25 +10,30 @@ from numpy.typing import NDArray
 
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.features.settings import FeatureSettings
+from edge_nsvm.training.augmentations import Augmentation
 from edge_nsvm.training.calibration import calibrated_loss
-from edge_nsvm.training.cores import usable_cores
-from edge_nsvm.training.examples import Augmentation, Example
+from edge_nsvm.training.examples import Example
 from edge_nsvm.training.folds import Fold
+from edge_nsvm.training.memory import solver_threads
 from edge_nsvm.training.solver import Problem
 from edge_nsvm.training.solver._passes import Rows
 from edge_nsvm.training.solver.nsvm import quick_scores
 
-_TRUST = {
-    Augmentation.ORIGINAL: 2.0,
-    Augmentation.MIRRORED: 2.0,
-    Augmentation.DEGRADED: 0.2,
-    Augmentation.MIRRORED_DEGRADED: 0.2,
-}
-"""With more weight, degraded photos cost accuracy on clean ones and gain little on poor ones."""
-_AUGMENTATION_SAVINGS = {Augmentation.MIRRORED: 0.15, Augmentation.DEGRADED: 0.25}
-"""The share of the loss that leaving one out must save. They guard against what the
+_TRUST = {Augmentation.ORIGINAL: 2.0, Augmentation.MIRRORED: 2.0, Augmentation.TURNED: 2.0}
+_POOR_TRUST = 0.2
+"""Of the others. With more, they cost accuracy on clean photos and gain little on poor ones."""
+_SAVINGS = {Augmentation.MIRRORED: 0.15, Augmentation.DEGRADED: 0.25, Augmentation.REFRAMED: 0.4}
+"""The share of the loss that leaving an augmentation out must save. They guard against what the
 held-out photos may not show, so they go only where they clearly mislead: mirrored ones for "left"
-against "right", degraded ones for "light on" against "light off"."""
+against "right", degraded ones for "light on" against "light off", and reframed ones where the
+difference lies at an edge."""
+_PARTS = {
+    Augmentation.MIRRORED_DEGRADED: {Augmentation.MIRRORED, Augmentation.DEGRADED},
+    Augmentation.HAZY: {Augmentation.DEGRADED},
+    Augmentation.REFRAMED: {Augmentation.DEGRADED},
+    Augmentation.MIRRORED_REFRAMED: set(_SAVINGS),
+}
+"""An augmentation also goes where one that it includes misleads."""
 _LAYOUT_SAVINGS = {0.2: 0.01, 3.0: 0.03}
 
 
@@ -48,18 +53,16 @@ class Recipe:
                 and placement.block.rows * placement.block.columns > 1
             ):
                 prior[placement.bins.start : placement.bins.stop] = self.layout
+        made = examples[0].plan[: len(examples[0].histograms)]
+        trust = [_TRUST.get(kind, _POOR_TRUST) for kind in made if kind in self.augmentations]
         return Problem(
-            [
-                example.histograms[augmentation]
-                for example in examples
-                for augmentation in self.augmentations
-            ],
-            np.repeat([example.label for example in examples], len(self.augmentations)),
+            [histogram for example in examples for histogram in example.of(*self.augmentations)],
+            np.repeat([example.label for example in examples], len(trust)),
             classes,
             prior,
-            len(self.augmentations),
+            len(trust),
             tuple(placement.bins.start for placement in features.placements()),
-            tuple(_TRUST[augmentation] for augmentation in self.augmentations),
+            tuple(trust),
         )
 
 
@@ -68,19 +71,17 @@ def choose_recipe(
 ) -> Recipe:
     """Each choice is tried by itself against the originals alone, which is the quickest test."""
     labels = np.array([example.label for fold in folds for example in fold.held_out])
-    plain, available = Recipe((Augmentation.ORIGINAL,)), len(folds[0].taught[0].histograms)
-    augmentations = [
-        augmentation for augmentation in _AUGMENTATION_SAVINGS if augmentation < available
-    ]
+    plain, made = Recipe((Augmentation.ORIGINAL,)), sorted(set(folds[0].taught[0].plan))
+    tried = {kind: Recipe((Augmentation.ORIGINAL, kind)) for kind in _SAVINGS if kind in made}
     trials = [plain, *(replace(plain, layout=layout) for layout in _LAYOUT_SAVINGS)]
-    trials += [Recipe((Augmentation.ORIGINAL, augmentation)) for augmentation in augmentations]
+    trials += tried.values()
 
     def score(recipe: Recipe, fold: Fold) -> NDArray[np.float32]:
         held_out = Rows((e.histograms[Augmentation.ORIGINAL] for e in fold.held_out), features.bins)
         return quick_scores(recipe.problem(fold.taught, features, classes), held_out)
 
     losses: dict[Recipe, float] = {}
-    with ThreadPoolExecutor(usable_cores()) as threads:
+    with ThreadPoolExecutor(solver_threads(features, classes)) as threads:
         try:
             for trial, parts in [(t, threads.map(partial(score, t), folds)) for t in trials]:
                 progress("Choosing settings", len(losses), len(trials))
@@ -96,11 +97,6 @@ def choose_recipe(
     for layout, share in _LAYOUT_SAVINGS.items():
         if saves(trial := replace(plain, layout=layout), best, share):
             best = trial
-    kept = [
-        c
-        for c in augmentations
-        if not saves(plain, Recipe((Augmentation.ORIGINAL, c)), _AUGMENTATION_SAVINGS[c])
-    ]
-    if len(kept) == len(_AUGMENTATION_SAVINGS):
-        kept.append(Augmentation.MIRRORED_DEGRADED)
-    return replace(best, augmentations=(Augmentation.ORIGINAL, *kept))
+    misleading = {kind for kind, trial in tried.items() if saves(plain, trial, _SAVINGS[kind])}
+    kept = (kind for kind in made if not misleading & {kind, *_PARTS.get(kind, ())})
+    return replace(best, augmentations=tuple(kept))

@@ -19,25 +19,33 @@ from edge_nsvm.features.settings import FeatureSettings
 from edge_nsvm.models.machine import MAX_CLASSES, Machine, MachineScorer
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import View
+from edge_nsvm.training.augmentations import plan_for
 from edge_nsvm.training.calibration import fit_svm_temperature, fit_temperature
-from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.datasets.depth import with_levels
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
 from edge_nsvm.training.datasets.frames import with_clip_frames
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
-from edge_nsvm.training.examples import Augmentation, Example, read_examples
+from edge_nsvm.training.examples import Example, read_examples
 from edge_nsvm.training.folds import Fold, split
-from edge_nsvm.training.known import learn_known
+from edge_nsvm.training.known import learn_known, probes
+from edge_nsvm.training.memory import (
+    explaining_exhaustion,
+    fitting_plan,
+    release_freed,
+    solver_threads,
+)
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.profiles import Profile, find_profile
 from edge_nsvm.training.recipe import Recipe, choose_recipe
+from edge_nsvm.training.recordings import origins
+from edge_nsvm.training.sizes import candidates
 from edge_nsvm.training.solver import Solver, nsvm
 
 MAX_PHOTOS = 50_000
-MAX_AUGMENTED_PHOTOS = 5_000
-"""Past this, augmentations would quadruple the memory and teach little."""
 PHOTOS_TO_CHOOSE_BY = 500
 PHOTOS_TO_VALIDATE_BY = 1200
+LEAST_GAIN = 0.03
+"""In validation accuracy, for which a larger working size than the photos suggest is kept."""
 
 _WHOLE = View()
 _log = logging.getLogger(__name__)
@@ -52,6 +60,8 @@ class Trained:
     folds: Sequence[Fold]
     held_out_scores: NDArray[np.float64]
     """A row for each fold's held-out photos in turn, from a float16 model of the rest."""
+    scope: str = ""
+    """What validation held out, and so what its accuracy predicts, in a sentence."""
 
     @property
     def accuracy(self) -> float:
@@ -59,31 +69,53 @@ class Trained:
         return self.model.validation_accuracy
 
 
+@explaining_exhaustion()
 def train(
     data: str | os.PathLike[str] | Dataset,
     *,
-    profile: str | Profile = "balanced",
+    profile: str | Profile | None = None,
     seed: int = 0,
     view: View = _WHOLE,
+    any_angle: bool = False,
     solver: Solver = nsvm.solve,
     progress: Progress = silent,
 ) -> Trained:
-    """Learn from `data`, which holds a folder of photos per class."""
+    """Learn from `data`, which holds a folder of photos per class.
+
+    With no `profile`, the working size follows the photos. `any_angle` is for things that may lie
+    turned by any angle.
+    """
     require_range("the seed", seed, 0, 2**63)
     profile = find_profile(profile) if isinstance(profile, str) else profile
     dataset = data if isinstance(data, Dataset) else read_classes(Path(data), "train")
     dataset = with_clip_frames(dataset, view, progress)
     _check_sizes(dataset, dataset.labels)
-    features, classes = profile.features, len(dataset.classes)
+    photos = Photos(dataset.paths, with_levels(view, dataset.paths), progress)
+    first, *larger = [profile] if profile else candidates(dataset.paths, view)
+    trained = _train_at(first, dataset, photos, seed, any_angle, solver)
+    # Two standard errors of the difference, were all the first one's mistakes in dispute.
+    gain = max(LEAST_GAIN, 2 * ((1 - trained.accuracy) / len(trained.held_out_scores)) ** 0.5)
+    if larger and trained.accuracy + gain < 1:
+        _log.info("Trying the larger size '%s'", larger[0].name)
+        other = _train_at(larger[0], dataset, photos, seed, any_angle, solver)
+        if other.accuracy > trained.accuracy + gain:
+            return other
+    return trained
 
-    view = with_levels(view, dataset.paths)
-    photos = Photos(dataset.paths, view, progress)
+
+def _train_at(
+    profile: Profile, dataset: Dataset, photos: Photos, seed: int, any_angle: bool, solver: Solver
+) -> Trained:
+    features, classes, progress = profile.features, len(dataset.classes), photos.progress
+    plan = plan_for(len(dataset.paths), features.area, profile.augment, any_angle)
+    reading_bytes = photos.threads * photos.decode_bytes
+    plan = fitting_plan(plan, len(dataset.paths), classes, features, reading_bytes)
     vocabulary = profile.learn_vocabulary(features, photos, seed)
-    augment = profile.augment and len(dataset.paths) <= MAX_AUGMENTED_PHOTOS
-    examples = read_examples(photos, dataset.labels, features, vocabulary, augment, seed)
+    release_freed()
+    examples = read_examples(photos, dataset.labels, features, vocabulary, plan, seed)
     counts = _check_sizes(dataset, [example.label for example in examples])
 
-    parts = split(examples, seed)
+    parts = split(examples, seed, origins(dataset.paths, dataset.labels))
     for label in parts.lookalike_labels:
         _log.warning(
             "Most photos of '%s' are nearly alike, so validation flatters it. "
@@ -98,31 +130,33 @@ def train(
 
     def validate(fold: Fold) -> NDArray[np.float64]:
         machine = fit(fold.taught)
-        return np.stack([device_scores(machine, fold.held_out, features, c) for c in (0, -1)], 1)
+        places = (0, *probes(plan))
+        scores = {p: device_scores(machine, fold.held_out, features, p) for p in set(places)}
+        return np.stack([scores[place] for place in places], 1)
 
     has_margins = solver is nsvm.solve
     progress("Training", 0, len(folds) + 1)
-    with ThreadPoolExecutor(usable_cores()) as threads:
+    with ThreadPoolExecutor(solver_threads(features, classes)) as threads:
         try:
-            final = threads.submit(fit, examples)
+            validated, final = threads.map(validate, folds), threads.submit(fit, examples)
             scored = []
-            for part in threads.map(validate, folds):
+            for part in validated:
                 scored.append(part)
                 progress("Training", len(scored), len(folds) + 1)
-            best = np.vstack(scored).max(2) if has_margins else None
+            best = np.vstack(scored)[:, 1:].max(2) if has_margins else None
             known = learn_known(examples, folds, features, vocabulary, parts.distinct_photos, best)
             machine = final.result()
         finally:
             threads.shutdown(cancel_futures=True)
     progress("Training", len(folds) + 1, len(folds) + 1)
 
-    scores = np.vstack(scored)[:, Augmentation.ORIGINAL]
+    scores = np.vstack(scored)[:, 0]
     labels = np.array([example.label for fold in folds for example in fold.held_out])
     calibrate = fit_svm_temperature if has_margins else fit_temperature
     model = Model(
         classes=dataset.classes,
         profile=profile.name,
-        view=view,
+        view=photos.view,
         features=features,
         vocabulary=vocabulary,
         machine=machine,
@@ -132,7 +166,7 @@ def train(
         fingerprints=np.array([example.fingerprint for example in examples]),
         validation_accuracy=mean_class_accuracy(labels, scores.argmax(1)),
     )
-    return Trained(model, dataset, recipe, examples, folds, scores)
+    return Trained(model, dataset, recipe, examples, folds, scores, parts.scope(dataset.classes))
 
 
 def device_scores(

@@ -38,7 +38,7 @@ _NOT_DECODED = ("EPS", "WMF", "MPEG", "HDF5", "GRIB", "BUFR")
 _HELD_BYTES = {"WEBP": 13, "HEIF": 8, "AVIF": 10, "TIFF": 5, "JPEG2000": 20}
 """What a decoder holds for each pixel, beside Pillow's picture and the file. Measured."""
 _STRIP_PIXELS = 1 << 17
-_EXIF_ORIENTATION = 0x0112
+_EXIF_ORIENTATION, _EXIF_PHOTO, _EXIF_TAKEN = 0x0112, 0x8769, 0x9003
 
 
 def read_image(path: FilePath, *, levels: Levels | None = None, area: int | None = None) -> Pixels:
@@ -73,6 +73,18 @@ def image_size(path: FilePath) -> tuple[int, int]:
         # Pillow gives a TIFF's size upright already.
         turned = image.format != "TIFF" and _orientation(image) > 4
         return (image.height, image.width) if turned else image.size
+
+
+def exif_time(path: FilePath) -> str:
+    """When the photo was taken, as `2024:05:31 18:02:00`. Empty if it does not say."""
+    try:
+        with _opened(path) as image:
+            # Pillow would decode a whole PNG in search of EXIF data at its end.
+            if image.format == "PNG" and "exif" not in image.info:
+                return ""
+            return str(image.getexif().get_ifd(_EXIF_PHOTO).get(_EXIF_TAKEN, ""))
+    except EdgeNsvmError:
+        return ""
 
 
 def is_image(path: Path) -> bool:

@@ -9,7 +9,7 @@ import pytest
 from edge_nsvm import Classifier, EdgeNsvmError, View, load_model, read_image, save_model
 from edge_nsvm.models.file import model_bytes
 from edge_nsvm.training import train, trainer
-from edge_nsvm.training.examples import Augmentation
+from edge_nsvm.training.augmentations import Augmentation
 from tests.support import PATTERNS, edge_nsvm, photo, real_data, write_photos
 
 C_LOCALE = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

@@ -15,13 +15,13 @@ from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.models.machine import Machine
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training.augmentations import mirrored
+from edge_nsvm.training.augmentations import Augmentation, mirrored
 from edge_nsvm.training.backbone.head import Rows, validate_head
 from edge_nsvm.training.calibration import fit_temperature
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.duplicates import fingerprint, has_duplicate
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
-from edge_nsvm.training.examples import Augmentation, Example
+from edge_nsvm.training.examples import Example
 from edge_nsvm.training.folds import Fold
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.solver import Solver, nsvm
