@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import cast
@@ -24,6 +25,18 @@ _ASSUMED_FPS = 25
 _REORDERING_S = 0.5
 """Time that steps back further than this has started anew, as where two recordings are joined."""
 _MOST_FAULTS_IN_A_ROW = 10_000
+_HDR = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)
+"""HLG, which phones record, and HDR10. Both look pale and flat until they are tone-mapped."""
+
+
+class _ToneMapper(threading.local):
+    """Outlasts a file, as FFmpeg takes seconds to compute its table."""
+
+    def __init__(self) -> None:
+        self.reformatter = VideoReformatter()
+
+
+_tone_mapper = _ToneMapper()
 
 
 def open_container(
@@ -129,10 +142,9 @@ class Decoder:
     def to_bgr(self, buffer: Pixels | None = None) -> Pixels:
         """`frame` as a player shows it, in `buffer` if that fits."""
         frame = self.frame
-        # HLG is made to look right on any screen as it is. HDR10 looks grey until it is mapped.
-        mapped = frame.color_trc == ColorTrc.SMPTE2084
+        mapped = frame.color_trc in _HDR
         stretch = self._stream.sample_aspect_ratio or 1
-        converted = self._reformatter.reformat(
+        converted = (_tone_mapper.reformatter if mapped else self._reformatter).reformat(
             frame,
             width=max(1, round(frame.width * min(stretch, 2))),
             format="bgr24",
@@ -177,7 +189,7 @@ class Decoder:
             intra_only=codec.codec.intra_only,
             frames=self._held_frames,
             stretch=min(max(float(self._stream.sample_aspect_ratio or 1), 1), 2),
-            tone_mapped=codec.color_trc == ColorTrc.SMPTE2084,
+            tone_mapped=codec.color_trc in _HDR,
         )
         self._admission.ask(width, height, needs_bytes)
 

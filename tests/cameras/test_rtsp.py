@@ -60,14 +60,14 @@ def test_a_stream_with_a_password_is_read(codec, server, tmp_path):
     clip = encode(tmp_path / f"{codec}.mp4", [marked(120)] * 20, codec, gop_size=5, max_b_frames=0)
     with server[1](clip) as url, closing(Camera(url).frames()) as frames:
         for frame in itertools.islice(frames, 5):
-            assert frame.image[-1, -1] == pytest.approx([120] * 3, abs=5)
+            assert frame.image[-1, -1].tolist() == pytest.approx([120] * 3, abs=5)
             assert "hunter2" not in frame.source
 
 
 def test_a_key_frame_every_ten_seconds_is_waited_for(server, tmp_path):
     clip = encode(tmp_path / "rare.mp4", [marked(200)] * 100, options=LIVE, gop_size=100)
     with server[1](clip) as url, closing(Camera(url).frames()) as frames:
-        assert next(frames).image[-1, -1] == pytest.approx([200] * 3, abs=5)
+        assert next(frames).image[-1, -1].tolist() == pytest.approx([200] * 3, abs=5)
 
 
 def test_frames_follow_a_stream_that_grows_and_shrinks(server, tmp_path):
@@ -80,7 +80,7 @@ def test_frames_follow_a_stream_that_grows_and_shrinks(server, tmp_path):
     with server[1](joined(tmp_path / "both.ts", *parts)) as url:
         for frame in itertools.islice(Camera(url).frames(), 200):
             side = len(frame.image)
-            assert frame.image[-1, -1] == pytest.approx([shown[side]] * 3, abs=5)
+            assert frame.image[-1, -1].tolist() == pytest.approx([shown[side]] * 3, abs=5)
             sides += [side] * (sides[-1:] != [side])
             if len(sides) == 3:
                 return

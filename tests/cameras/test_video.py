@@ -28,14 +28,11 @@ def ffmpeg(*arguments):
     return subprocess.check_output(command, stdin=subprocess.DEVNULL)
 
 
-HLG = {"pix_fmt": "yuv420p10le", "color_trc": 18, "color_primaries": 9}
-
-
 @pytest.mark.parametrize(
     ("name", "codec", "settings"),
     [
         ("av1.mp4", "libsvtav1", {}),
-        ("hlg.mov", "libx265", HLG),
+        ("hevc.mov", "libx265", {"pix_fmt": "yuv420p10le"}),
         ("vp9.webm", "libvpx-vp9", {}),
         ("deep.mkv", "libx264", {"pix_fmt": "yuv444p10le"}),
         ("reordered.avi", "libx264", {}),
@@ -77,7 +74,20 @@ def test_colours_follow_the_videos_own_matrix_and_range(matrix, levels, tmp_path
     scale = f"format=rgb24,scale=out_color_matrix={matrix}:out_range={levels},format=yuv420p"
     source = "-f", "lavfi", "-i", "color=0x20C040:64x48:d=0.1,format=rgb24"
     ffmpeg(*source, "-vf", scale, "-colorspace", matrix, "-color_range", levels, tmp_path / "a.mp4")
-    assert next(video_frames(tmp_path / "a.mp4")).image[9, 9] == pytest.approx((64, 192, 32), abs=4)
+    assert next(video_frames(tmp_path / "a.mp4")).image[9, 9].tolist() == pytest.approx(
+        (64, 192, 32), abs=4
+    )
+
+
+def test_a_phones_hlg_video_gets_its_colours_back(tmp_path):
+    # As in BT.2408, an ordinary picture's white becomes 203 nits.
+    to_hlg = "zscale=min=gbr:rin=pc:tin=bt709:pin=bt709:p=bt2020:t=arib-std-b67:m=bt2020nc:npl=203"
+    source = "-f", "lavfi", "-i", "color=0xC08850:64x48:d=0.1,format=gbrp"
+    tags = "-color_trc", "arib-std-b67", "-color_primaries", "bt2020", "-colorspace", "bt2020nc"
+    ffmpeg(*source, "-vf", f"{to_hlg}:r=tv,format=yuv420p10le", *tags, clip := tmp_path / "hlg.mov")
+    assert next(video_frames(clip)).image[9, 9].tolist() == pytest.approx(
+        (0x50, 0x88, 0xC0), abs=12
+    )
 
 
 @pytest.mark.parametrize("name", ["damaged.mp4", "damaged.ts", "damaged.mkv"])
@@ -139,7 +149,7 @@ def test_samples_are_spread_evenly_and_most_frames_are_not_decoded(name, tmp_pat
     monkeypatch.setattr(Decoder, "frames", lambda *given: decoded.append(1) or frames(*given))
     samples = list(sample_video(clip, 10))
     assert [frame.index for frame in samples] == pytest.approx(range(0, 1000, 100), abs=21)
-    levels = [frame.image[-1, -1, 1] for frame in samples]
+    levels = [int(frame.image[-1, -1, 1]) for frame in samples]
     assert levels == pytest.approx([frame.index / 4 for frame in samples], abs=4)
     assert len(decoded) < 200 or name == "long.h264"
 
