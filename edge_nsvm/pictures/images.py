@@ -35,8 +35,9 @@ _JPEG = ("JPEG", "MPO")
 _CAMERA_FORMATS = (*_JPEG, "HEIF", "AVIF")
 _NOT_DECODED = ("EPS", "WMF", "MPEG", "HDF5", "GRIB", "BUFR")
 """Pillow only recognises these, or hands them to another program."""
-_HELD_BYTES = {"WEBP": 13, "HEIF": 8, "AVIF": 10, "TIFF": 5, "JPEG2000": 20}
+_HELD_BYTES = {"WEBP": 13, "HEIF": 5, "AVIF": 7, "TIFF": 5, "JPEG2000": 20}
 """What a decoder holds for each pixel, beside Pillow's picture and the file. Measured."""
+_OPENCV_BYTES = 20 << 20
 _STRIP_PIXELS = 1 << 17
 _EXIF_ORIENTATION, _EXIF_PHOTO, _EXIF_TAKEN = 0x0112, 0x8769, 0x9003
 
@@ -116,10 +117,13 @@ def decode_bytes(path: FilePath, area: int | None = None) -> tuple[int, int]:
             reduction, pixels = _reduction(image, area), image.width * image.height
             output = 3 * -(-image.width // reduction) * -(-image.height // reduction)
             # Pillow keeps colour in four bytes a pixel, and a pointer to each row.
-            held = 8 * image.height + 24 * max(_STRIP_PIXELS, reduction * image.width)
+            held = 8 * image.height + 32 * max(_STRIP_PIXELS, reduction * image.width)
             if image.format in _JPEG:
                 return held + 4 * output // 3 + max(output, _coefficient_bytes(image)), output
-            each = 4 + _HELD_BYTES.get(str(image.format), 0) + 12 * _is_deep(image)
+            each = 4 + _HELD_BYTES.get(str(image.format), 0)
+            if _is_deep(image):
+                each += 9
+                held += _OPENCV_BYTES * (image.mode[0] not in "IF")
             each += 4 * (image.has_transparency_data and image.mode != "RGBA")
             return held + each * pixels + Path(path).stat().st_size + output, output
     except EdgeNsvmError:

@@ -26,10 +26,12 @@ _MOST_SAMPLES = 1 << 16
 def to_eight_bits(samples: NDArray[Any], levels: Levels) -> Pixels:
     """Linear between the levels, and clipped beyond them. NaN is black."""
     low, high = levels
-    scaled = np.subtract(samples, low, dtype=np.float32)
-    scaled *= 256 / (high - low)
-    np.fmin(np.fmax(scaled, 0, out=scaled), 255, out=scaled)
-    return scaled.astype(np.uint8)
+    pixels = np.empty(samples.shape, np.uint8)
+    rows = _MOST_SAMPLES // samples[0].size + 1
+    for top in range(0, len(samples), rows):
+        scaled = (samples[top : top + rows].astype(np.float64) - low) * (256 / (high - low))
+        pixels[top : top + rows] = np.fmin(np.fmax(scaled, 0), 255)
+    return pixels
 
 
 def own_levels(samples: NDArray[Any]) -> Levels:

@@ -1,9 +1,11 @@
 import os
 
+import cv2
 import pytest
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import as_text, list_images
+from edge_nsvm.pictures.folders import as_taught, as_text, list_images
+from tests.support import photo
 
 
 def touch(folder, *names):
@@ -27,6 +29,21 @@ def test_what_other_programs_leave_is_no_photo(tmp_path):
     touch(tmp_path, ".ipynb_checkpoints/a.jpg", "__MACOSX/a.jpg", "@eaDir/a.jpg/thumb.jpg")
     os.mkfifo(tmp_path / "pipe.jpg")
     assert listed(tmp_path) == ["a.jpg"]
+
+
+def test_a_photo_is_found_by_its_content_whatever_its_name(tmp_path):
+    jpeg = cv2.imencode(".jpg", photo("dots", 0))[1].tobytes()
+    for name in ("no suffix", "photo.jpg_large", "a.evidence.jpg"):
+        (tmp_path / name).write_bytes(jpeg)
+    (tmp_path / "video.mjpeg").write_bytes(jpeg * 3)
+    (tmp_path / "notes").write_text("Taken on Monday: glass\n")
+    assert listed(tmp_path) == ["no suffix", "photo.jpg_large"]
+
+
+def test_a_class_is_matched_however_its_accents_are_stored():
+    assert as_taught("ge\u00f6ffnet", ["zu", "geo\u0308ffnet"]) == "geo\u0308ffnet"
+    assert as_taught("geo\u0308ffnet", ["ge\u00f6ffnet"]) == "ge\u00f6ffnet"
+    assert as_taught("offen", ["zu"]) == "offen"
 
 
 def test_a_hidden_folder_is_read_when_asked_for(tmp_path):

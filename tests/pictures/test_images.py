@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.images import decode_bytes, image_size, image_suffix, read_image
-from tests.support import real_data
+from tests.support import program, real_data
 
 BGR = cv2.resize(np.random.default_rng(0).integers(0, 255, (4, 6, 3), np.uint8), (192, 128))
 PHOTO = Image.fromarray(BGR[..., ::-1])
@@ -135,6 +135,7 @@ def test_only_large_jpegs_are_reduced_and_they_stay_upright(saved, kind, size, s
     assert_shows(cv2.resize(pixels, (128, 192)), PHOTO.convert("L").rotate(-90, expand=True))
 
 
+@pytest.mark.filterwarnings("ignore:Image size")
 def test_the_pixel_limit_is_applied_to_the_header_alone(saved):
     content = bytearray(encode(PHOTO, "PNG"))
     content[16:24] = struct.pack(">II", 20_000, 20_000)
@@ -176,6 +177,17 @@ def test_a_caller_that_needs_few_pixels_gets_at_least_those(saved, kind, area, s
     pixels = read_image(path, area=area)
     assert_shows(pixels, PHOTO.rotate(-90, expand=True).reduce(192 // shape[0]))
     assert pixels.nbytes == decode_bytes(path, area)[1]
+
+
+def test_an_iphones_heic_is_read_and_a_cut_one_is_named(saved, tmp_path):
+    PHOTO.save(tmp_path / "in.png")
+    subprocess.run(
+        [program("heif-enc"), "-q", "90", "in.png", "-o", "out"], cwd=tmp_path, check=True
+    )
+    content = (tmp_path / "out").read_bytes()
+    assert_shows(read_image(saved(content)), PHOTO)
+    with pytest.raises(EdgeNsvmError, match=r"猫\.JPG: .*truncated"):
+        read_image(saved(content[: len(content) // 2]))
 
 
 def test_a_strip_longer_than_a_classifier_takes_is_reduced(saved):
