@@ -17,6 +17,8 @@ from edge_nsvm.common.files import guarding_inputs, note_inputs, refuse_input
 
 _OUTPUT_FLAGS = {"--output", "--report", "--csv"}
 """Any other file that a command is given is an input."""
+_EDITED = {("teach", "--zones")}
+"""By command and option, the inputs that are there to be changed."""
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +37,10 @@ def guarded(command: click.Command, arguments: list[str]) -> click.Command:
             for parameter in command.params:
                 name = str(parameter.name)
                 paths = _paths(values.get(name) or typed.get(name) or defaults.get(name))
-                if _OUTPUT_FLAGS.intersection(parameter.opts):
+                if any(
+                    flag in _OUTPUT_FLAGS or (command.name, flag) in _EDITED
+                    for flag in parameter.opts
+                ):
                     outputs += paths
                 elif not isinstance(parameter.type, click.Choice):
                     note_inputs(paths)

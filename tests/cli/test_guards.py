@@ -1,12 +1,15 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
+import click
 import pytest
 from click.testing import CliRunner
 
 from edge_nsvm import EdgeNsvmError, load_model
-from edge_nsvm.cli import cli
+from edge_nsvm.cli import LazyGroup, cli
+from edge_nsvm.common.files import write_atomically
 from tests.support import COMMAND
 
 
@@ -45,6 +48,16 @@ def test_no_output_replaces_an_input(folder, line, kept):
     with pytest.raises(EdgeNsvmError, match="is the input"):
         call(line)
     assert (folder / kept).read_bytes() == before
+
+
+def test_teach_may_save_the_zones_that_it_was_given(folder):
+    save = click.Command(
+        "teach",
+        params=[click.Option(["--zones"], type=click.Path(path_type=Path))],
+        callback=lambda zones: write_atomically(zones, b"edited"),
+    )
+    CliRunner().invoke(LazyGroup("", "", {"teach": save}), ["teach", "--zones", "options.toml"])
+    assert (folder / "options.toml").read_text() == "edited"
 
 
 def test_a_repeated_option_is_named_and_the_last_counts_as_before(folder, caplog):
