@@ -102,7 +102,7 @@ def _unpack(path: Path, version: object) -> Path:
     folder = scratch / path.name
     try:
         folder.mkdir()
-        for member in _members(path, allowance):
+        for member in _members(path, folder, allowance):
             _write(member, folder)
     except (OSError, ValueError, NotImplementedError, *_DAMAGE) as error:
         shutil.rmtree(scratch, ignore_errors=True)
@@ -116,17 +116,16 @@ def _unpack(path: Path, version: object) -> Path:
     return folder
 
 
-def _members(path: Path, allowance: _Allowance) -> Iterator[_Member]:
+def _members(path: Path, folder: Path, allowance: _Allowance) -> Iterator[_Member]:
     """Files and folders. Each is counted before it is read, and gives no more than it declared."""
     if tarfile.is_tarfile(path):
         with tarfile.open(path) as tar:
             for entry in tar:
                 allowance.take(entry.size, 1)
                 if entry.islnk():  # tar stores a file with two names once.
-                    with suppress(KeyError):
-                        allowance.take(tar.getmember(entry.linkname).size, 0)
-                        if tar.getmember(entry.linkname).isfile():
-                            yield _Member(entry.name, partial(tar.extractfile, entry))
+                    if (first := folder.joinpath(*_parts(entry.linkname))).is_file():
+                        allowance.take(first.stat().st_size, 0)
+                        yield _Member(entry.name, partial(first.open, "rb"))
                 elif entry.isfile() or entry.isdir():
                     opener = partial(tar.extractfile, entry) if entry.isfile() else None
                     yield _Member(entry.name, opener)
@@ -158,11 +157,16 @@ def _zip_name(item: zipfile.ZipInfo) -> str:
     return os.fsdecode(name.encode()).replace("\\", "/")
 
 
-def _write(member: _Member, folder: Path) -> None:
-    """No link is ever made, so a path without `..` stays inside `folder`."""
-    parts = [part for part in member.name.split("/") if part not in ("", ".")]
+def _parts(name: str) -> list[str]:
+    """No link is ever made, so a path without `..` stays inside the folder."""
+    parts = [part for part in name.split("/") if part not in ("", ".")]
     if ".." in parts:
-        raise EdgeNsvmError(f"'{member.name}' leads out of the archive")
+        raise EdgeNsvmError(f"'{name}' leads out of the archive")
+    return parts
+
+
+def _write(member: _Member, folder: Path) -> None:
+    parts = _parts(member.name)
     if any(map(is_junk, parts)):
         return
     place = folder.joinpath(*parts)

@@ -1,6 +1,9 @@
 """The one reader of labelled photos, whatever their layout. docs/photos.md lists the layouts."""
 
 import logging
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,6 +12,7 @@ from pathlib import Path
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import (
     composed,
+    list_files,
     list_folders,
     list_images,
     name_order,
@@ -159,6 +163,8 @@ def _lone_class(trail: list[Path], split: Split, photos: Sequence[Path]) -> Data
     if photos and name != name_of(folder) and not part_of(name):
         return _dataset(folder, split, dict.fromkeys(photos, name))
     cause = "the photos are not in class folders, and no file labels them"
+    if tables := [p.name for each in trail for p in list_files(each) if is_label_file(p)]:
+        cause += f" ({', '.join(tables[:3])}: no row has both a photo's name and its label)"
     raise _Unlabelled(f"{folder}: {cause if photos else 'no photos found'}. {_LAYOUT}")
 
 
@@ -184,18 +190,33 @@ def _name_doubts(
     for path in archives_in(folder):
         if path not in by_child:
             _log.warning("Skipped %s: to make it a class, unpack it beside the others", path)
-    inside = {child: [name_of(c) for c in children(unpacked(child))] for child in by_child}
-    first, names = next(iter(inside.items()))
-    shared = len(names) > 1 and all(other == names for other in inside.values())
-    doubtful = [first] if shared and not all(map(part_of, names)) else []
-    doubtful += [c for c, held in inside.items() if len(held) > 1 and part_of(name_of(c))]
-    if doubtful and split == "train":
+    inside = {child: _inner_names(child) for child in by_child}
+    counts = Counter([*map(name_of, by_child), *(n for names in inside.values() for n in names)])
+    own_parts = all(names and all(map(part_of, names)) for names in inside.values())
+    # Classes show as the same names in two places, or as what lies in or around a part.
+    doubtful = [
+        child
+        for child, names in inside.items()
+        if sum(counts[name] > 1 or bool(part_of(name)) for name in names) > 1
+        or (len(names) > 1 and part_of(name_of(child)))
+    ]
+    if doubtful and not own_parts and split == "train":
         _log.warning(
             "Warning: '%s' is taken as one class. If its folders (%s) are the classes, give %s",
             name_of(doubtful[0]),
             ", ".join(inside[doubtful[0]][:5]),
             doubtful[0],
         )
+
+
+def _inner_names(child: Path) -> list[str]:
+    """Those of the folders in a class that could be classes themselves, as days could not."""
+    names = map(name_of, children(unwrap(unpacked(child))[-1]))
+    return [name for name in names if not re.search(r"\d{4}-?\d\d-?\d\d", name)]
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().strip(" .")
 
 
 def _check_empty(
@@ -226,7 +247,7 @@ def _dataset(
         )
     spellings: dict[str, str] = {}
     for name in classes:
-        if (other := spellings.setdefault(name.casefold().strip(), name)) != name:
+        if (other := spellings.setdefault(_loosely(name), name)) != name:
             _log.warning("Warning: '%s' and '%s' are taken as two classes", other, name)
     numbers = {name: number for number, name in enumerate(classes)}
     paths = sorted(photos, key=lambda path: numbers[photos[path]])

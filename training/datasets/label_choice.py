@@ -93,9 +93,14 @@ def _preferred(
     found: Sequence[tuple[LabelFile, list[Row]]], split: Split
 ) -> list[tuple[LabelFile, list[Row]]]:
     """The rows of the best part for `split`; else those of no part; else all, as for a folder."""
-    usable = [row for _, rows in found for row in rows if row.photo and row.labels]
-    parts = {row.part for row in usable}
-    own = sorted((part for part in parts if part_of(part) == split), key=preference)
-    wanted = set(own[:1]) or parts & {""} or parts
-    kept = [(file, [row for row in rows if row.part in wanted]) for file, rows in found]
+    parts = {row.part for _, rows in found for row in rows if row.photo and row.labels}
+    own = {part: preference(part) for part in parts if part_of(part) == split}
+    wanted = {part for part in own if own[part] == min(own.values())} or parts & {""} or parts
+    # A row that names no part, among rows that do, is for training.
+    allowed = wanted | {""} if split == "train" else wanted
+    kept = [
+        (file, [row for row in rows if row.part in allowed])
+        for file, rows in found
+        if any(row.part in wanted for row in rows)
+    ]
     return [(file, rows) for file, rows in kept if any(row.photo and row.labels for row in rows)]

@@ -22,15 +22,6 @@ Table: TypeAlias = list[list[str]]
 _LABEL_COLUMNS = ("label", "labels", "class name", "class", "classes", "category", "target")
 _PART_COLUMNS = ("split", "set", "subset", "part", "data set", "dataset", "usage")
 _NO_LABEL = ("", "unlabeled", "unlabelled")
-_ONE_HOT = {
-    "0": False,
-    "0.0": False,
-    "false": False,
-    "": False,
-    "1": True,
-    "1.0": True,
-    "true": True,
-}
 _NAMED_PHOTO = re.compile(r"(.+)-!-\d+|([^\W\d][^.\d]*)\.(?!rf\.).+")
 """The stems `glass-!-3` of a Teachable Machine project, and `cat.3` of Kaggle and Edge Impulse."""
 
@@ -73,7 +64,7 @@ class PhotoIndex:
 
 
 def is_label_file(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv") or path.name == "info.labels"
+    return path.suffix.lower() in (".csv", ".tsv") or path.name.lower() == "info.labels"
 
 
 def read_label_file(path: Path, photos: PhotoIndex) -> LabelFile | None:
@@ -81,7 +72,7 @@ def read_label_file(path: Path, photos: PhotoIndex) -> LabelFile | None:
     note_inputs([path])
     text = read_text(path)
     try:
-        if path.name == "info.labels":
+        if path.name.lower() == "info.labels":
             tables = [_edge_impulse_table(text)]
         else:
             tables = [_table(text, delimiter) for delimiter in ",;\t" if delimiter in text]
@@ -134,7 +125,7 @@ def labels_in_names(photos: Sequence[Path]) -> dict[Path, str]:
 def _table(text: str, delimiter: str) -> Table:
     """The rows that are not blank, all of one length."""
     lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = [[composed(cell).strip() for cell in line] for line in lines]
+    rows = [[composed(cell).replace("\0", "").strip() for cell in line] for line in lines]
     width = min(max(map(len, rows)), 1100)
     return [(row + [""] * width)[:width] for row in rows if any(row)]
 
@@ -155,17 +146,22 @@ def _label_file(path: Path, table: Table, column: int, photos: PhotoIndex) -> La
     # A title above the headings fills one cell, and a missing photo's name has a dot or a digit.
     above = [n for n, row in enumerate(table[:first]) if sum(map(bool, row)) > 1]
     headed = [n for n in above if not re.search(r"[.\d]", table[n][column])]
-    start = headed[-1] + 1 if headed else min(above, default=first)
+    start = (
+        max(headed, key=lambda n: sum(map(bool, table[n]))) + 1
+        if headed
+        else min(above, default=first)
+    )
     header = table[start - 1] if headed else [""] * len(table[0])
     body = [row for row in table[start:] if row[column] and row != header]
     titles = [re.sub(r"[\W_]+", " ", title.lower()).strip() for title in header]
-    values = {n: {row[n].lower() for row in body} for n in range(len(header)) if n != column}
+    found = [row for row in body if photos.find(row[column])]
+    values = {n: [row[n] for row in found] for n in range(len(header)) if n != column}
     values = {n: cells for n, cells in values.items() if any(cells)}
     splits = [n for n in values if titles[n] in _PART_COLUMNS and any(map(part_of, values[n]))]
     # pandas numbers the rows in a column with no heading.
     others = [n for n in values if n not in splits and (header[n] or not headed)]
     named = [n for title in _LABEL_COLUMNS for n in others if titles[n] == title][:1]
-    flags = [n for n in others if headed and values[n] <= _ONE_HOT.keys()]
+    flags = [n for n in others if headed and _are_flags(values[n])]
     one_hot = len(flags) > 1 and not named
     if not others:
         return None
@@ -177,7 +173,11 @@ def _label_file(path: Path, table: Table, column: int, photos: PhotoIndex) -> La
 
     def read(row: list[str]) -> Row:
         if one_hot:
-            labels = [header[n] for n in flags if _ONE_HOT[row[n].lower()]]
+            if photos.find(row[column]) and (odd := [n for n in flags if _flag(row[n]) is None]):
+                raise EdgeNsvmError(
+                    f"{path}: {row[column]} has '{row[odd[0]]}' under {header[odd[0]]}, not 0 or 1"
+                )
+            labels = [header[n] for n in flags if _flag(row[n])]
         else:
             labels = [row[(named or others)[0]]]
         hints = [*(row[n] for n in splits), *_path_parts(row[column])[:-1][:1], path.stem]
@@ -189,6 +189,19 @@ def _label_file(path: Path, table: Table, column: int, photos: PhotoIndex) -> La
         )
 
     return LabelFile(path, [read(row) for row in body], bool(named) or one_hot)
+
+
+def _flag(cell: str) -> bool | None:
+    """A cell of a one-hot column."""
+    try:
+        return {0.0: False, 1.0: True}.get(float(cell or 0))
+    except ValueError:
+        return {"false": False, "true": True}.get(cell.lower())
+
+
+def _are_flags(cells: Sequence[str]) -> bool:
+    """Nearly all, so that one mistyped cell is named as such."""
+    return sum(_flag(cell) is not None for cell in cells if cell) > 0.7 * sum(map(bool, cells))
 
 
 def _path_parts(name: str) -> tuple[str, ...]:

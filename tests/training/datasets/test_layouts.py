@@ -76,6 +76,33 @@ def test_folders_that_may_not_be_the_classes_are_named(tmp_path, caplog):
     assert "If its folders (glass, paper) are the classes" in caplog.text
 
 
+def test_a_split_copy_beside_the_raw_photos_is_named_but_days_are_not(tmp_path, caplog):
+    for day in ("2025-01-01", "2025-01-02"):
+        fill(tmp_path, f"days/{{c}}/{day}/{{n}}.jpg")
+    assert read_classes(tmp_path / "days", "train").classes == CLASSES
+    assert not caplog.text
+    touch(tmp_path / "set", "raw/1.jpg", "split/train/a/1.jpg", "split/test/a/1.jpg")
+    read_classes(tmp_path / "set", "train")
+    assert "'split' is taken as one class" in caplog.text
+
+
+def test_a_column_of_parts_may_be_spelled_loosely(tmp_path):
+    fill(tmp_path, "{n}.jpg", TRAIN + TEST)
+    header = (
+        "file,label,split\ng1.jpg,glass,Train\ng2.jpg,glass,\np1.jpg,paper,train\np2,paper,TRAIN"
+    )
+    table(tmp_path / "all.csv", header, "{n}.jpg,{c},val", TEST)
+    assert_reads(tmp_path, "train", TRAIN)
+    assert_reads(tmp_path, "test", TEST)
+
+
+def test_a_mistyped_cell_of_a_one_hot_table_is_named(tmp_path):
+    fill(tmp_path, "{n}.jpg", TRAIN + TEST)
+    table(tmp_path / "a.csv", "file,glass,paper\ng8.jpg,N/A,0\nTotal,4,4", "{n}.jpg,{g}e0,{p}")
+    with pytest.raises(EdgeNsvmError, match=r"g8\.jpg has 'N/A' under glass"):
+        read_classes(tmp_path, "train")
+
+
 def test_a_test_sets_lone_class_is_no_wrapping(tmp_path):
     touch(tmp_path, "set/glass/monday/1.jpg", "set/glass/tuesday/1.jpg")
     assert read_classes(tmp_path, "test", CLASSES).classes == ("glass",)
