@@ -15,10 +15,13 @@ from edge_nsvm.pictures.frames import Pixels
 # Webcams crop their sensor to fit a shape, so only sizes of one shape are ever asked for.
 _SIZES = ((320, 240), (640, 480), (1280, 960))
 _COMMON_SIZE = (640, 480)
+_MOST_DAMAGED = 5
+"""In a row. A few are normal on a busy bus, and are left out."""
 
 
 class UsbCamera(Device):
     settling_frames = SETTLING_FRAMES
+    _damaged = 0
 
     def __init__(self, path: Path, request: Request) -> None:
         if not path.exists():
@@ -45,6 +48,9 @@ class UsbCamera(Device):
 
     def retrieve(self, buffer: Pixels | None) -> tuple[Pixels, Pixels] | None:
         decoded, pixels = self._capture.retrieve(buffer)
+        self._damaged = 0 if decoded else self._damaged + 1
+        if self._damaged > _MOST_DAMAGED:
+            raise EdgeNsvmError("gives frames that cannot be decoded")
         if not decoded:
             return None
         # OpenCV 4.11 hands over a BGR24 camera's frame as one long row.

@@ -1,6 +1,7 @@
 """Against a made-up /sys and /dev, and a stand-in for OpenCV's V4L2 capture."""
 
 import itertools
+import os
 import time
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from edge_nsvm.cameras import Camera, Outage, find
+from edge_nsvm.cameras import Camera, Outage, find, probe_camera
 from edge_nsvm.cameras.device import Address
 from edge_nsvm.common.errors import EdgeNsvmError
 from tests.live.fakes import grey
@@ -105,6 +106,23 @@ def test_a_camera_is_found_again_under_another_number(plug):
         link.unlink()
         link.symlink_to(plug(2, "Webcam"))
         assert [frame.image.min() for frame in itertools.islice(frames, 2)] == [200, 200]
+
+
+def test_a_frame_that_cannot_be_decoded_is_left_out_but_many_are_a_fault(plug, monkeypatch):
+    plug(0, "webcam")
+    whole, good = Webcam.retrieve, itertools.cycle([True, False])
+    monkeypatch.setattr(Webcam, "retrieve", lambda *given: (next(good), whole(*given)[1]))
+    with closing(Camera().frames()) as frames:
+        assert not any(isinstance(event, Outage) for event in itertools.islice(frames, 10))
+        good = itertools.repeat(False)
+        assert "cannot be decoded" in next(e for e in frames if isinstance(e, Outage)).reason
+
+
+def test_opencv_is_told_to_wait_no_longer_than_we_do(plug, monkeypatch):
+    plug(0, "webcam")
+    monkeypatch.delenv("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", raising=False)
+    probe_camera()
+    assert os.environ["OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT"] == "5"
 
 
 def test_a_frame_that_comes_as_one_long_row_gets_its_shape_back(plug, monkeypatch):
