@@ -126,6 +126,13 @@ def test_a_file_as_a_camera_keeps_its_pace_and_a_pause_is_no_outage(tmp_path, mo
     assert time.monotonic() - start_s > 0.85
 
 
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    clip = tmp_path / "old.avi"
+    ffmpeg("-f", "lavfi", "-i", "color=s=32x32:d=0.2", "-metadata", "title=caf#", clip)
+    clip.write_bytes(clip.read_bytes().replace(b"caf#", b"caf\xe9"))
+    assert len(list(video_frames(clip))) == 5
+
+
 def test_a_video_is_read_from_a_pipe(tmp_path):
     content = encode(tmp_path / "clip.ts", [marked()] * 5).read_bytes()
     os.mkfifo(pipe := tmp_path / "pipe")
