@@ -13,6 +13,7 @@ from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
 from edge_nsvm.training.backbone.cascade import LEAST_THRESHOLD, choose_threshold
+from edge_nsvm.training.backbone.fuse import USUAL_SHARE, choose_share
 from edge_nsvm.training.backbone.head import fit_heads
 from tests.support import PATTERNS, edge_nsvm, photo, real_data
 
@@ -105,6 +106,25 @@ def test_the_threshold_rises_with_what_the_network_has_to_add():
     )
     assert LEAST_THRESHOLD < low < high < 0.9
     assert choose_threshold(words, words, labels, labels) == LEAST_THRESHOLD
+
+
+def test_frames_less_sure_than_any_held_out_photo_go_to_the_network():
+    labels = np.arange(100) % 2
+    sure = np.where(np.eye(2)[labels] == 1, 0.95, 0.05)
+    assert choose_threshold(sure, sure, labels, labels) == pytest.approx(0.95)
+
+
+@pytest.mark.parametrize(
+    ("word_noise", "network_noise", "low", "high"),
+    [(0.05, 0.2, USUAL_SHARE, USUAL_SHARE), (0.4, 30, 0.9, 1), (30, 0.4, 0, 0.1)],
+)
+def test_the_share_moves_only_where_a_channel_makes_mistakes(word_noise, network_noise, low, high):
+    labels, random = np.arange(60) % 2, np.random.default_rng(0)
+    words, network = (
+        np.eye(2)[labels] + random.normal(0, noise, (60, 2))
+        for noise in (word_noise, network_noise)
+    )
+    assert low <= choose_share(lambda s: s * words + (1 - s) * network, labels) <= high
 
 
 def test_a_mobilenet_improves_on_the_words_for_real_materials(tmp_path):

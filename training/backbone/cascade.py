@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 
 LEAST_THRESHOLD = 0.6
+UNSEEN_SHARE = 0.02
+"""A frame that is less sure than all but this share of held-out photos goes to the network too:
+they say nothing of such frames, which another day's light brings."""
 LEAST_GAIN = 0.003
 """Below this gain in accuracy, fusing is not worth asking for."""
 GAIN_KEPT = (0.6, 0.97)
@@ -29,9 +32,10 @@ def choose_threshold(
     needed = np.clip(lead / max(together - alone, 1e-9), *GAIN_KEPT)
     # What the fused model expects a photo to gain is far less noisy than whether it did gain.
     gains = fused.max(1) - fused[np.arange(len(labels)), words.argmax(1)]
-    if gains.mean() <= LEAST_GAIN:
-        return LEAST_THRESHOLD
     confidence = words.max(1)
+    least = max(LEAST_THRESHOLD, float(np.quantile(confidence, UNSEEN_SHARE)))
+    if gains.mean() <= LEAST_GAIN:
+        return least
     order = np.argsort(confidence)
     last = order[np.searchsorted(np.cumsum(gains[order]), needed * gains.sum())]
-    return float(np.clip(np.nextafter(confidence[last], 2), LEAST_THRESHOLD, 1))
+    return float(np.clip(np.nextafter(confidence[last], 2), least, 1))

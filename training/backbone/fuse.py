@@ -1,6 +1,7 @@
 """Adding a network's channel to a trained model."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,18 +13,27 @@ from edge_nsvm.backbone.settings import Backbone, Network
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.frames import Pixels, View
+from edge_nsvm.training.augmentations import Augmentation, augmented
 from edge_nsvm.training.backbone.cascade import choose_threshold
 from edge_nsvm.training.backbone.head import Rows, fit_heads, validate_head
 from edge_nsvm.training.backbone.networks import read_networks
 from edge_nsvm.training.calibration import calibrated_loss, fit_temperature, log_probabilities
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.examples import Example
+from edge_nsvm.training.memory import explaining_exhaustion
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.trainer import Trained
 
-WORD_SHARES = np.linspace(0.1, 0.9, 9)
-"""Neither channel is ever dropped: a few held-out photos cannot show that one is useless."""
+WORD_SHARES = np.linspace(0, 1, 11)
+USUAL_SHARE = 0.4
+"""On photos of one sitting the words validate better than they will do later, and a pretrained
+network does not. So the share leaves this only as far as held-out photos insist."""
+INSISTENCE = 5.0
+"""The loss, summed over the held-out photos, that another share must save."""
 PHOTOS_TO_CHOOSE_RANGE_BY = 160
+
+_log = logging.getLogger(__name__)
 
 
 def check_backbone(path: Path) -> None:
@@ -31,6 +41,7 @@ def check_backbone(path: Path) -> None:
     read_networks(path)
 
 
+@explaining_exhaustion()
 def add_backbone(
     trained: Trained, backbone: Path, *, cascade: bool = False, progress: Progress = silent
 ) -> Trained:
@@ -43,8 +54,15 @@ def add_backbone(
 
     progress("Fusing", 0, 1)
     labels, rows = _labels(examples), {e.index: row for row, e in enumerate(examples)}
+    # Row r + k × the number of photos is photo r, turned for the k-th time.
+    embeddings = np.vstack([embeddings, *_embed_turned(network, trained, progress)])
+    starts = np.arange(0, len(embeddings), len(examples))
+    labels = np.tile(labels, len(starts))
     folds = [
-        Rows(*(np.array([rows[e.index] for e in side]) for side in (fold.taught, fold.held_out)))
+        Rows(
+            np.add.outer(starts, [rows[e.index] for e in fold.taught]).ravel(),
+            np.array([rows[e.index] for e in fold.held_out]),
+        )
         for fold in trained.folds
     ]
     truth = _labels([example for fold in trained.folds for example in fold.held_out])
@@ -58,7 +76,9 @@ def add_backbone(
     def mixed(share: float) -> NDArray[np.float64]:
         return share * words + (1 - share) * (scale * validated.scores + offset)
 
-    share = float(min(WORD_SHARES, key=lambda each: calibrated_loss(mixed(each), truth)))
+    share = choose_share(mixed, truth)
+    if share == 1:
+        _log.warning("The backbone helped on no held-out photo, so it has no say. Leave it out.")
     fused = mixed(share)
     temperature = fit_temperature(fused, truth)
     word_probabilities = np.exp(log_probabilities(words, 1 / model.sharpness))
@@ -87,6 +107,20 @@ def add_backbone(
     return replace(trained, model=model, held_out_scores=scores)
 
 
+def choose_share(mixed: Callable[[float], NDArray[np.float64]], labels: NDArray[np.intp]) -> float:
+    """The words' share of the held-out scores `mixed(share)`: never worse than either alone."""
+    shares = WORD_SHARES.tolist()
+    accuracies = [mean_class_accuracy(labels, mixed(share).argmax(1)) for share in shares]
+    alone = max(accuracies[0], accuracies[-1])
+    losses = {
+        share: len(labels) * calibrated_loss(mixed(share), labels)
+        for share, accuracy in zip(shares, accuracies, strict=True)
+        if accuracy >= alone - 1e-9
+    }
+    near = (share for share, loss in losses.items() if loss <= min(losses.values()) + INSISTENCE)
+    return float(min(near, key=lambda share: abs(share - USUAL_SHARE)))
+
+
 def _choose_network(networks: list[Network], trained: Trained, progress: Progress) -> Network:
     """The input range under which a sample of the photos is told apart best."""
     if len(networks) == 1:
@@ -109,13 +143,36 @@ def _embed(
     network: Network, trained: Trained, examples: Sequence[Example], step: str, progress: Progress
 ) -> NDArray[np.float32]:
     # The photos come whole, since the embedder applies the view, as it does on the device.
-    photos = Photos(trained.dataset.paths, progress=progress)
+    view = trained.model.view
+    photos = Photos(trained.dataset.paths, View(levels=view.levels), progress)
     found = photos.map(
         step,
-        lambda: Embedder(network, trained.model.view),
+        lambda: Embedder(network, view),
         lambda embedder, _, pixels: embedder.embed(pixels).copy(),
         [example.index for example in examples],
     )
+    return _complete(photos, found)
+
+
+def _embed_turned(
+    network: Network, trained: Trained, progress: Progress
+) -> list[NDArray[np.float32]]:
+    """Where the words learned from turned photos, the head must too. It needs half as many."""
+    turns = -(-trained.examples[0].plan.count(Augmentation.TURNED) // 2)
+    if not turns:
+        return []
+
+    def embed(embedder: Embedder, index: int, pixels: Pixels) -> NDArray[np.float32]:
+        plan, random = (Augmentation.TURNED,) * turns, np.random.default_rng(index)
+        return np.array([embedder.embed(p).copy() for p in augmented(pixels, plan, 224**2, random)])
+
+    photos = Photos(trained.dataset.paths, trained.model.view, progress)
+    indices = [example.index for example in trained.examples]
+    found = photos.map("Turning photos", lambda: Embedder(network, View()), embed, indices)
+    return list(_complete(photos, found).swapaxes(0, 1))
+
+
+def _complete(photos: Photos, found: dict[int, NDArray[np.float32]]) -> NDArray[np.float32]:
     if photos.unreadable:
         raise EdgeNsvmError(f"{photos.paths[min(photos.unreadable)]}: it changed during training")
     return np.array(list(found.values()))
