@@ -133,12 +133,14 @@ def decode_bytes(path: FilePath, area: int | None = None) -> tuple[int, int]:
 @cache
 def _formats() -> list[str]:
     import pi_heif
-    from PIL import Image
+    from PIL import Image, PngImagePlugin
 
     Image.init()
     pi_heif.register_heif_opener()
     if Image.MAX_IMAGE_PIXELS:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+    # Photoshop writes megabytes of history into a PNG.
+    PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 32 << 20)
     # Such as for faulty EXIF data, in a photo that is read all the same.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     # Formats with a signature go first: the others accept much that is not theirs.
@@ -148,7 +150,7 @@ def _formats() -> list[str]:
 
 @contextmanager
 def _opened(path: FilePath | io.BytesIO) -> Iterator["ImageFile"]:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     formats = _formats()
     too_large = f"over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down"
@@ -165,7 +167,7 @@ def _opened(path: FilePath | io.BytesIO) -> Iterator["ImageFile"]:
             cause = str(error)
         elif isinstance(error, Image.DecompressionBombError):
             cause = f"the picture is {too_large}"
-        elif isinstance(error, Image.UnidentifiedImageError):
+        elif isinstance(error, UnidentifiedImageError):
             cause = "not a picture in a known format, or truncated. If it opens elsewhere, "
             cause += "convert it to JPEG"
             if not isinstance(path, io.BytesIO) and not Path(path).stat().st_size:
@@ -235,7 +237,7 @@ def _from_array(pixels: Pixels) -> "Image":
 
 def _orientation(image: "Image") -> int:
     try:
-        orientation = image.getexif().get(_EXIF_ORIENTATION)
+        orientation = image.getexif().get(_EXIF_ORIENTATION, 1)
     except Exception:  # Viewers show a photo whose EXIF data is damaged.
         return 1
     return int(orientation) if orientation in range(1, 9) else 1

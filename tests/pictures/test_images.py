@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.images import decode_bytes, image_size, image_suffix, read_image
@@ -188,6 +188,12 @@ def test_an_iphones_heic_is_read_and_a_cut_one_is_named(saved, tmp_path):
     assert_shows(read_image(saved(content)), PHOTO)
     with pytest.raises(EdgeNsvmError, match=r"猫\.JPG: .*truncated"):
         read_image(saved(content[: len(content) // 2]))
+
+
+def test_megabytes_of_editing_history_do_not_cost_the_photo(saved):
+    history = PngImagePlugin.PngInfo()
+    history.add_text("history", "x" * (3 << 20), zip=True)
+    assert np.array_equal(read_image(saved(encode(PHOTO, "PNG", pnginfo=history))), BGR)
 
 
 def test_a_strip_longer_than_a_classifier_takes_is_reduced(saved):

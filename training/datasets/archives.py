@@ -2,6 +2,7 @@
 
 import atexit
 import errno
+import io
 import logging
 import os
 import re
@@ -125,7 +126,7 @@ def _members(path: Path, folder: Path, allowance: _Allowance) -> Iterator[_Membe
                 if entry.islnk():  # tar stores a file with two names once.
                     if (first := folder.joinpath(*_parts(entry.linkname))).is_file():
                         allowance.take(first.stat().st_size, 0)
-                        yield _Member(entry.name, partial(first.open, "rb"))
+                        yield _Member(entry.name, partial(io.FileIO, first))
                 elif entry.isfile() or entry.isdir():
                     opener = partial(tar.extractfile, entry) if entry.isfile() else None
                     yield _Member(entry.name, opener)
@@ -144,8 +145,8 @@ def _members(path: Path, folder: Path, allowance: _Allowance) -> Iterator[_Membe
             if stat.S_ISLNK(item.external_attr >> 16):
                 _log.warning("Skipped %s in %s: it is a link", name, path)
             else:
-                opener = None if name.endswith("/") else partial(archive.open, item)
-                yield _Member(name, opener)
+                reader = None if name.endswith("/") else partial(archive.open, item)
+                yield _Member(name, reader)
 
 
 def _zip_name(item: zipfile.ZipInfo) -> str:

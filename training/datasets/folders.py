@@ -68,7 +68,8 @@ def read_classes(folder: Path, split: Split, known: Collection[str] = ()) -> Dat
     """
     known = set(map(composed, known))
     if is_label_file(folder) and folder.is_file():
-        *trails, last = _trails(folder.parent, split, known)[:1]
+        beside = children(folder.parent) or list_images(folder.parent, below=False)
+        *trails, last = _trails(folder.parent if beside else folder.parent.parent, split, known)[:1]
         files = [folder]
     else:
         *trails, last = _trails(unpacked(folder), split, known)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import list_files
+from edge_nsvm.pictures.folders import list_files, list_folders
 from edge_nsvm.training.datasets.labels import (
     LabelFile,
     PhotoIndex,
@@ -14,7 +14,7 @@ from edge_nsvm.training.datasets.labels import (
     labels_by_photo,
     read_label_file,
 )
-from edge_nsvm.training.datasets.parts import Split, name_of, part_of, preference
+from edge_nsvm.training.datasets.parts import Split, children, name_of, part_of, preference
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +41,8 @@ def labels_from_files(
                     continue
                 raise
             if file and not (has_folders and _folders_are_classes(file, by_child)):
-                below = trail[trail.index(path.parent) + 1 :] if path.parent in trail else []
+                home = path.parent if path.parent in trail else path.parent.parent
+                below = trail[trail.index(home) + 1 :] if home in trail else []
                 part = next((name_of(each) for each in below if part_of(name_of(each))), "")
                 found.append((file, _rows_of_part(file.rows, part)))
         if found := _preferred(found, split):
@@ -65,10 +66,12 @@ def labels_from_files(
 
 
 def _label_files(folder: Path) -> list[Path]:
-    """A competition's sample submission looks like labels, and is made up."""
-    return [
-        p for p in list_files(folder) if is_label_file(p) and "submission" not in p.name.lower()
-    ]
+    """Those in `folder`, and in a folder such as `labels/` that has no photos itself."""
+    with_photos = children(folder)
+    places = [folder, *(path for path in list_folders(folder) if path not in with_photos)]
+    files = filter(is_label_file, (path for place in places for path in list_files(place)))
+    # A competition's sample submission looks like labels, and is made up.
+    return [path for path in files if "submission" not in path.name.lower()]
 
 
 def _folders_are_classes(file: LabelFile, by_child: Mapping[Path, Sequence[Path]]) -> bool:

@@ -13,12 +13,15 @@ from typing import TypeAlias
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import note_inputs
+from edge_nsvm.models.machine import MAX_CLASSES
 from edge_nsvm.pictures.folders import composed
 from edge_nsvm.training.datasets.lists import read_text
 from edge_nsvm.training.datasets.parts import part_of
 
 Table: TypeAlias = list[list[str]]
 
+_MAX_FILE_BYTES = 32 << 20
+_MOST_COLUMNS = MAX_CLASSES + 100
 _LABEL_COLUMNS = ("label", "labels", "class name", "class", "classes", "category", "target")
 _PART_COLUMNS = ("split", "set", "subset", "part", "data set", "dataset", "usage")
 _NO_LABEL = ("", "unlabeled", "unlabelled")
@@ -64,16 +67,16 @@ class PhotoIndex:
 
 
 def is_label_file(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv") or path.name.lower() == "info.labels"
+    return path.suffix.lower() in (".csv", ".tsv") or path.name.lower() in _JSON_TABLES
 
 
 def read_label_file(path: Path, photos: PhotoIndex) -> LabelFile | None:
     """None if it names none of the photos, or gives no labels."""
     note_inputs([path])
-    text = read_text(path)
+    text = read_text(path, _MAX_FILE_BYTES)
     try:
-        if path.name.lower() == "info.labels":
-            tables = [_edge_impulse_table(text)]
+        if read_json := _JSON_TABLES.get(path.name.lower()):
+            tables = [read_json(text)]
         else:
             tables = [_table(text, delimiter) for delimiter in ",;\t" if delimiter in text]
     except (csv.Error, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -126,7 +129,7 @@ def _table(text: str, delimiter: str) -> Table:
     """The rows that are not blank, all of one length."""
     lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     rows = [[composed(cell).replace("\0", "").strip() for cell in line] for line in lines]
-    width = min(max(map(len, rows)), 1100)
+    width = min(max(map(len, rows)), _MOST_COLUMNS)
     return [(row + [""] * width)[:width] for row in rows if any(row)]
 
 
@@ -141,11 +144,22 @@ def _edge_impulse_table(text: str) -> Table:
     ]
 
 
+def _hugging_face_table(text: str) -> Table:
+    records = map(json.loads, filter(str.strip, text.split("\n")))
+    return [["path", "label"]] + [
+        [str(record["file_name"]), composed(str(record.get("label", "")))] for record in records
+    ]
+
+
+_JSON_TABLES = {"info.labels": _edge_impulse_table, "metadata.jsonl": _hugging_face_table}
+
+
 def _label_file(path: Path, table: Table, column: int, photos: PhotoIndex) -> LabelFile | None:
     first = next(number for number, row in enumerate(table) if photos.find(row[column]))
     # A title above the headings fills one cell, and a missing photo's name has a dot or a digit.
     above = [n for n, row in enumerate(table[:first]) if sum(map(bool, row)) > 1]
-    headed = [n for n in above if not re.search(r"[.\d]", table[n][column])]
+    headed = [n for n in above if set(map(str.lower, table[n])) & set(_LABEL_COLUMNS)]
+    headed = headed or [n for n in above if not re.search(r"[.\d]", table[n][column])]
     start = (
         max(headed, key=lambda n: sum(map(bool, table[n]))) + 1
         if headed

@@ -46,10 +46,10 @@ def read_lists(folder: Path) -> tuple[Labelled, Labelled]:
     return _labelled(classes, train), _labelled(classes, test)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit_bytes: int = _MAX_LIST_BYTES) -> str:
     try:
-        if path.stat().st_size > _MAX_LIST_BYTES:
-            raise EdgeNsvmError(f"{path}: a list may hold at most {_MAX_LIST_BYTES >> 20} MiB")
+        if path.stat().st_size > limit_bytes:
+            raise EdgeNsvmError(f"{path}: a list may hold at most {limit_bytes >> 20} MiB")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise EdgeNsvmError(f"{path}: cannot read: {error.strerror}") from error

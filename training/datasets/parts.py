@@ -20,12 +20,13 @@ Split: TypeAlias = Literal["train", "test"]
 
 SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
     "train": ("train", "training"),
-    "test": ("test", "testing", "val", "valid", "validation"),
+    "test": ("test", "testing", "val", "valid", "validation", "eval", "evaluation", "dev"),
 }
 """In order of preference."""
 
 _PARTS = {word: split for split, words in SPLIT_NAMES.items() for word in words}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_UNLABELLED = re.compile(r"(^|[\W_])(pred(ict(ions?)?)?|unlabell?ed|samples?)($|[\W_])", re.I)
 _DOWNLOAD_ENDING = re.compile(r"(-samples)?( ?\(\d+\))?$")
 """What Teachable Machine, and then a browser, adds to the name of a class."""
 
@@ -101,7 +102,8 @@ def parts_in(folder: Path) -> dict[Split, list[Path]]:
         if len(named) == len(found) and (nested or not _subject(train) + _subject(test)):
             return parts
         return parts if nested and _nests(test) else {}
-    lone = len(named) == len(found) and not _subject(named[0])
+    others = [c for c in found if c not in named and not _UNLABELLED.search(name_of(c))]
+    lone = not others and not _subject(named[0])
     return parts if lone and _nests(named[0]) else {}
 
 

@@ -46,6 +46,7 @@ def assert_reads(data, split, stems):
         ("trainset/{c}", "testset/{c}", "labels/1.txt"),
         ("set/train/{c}", "set/valid/{c}", "set/test/1.jpg"),
         ("xray/train/{c}", "xray/test/{c}", "xray/xray/train/glass/1.jpg"),
+        ("training/{c}", "evaluation/{c}", "predict/1.jpg"),
         ("{c}/train", "{c}/test", "LICENSE"),
     ],
 )
@@ -114,6 +115,7 @@ def test_a_test_sets_lone_class_is_no_wrapping(tmp_path):
     [
         ("filename,label", "{n}.jpg,{c}"),
         ("", "{n}.jpg,{c}"),
+        ("label,image1", "{c},{n}.jpg"),
         ("id,material", "{n},{c}"),
         (",Class,width,File", "0,{c},640,C:\\photos\\{n}.JPG"),
         ("\ufeffMy photos;\n;\nDatei;Art", '"{n}.jpg"; {c} \r'),
@@ -126,6 +128,27 @@ def test_a_table_gives_the_labels_as_people_and_tools_write_it(tmp_path, folder,
     table(tmp_path / "labels.csv", header, row)
     assert_reads(tmp_path, "train", TRAIN)
     assert_reads(tmp_path / "labels.csv", "train", TRAIN)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("labels/all.csv", "file,label", "{n}.jpg,{c}"),
+        ("images/metadata.jsonl", "", '{{"file_name": "{n}.jpg", "label": "{c}"}}'),
+    ],
+)
+def test_labels_may_have_a_folder_of_their_own_or_be_json_lines(tmp_path, name, header, row):
+    fill(tmp_path, "images/{n}.jpg")
+    touch(tmp_path, name)
+    table(tmp_path / name, header, row)
+    assert_reads(tmp_path, "train", TRAIN)
+    assert_reads(tmp_path / name, "train", TRAIN)
+
+
+def test_a_lone_training_part_is_found_beside_photos_to_predict(tmp_path):
+    fill(tmp_path, "train/{c}/{n}.jpg")
+    touch(tmp_path, "predict/1.jpg")
+    assert_reads(tmp_path, "train", TRAIN)
 
 
 def test_roboflow_has_a_table_in_each_part(tmp_path):
