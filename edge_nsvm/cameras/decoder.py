@@ -5,11 +5,12 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import cast
+from typing import TypeAlias, cast
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Disposition
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 
@@ -17,6 +18,8 @@ from edge_nsvm.cameras.admission import Admission
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import decoder_bytes
 from edge_nsvm.pictures.frames import Pixels
+
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 MAX_PIXELS = 8192 * 8192
 """In one frame: twice what 8K has."""
@@ -89,16 +92,14 @@ class Decoder:
         self.duration_s = _duration_s(container, self._stream)
         """As the header has it, or 0."""
         self.declared_frames = self._stream.frames
-        name, flags = container.format.name, av.format.Flags
+        name, flags = container.format.name, Flags(container.format.flags)
         self.is_still = name == "image2" or name.endswith("_pipe")
         """Whether this is a format of photos, of which there may yet be several in a row."""
         self.is_playlist = name in ("hls", "dash")
-        self.is_joinable = bool(
-            container.format.flags & (flags.ts_discont | flags.no_timestamps).value
-        )
+        self.is_joinable = bool(flags & (Flags.ts_discont | Flags.no_timestamps))
         """Whether recordings of this format play on when one is appended to another."""
 
-    def packets(self) -> Iterator[av.Packet]:
+    def packets(self) -> Iterator[Packet]:
         """To the end, past damage. The last is empty, and brings out the frames held back."""
         in_a_row = 0
         while in_a_row < _MOST_FAULTS_IN_A_ROW:
@@ -111,7 +112,7 @@ class Decoder:
                 self.faults += not in_a_row
                 in_a_row += 1
 
-    def frames(self, packet: av.Packet) -> Iterator[av.VideoFrame]:
+    def frames(self, packet: Packet) -> Iterator[av.VideoFrame]:
         """Those that `packet` completes. A damaged packet gives none, and counts in `faults`."""
         self.faults += packet.is_corrupt
         try:
@@ -193,7 +194,7 @@ class Decoder:
         )
         self._admission.ask(width, height, needs_bytes)
 
-    def _admit_jpeg(self, packet: av.Packet) -> None:
+    def _admit_jpeg(self, packet: Packet) -> None:
         """This decoder forgets a size that is over its limit, so another reads the header alone."""
         reader = av.CodecContext.create("mjpeg", "r")
         reader.skip_frame = "ALL"

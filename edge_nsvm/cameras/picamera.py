@@ -77,8 +77,9 @@ class Picamera(Device):
             if field_width * field_height >= WHOLE_FIELD * width * height:
                 break
         stream = self._camera.camera_configuration()["main"]
-        self._layout = (*stream["size"], stream["stride"])
-        request.admission.ask(*stream["size"], camera_bytes(*stream["size"]))
+        width, height = stream["size"]
+        self._layout = width, height, stream["stride"]
+        request.admission.ask(width, height, camera_bytes(width, height))
         self._camera.start()
 
     def _configure(self, mode: SensorMode, area: int) -> None:

@@ -2,14 +2,14 @@
 
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 
 import av
 
-from edge_nsvm.cameras.decoder import Decoder, open_container
+from edge_nsvm.cameras.decoder import Decoder, Packet, open_container
 from edge_nsvm.cameras.device import STALL_S, Device, Request
 from edge_nsvm.cameras.pacing import Playback
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -72,11 +72,11 @@ class Stream(Device):
             gap_s, count = max(STALL_S, self._link.gap_s), 0
             with closing(self._connect(answer_s, gap_s)) as video:
                 try:
-                    for _ in self._whole_frames(video):
+                    for _ in self._whole_frames(video, gap_s):
                         count += 1
                         yield video
                     silent = False
-                except av.ExitError:
+                except (av.ExitError, TimeoutError):
                     silent = True
             if silent:
                 if count > _FEW_FRAMES or gap_s >= _LONGEST_GAP_S:
@@ -107,13 +107,13 @@ class Stream(Device):
         except av.ExitError:
             raise EdgeNsvmError(f"gave no frame for {answer_s:g} s") from None
 
-    def _whole_frames(self, video: Decoder) -> Generator[None, None, None]:
+    def _whole_frames(self, video: Decoder, gap_s: float) -> Generator[None, None, None]:
         """After damage, frames are left out up to the next key frame, as they build on it."""
         # Files and playlists come in bursts. Other streams come as they are filmed.
         playback = Playback() if video.duration_s or video.is_playlist else None
         faults, whole, waiting_s = 0, True, time.monotonic()
-        for packet in video.packets():
-            # A read that times out can pass for the end, and brings out old frames.
+        for packet in _in_time(video.packets(), gap_s):
+            # At the end of a live stream, the frames that the decoder holds back are old.
             if self._interrupted.is_set() or not (packet.size or playback or video.is_still):
                 return
             whole &= video.faults == faults
@@ -129,6 +129,16 @@ class Stream(Device):
                 raise EdgeNsvmError(
                     f"sent no whole picture for {WAIT_S:g} s. Shorten its key frame interval"
                 )
+
+
+def _in_time(packets: Iterator[Packet], gap_s: float) -> Iterator[Packet]:
+    """A read that times out can still succeed, with an old packet that FFmpeg was holding back."""
+    asked_s = time.monotonic()
+    for packet in packets:
+        if time.monotonic() - asked_s >= gap_s:
+            raise TimeoutError
+        yield packet
+        asked_s = time.monotonic()
 
 
 def _cause(error: av.FFmpegError) -> str:

@@ -2,13 +2,15 @@
 
 import itertools
 import json
+import signal
 import subprocess
+import time
 from contextlib import closing, contextmanager
 
 import pytest
 
 from edge_nsvm.benchmarks.broker import reserved_port, wait_for, wait_until_listening
-from edge_nsvm.cameras import Camera, Frame, Outage, probe_camera
+from edge_nsvm.cameras import Camera, Frame, Outage, probe_camera, stream
 from edge_nsvm.common.errors import EdgeNsvmError
 from tests.cameras.clips import encode, joined, marked
 from tests.support import program
@@ -20,14 +22,14 @@ LIVE = {"x264-params": "bframes=0:scenecut=0"}
 def running(command, **options):
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, **options) as process:
         try:
-            yield
+            yield process
         finally:
             process.kill()
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    """Its address, with a login, and a way to publish a clip there over and over."""
+    """Its address, with a login; a way to publish a clip over and over; and its process."""
     folder = tmp_path_factory.mktemp("rtsp")
     log = folder / "log"
     with reserved_port() as port, log.open("wb") as output:
@@ -50,9 +52,9 @@ def server(tmp_path_factory):
                 wait_for(lambda: f"publishing to path '{clip.stem}'" in log.read_text()[start:])
                 yield url
 
-        with running([program("mediamtx")], cwd=folder, stdout=output):
+        with running([program("mediamtx")], cwd=folder, stdout=output) as process:
             wait_until_listening(port)
-            yield address, publish
+            yield address, publish, process
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265"])
@@ -94,6 +96,22 @@ def test_a_camera_that_goes_away_is_reported_and_found_again(server, tmp_path):
         next(frames)
     assert any(isinstance(event, Outage) for event in frames)
     with server[1](clip), closing(frames):
+        assert isinstance(next(frames), Frame)
+
+
+def test_a_silent_server_is_reported_after_one_wait_with_no_old_frame(
+    server, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(stream, "STALL_S", 2.0)
+    clip = encode(tmp_path / "silent.mp4", [marked()] * 20, options=LIVE, gop_size=5)
+    with server[1](clip) as url, closing(Camera(url).frames()) as frames:
+        list(itertools.islice(frames, 10))
+        server[2].send_signal(signal.SIGSTOP)
+        stopped_s = time.monotonic()
+        late = list(itertools.takewhile(lambda event: isinstance(event, Frame), frames))
+        server[2].send_signal(signal.SIGCONT)
+        assert time.monotonic() - stopped_s < 3.9
+        assert all(frame.clock_s < stopped_s + 1.9 for frame in late)
         assert isinstance(next(frames), Frame)
 
 
