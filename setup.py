@@ -19,11 +19,11 @@ def installed_name(source_name: str) -> str:
 
 
 def extension(pyx: Path) -> Extension:
-    """A `.pyx` file, with the C files in the `c/` folder beside it."""
+    """A `.pyx` file, with the C files beside it and in its `c/` folder."""
     c_folder = pyx.parent / "c"
     return Extension(
         installed_name(".".join(pyx.with_suffix("").parts)),
-        [str(pyx), *sorted(map(str, c_folder.glob("*.c")))],
+        [str(pyx), *sorted(map(str, [*c_folder.glob("*.c"), *pyx.parent.glob("*.c")]))],
         depends=sorted(map(str, c_folder.glob("*.h"))),
         include_dirs=[str(c_folder)],
         extra_compile_args=FLAGS,
@@ -41,7 +41,7 @@ sources = [pyx for name in packages for pyx in sorted(Path(*name.split(".")).glo
 setup(
     packages=[installed_name(name) for name in packages],
     package_dir={installed_name(root): root for root in roots},
-    package_data={"": ["py.typed", "*.pyi", "*.toml", "assets/*"]},
+    package_data={"": ["py.typed", "*.pyi", "*.toml", "assets/*"], "edge_nsvm.engine": ["c/*"]},
     include_package_data=False,
     ext_modules=cythonize(
         [extension(pyx) for pyx in sources],

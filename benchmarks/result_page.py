@@ -10,7 +10,7 @@ import click
 import cv2
 
 from edge_nsvm.common.files import write_atomically
-from edge_nsvm.features.kernels import available_kernels
+from edge_nsvm.engine.kernels import available_kernels
 
 
 def write_report(path: Path, title: str, command: str, body: str) -> None:

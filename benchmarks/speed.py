@@ -15,9 +15,10 @@ from edge_nsvm.benchmarks.compare.sets import pixels_of, sample
 from edge_nsvm.benchmarks.peers import MOBILENET_V1_025, MOBILENET_V2, Peer
 from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.cli import run_command
-from edge_nsvm.common.stopwatch import Stopwatch
+from edge_nsvm.engine.kernels import available_kernels, start_workers
+from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.features.kernels import available_kernels, start_workers
+from edge_nsvm.features.reference import level_cells
 from edge_nsvm.features.settings import Block
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.pictures.frames import Pixels
@@ -61,7 +62,7 @@ def _words_table(dataset: Dataset, photos: Sequence[Pixels]) -> str:
 
     settings = FastSettings(500 * 375, (Block("shape"),), _SCALES, grain_step=0)
     greys = [np.asarray(cv2.resize(photo[..., 1], (500, 375)), np.uint8) for photo in photos]
-    sizes = settings.level_cells(375, 500)
+    sizes = level_cells(settings, 375, 500)
     vocabulary = learn_vocabulary(settings, Photos(dataset.paths), 0)
     samples = np.vstack(
         [_vlfeat_descriptors(read_image(path)[..., 1], sizes)[::16] for path in dataset.paths[::5]]
@@ -70,8 +71,8 @@ def _words_table(dataset: Dataset, photos: Sequence[Pixels]) -> str:
     tree = vlfeat.KdTree(centres.fit(samples).cluster_centers_)
 
     def ours(kernels: str) -> Callable[[Pixels], object]:
-        finder = settings.word_finder(vocabulary, start_workers(1, kernels))
-        return lambda grey: finder.find(grey, Stopwatch())
+        """With a histogram too, which VLFeat is spared."""
+        return Extractor(settings, vocabulary, start_workers(1, kernels)).run
 
     times = median_times_ms(
         {

@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
-from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.augmentations import USUAL, Augmentation, Plan, augmented
@@ -44,7 +44,7 @@ def read_examples(
 ) -> list[Example]:
     def read(extractor: Extractor, index: int, pixels: Pixels) -> Example:
         histograms = [pack(extractor.extract(pixels))]
-        detail, random = extractor.finder.detail(), np.random.default_rng([seed, index])
+        detail, random = extractor.engine.detail, np.random.default_rng([seed, index])
         for picture in islice(augmented(pixels, plan, features.area, random), 1, None):
             histograms.append(pack(extractor.extract(picture)))
         return Example(index, labels[index], tuple(histograms), fingerprint(pixels), detail, plan)

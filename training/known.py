@@ -9,12 +9,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.features._native import NoveltyMeter
-from edge_nsvm.features.extractor import Extractor
+from edge_nsvm.engine.kernels import start_workers
+from edge_nsvm.features.extractor import Extractor, histogram_engine
 from edge_nsvm.features.fast import COLOURS
-from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import FeatureSettings, Placement, Vocabulary
-from edge_nsvm.models.novelty import AXES, SHARES, Known, weighed
+from edge_nsvm.models.novelty import AXES, SHARES, Known
 from edge_nsvm.training.augmentations import SMALL_AREA, Augmentation, Plan
 from edge_nsvm.training.examples import Example
 from edge_nsvm.training.folds import Fold
@@ -80,18 +79,21 @@ def learn_known(
     # light. So do many small crops of one day. The more so, the more the limit is that of held-out
     # photos in other light.
     doubt = 1.0 if Augmentation.HAZY in plan else max(0.0, 1 - distinct_photos / VARIED_PHOTOS)
-    least_detail, histogram = _least_detail(examples, extractor, doubt), extractor.histogram
+    least_detail = _least_detail(examples, extractor, doubt)
     novelties = []
     for fold in folds:
-        meter = NoveltyMeter(histogram, _describe(fold.taught, summariser, others, small))
+        known = _describe(fold.taught, summariser, others, small)
+        engine = histogram_engine(features, known.tables())
         for example in fold.held_out:
             for place in probes(plan):
-                histogram.load(example.histograms[place].bins, example.histograms[place].values)
-                novelties.append(meter.novelty())
-    if best_scores is not None:
-        pairs = zip(novelties, best_scores.ravel(), strict=True)
-        novelties = [weighed(novelty, score, SCORE_WEIGHT) for novelty, score in pairs]
-    expected, poorer = np.log(np.maximum(novelties, 1e-9)).reshape(-1, 2).T
+                engine.run_histogram(
+                    example.histograms[place].bins, example.histograms[place].values
+                )
+                novelties.append(engine.novelty)
+    logs = np.log(np.maximum(novelties, 1e-9)).reshape(-1, 2)
+    expected, poorer = (
+        logs if best_scores is None else logs - SCORE_WEIGHT * best_scores.clip(-2, 2)
+    ).T
     limits = _log_limits(expected)
     limits += doubt * (_log_limits_of_other_days(poorer) - limits).clip(0)
     return replace(
@@ -107,8 +109,7 @@ def _least_detail(examples: Sequence[Example], extractor: Extractor, doubt: floa
 
     Such a class, as an empty parking bay is, may have half as much on a dull day.
     """
-    extractor.extract(np.full((64, 64), 128, np.uint8))
-    flat = extractor.finder.detail()
+    flat = extractor.run(np.full((64, 64), 128, np.uint8)).detail
     labels, details = np.array([(example.label, example.detail) for example in examples]).T
     tenths = (np.quantile(details[labels == c], 0.1, method="lower") for c in np.unique(labels))
     faintest = int((min(tenths) - flat) * (0.9 - 0.3 * doubt))
@@ -226,7 +227,7 @@ def _describe(
         centre=centre.astype(np.float32),
         axes=axes.astype(np.float32),
         shrink=shrink.astype(np.float32),
-        points=points.astype(np.float32),
+        points=np.ascontiguousarray(points.T, np.float32),
         residuals=residuals.astype(np.float32),
         reaches=reaches.astype(np.float32),
         limits=np.zeros(len(SHARES), np.float32),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from edge_nsvm.features.kernels import start_workers
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.settings import Block, Vocabulary
 from edge_nsvm.features.sift.descriptors import PART, DenseSift
 from edge_nsvm.features.sift.settings import PARTS, SiftSettings

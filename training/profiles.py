@@ -49,8 +49,25 @@ def fast_profile(name: str, side: int, scales: tuple[int, ...]) -> Profile:
 
 BALANCED = fast_profile("balanced", 256, (1000, 707, 500, 354))
 FAST = fast_profile("fast", 192, (1000, 600, 350))
+TINY_BLOCKS = (
+    Block("shape", 0.35, level_limit=1),
+    Block("shape", 0.3, first_level=1),
+    Block("shape", 0.3, rows=3),
+    Block("shape", 0.2, rows=3, columns=3, shift=4),
+    Block("contrast", 0.3),
+    Block("colour_contrast", 0.35),
+    Block("tone", 0.2),
+    Block("grain", 1.2, rows=3),
+)
+TINY = Profile(
+    "tiny",
+    FastSettings(92 * 92, TINY_BLOCKS, (1000, 600), 2, FLOOR, 2, CAST_LIMIT),
+    learn_vocabulary,
+)
+"""Its finest level has 94 × 94 pixels, so a 96 × 96 frame is not enlarged."""
 
 _PROFILES = {
+    "tiny": f"{__name__}:TINY",
     "fast": f"{__name__}:FAST",
     "balanced": f"{__name__}:BALANCED",
     "paper": "edge_nsvm.training.paper:PAPER",

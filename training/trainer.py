@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
-from edge_nsvm.features.extractor import new_histogram
-from edge_nsvm.features.kernels import start_workers
+from edge_nsvm.features.extractor import histogram_engine
 from edge_nsvm.features.settings import FeatureSettings
-from edge_nsvm.models.machine import MAX_CLASSES, Machine, MachineScorer
+from edge_nsvm.models.machine import MAX_CLASSES, Machine
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.augmentations import plan_for
@@ -173,13 +172,11 @@ def device_scores(
     machine: Machine, examples: Sequence[Example], features: FeatureSettings, augmentation: int = 0
 ) -> NDArray[np.float64]:
     """One augmentation of each photo, by default none, through the scorer that a device uses."""
-    histogram = new_histogram(features, start_workers())
-    scorer, scores = MachineScorer(machine, histogram), []
+    engine, scores = histogram_engine(features, machine.tables()), []
     for example in examples:
-        histogram.load(
-            example.histograms[augmentation].bins, example.histograms[augmentation].values
-        )
-        scores.append(scorer.scores())
+        histogram = example.histograms[augmentation]
+        engine.run_histogram(histogram.bins, histogram.values)
+        scores.append(engine.scores())
     return np.array(scores)
 
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from edge_nsvm import __version__
-from edge_nsvm.features.kernels import start_workers
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.power import read_throttling
 from edge_nsvm.power.meter import read_word
 

@@ -12,8 +12,8 @@ import cv2
 from edge_nsvm.benchmarks.checks.patterns import train_patterns, write_patterns
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.programs import run_program
+from edge_nsvm.engine.kernels import available_kernels, start_workers
 from edge_nsvm.features.extractor import Extractor
-from edge_nsvm.features.kernels import available_kernels, start_workers
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.pictures.frames import Pixels, looked_at
 

@@ -19,9 +19,9 @@ from scipy import sparse
 from edge_nsvm.benchmarks.cache import Arrays, cached_arrays
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, progress_bar
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.features.settings import Vocabulary
 from edge_nsvm.features.sift.descriptors import DenseSift
 from edge_nsvm.features.sift.settings import SiftSettings

@@ -14,8 +14,7 @@ from edge_nsvm.benchmarks.reproduce.data import DataSet, find_sets
 from edge_nsvm.benchmarks.reproduce.sift_peer import VlfeatWords, cosines
 from edge_nsvm.benchmarks.result_page import least_cpu_s, table, timing_note, write_report
 from edge_nsvm.cli import run_command
-from edge_nsvm.common.stopwatch import Stopwatch
-from edge_nsvm.features.kernels import available_kernels, start_workers
+from edge_nsvm.engine.kernels import available_kernels, start_workers
 from edge_nsvm.features.settings import Vocabulary
 from edge_nsvm.features.sift.settings import PARTS, SiftSettings
 from edge_nsvm.features.sift.words import channel_arrays
@@ -63,7 +62,7 @@ def _speed(images: Sequence[Pixels], vocabulary: Vocabulary) -> Iterator[str]:
                 sift_s + sum(least_cpu_s(partial(peer.find, descriptors, c, n)) for c in channels)
                 for n in COMPARISONS
             ]
-            ours = [least_cpu_s(partial(each.find, image, Stopwatch()), 2) for each in finders]
+            ours = [least_cpu_s(partial(each.find, image), 2) for each in finders]
             times_s.append([sift_s, *theirs, *ours])
         sift_ms, *ms = 1e3 * np.mean(times_s, 0)
         theirs_ms, ours_ms = ms[: len(COMPARISONS)], ms[len(COMPARISONS) :]

@@ -91,7 +91,7 @@ def check_numpy() -> Check:
 
 def check_kernels(board: Board | None) -> Check:
     try:
-        from edge_nsvm.features.kernels import available_kernels
+        from edge_nsvm.engine.kernels import available_kernels
 
         available = available_kernels()
     except (ImportError, ValueError) as error:

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_nsvm.common.checks import require_range
-from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.stopwatch import Stopwatch
-from edge_nsvm.features._native import Front, WordMaps, Workers
+from edge_nsvm.common.checks import require_array, require_range
+from edge_nsvm.engine.tables import Tables, named
 from edge_nsvm.features.settings import Channel, FeatureSettings, Vocabulary
-from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
 BRANCHES = 16
-CENTROID_MAX = 63
+COMPONENTS = 8
+"""The bytes that each 2 × 2 cells are projected to."""
+PROJECTION_BITS = 5
+BYTE_MAX = 127
+WIDE_CENTROID_MAX = 63
 COLOURS = 3 * 7 * 7
 
 
@@ -26,7 +27,7 @@ class FastSettings(FeatureSettings):
     floor: int = 4
     """Added under each cell's square root, so that faint noise makes no shape."""
     grain_step: int = 4
-    """Rows between grain words. 0 leaves only the shape channel."""
+    """Rows between LBP words (the channel "grain"). 0 leaves only the shape channel."""
     cast_limit: int = 0
     """The most of a picture's mean tint, in 128ths, that is taken as the light's and removed."""
 
@@ -53,64 +54,39 @@ class FastSettings(FeatureSettings):
         return shape | appearance if self.grain_step else shape
 
     @property
-    def tree_shape(self) -> tuple[int, int, int, int]:
-        """Nodes, groups of 4 descriptor bytes, children, bytes."""
-        return (BRANCHES**self.depth - 1) // (BRANCHES - 1), 32, BRANCHES, 4
-
-    def level_cells(self, height: int, width: int) -> list[tuple[int, int]]:
-        """Rows and columns of cells. A level has 4 * cells + 6 pixels each way."""
-        rows, columns = self.working_size(height, width)
-        return [
-            (max(4, rows * scale // 4000 - 1), max(4, columns * scale // 4000 - 1))
-            for scale in self.scales
-        ]
+    def nodes(self) -> int:
+        return int(BRANCHES**self.depth - 1) // (BRANCHES - 1)
 
     def check_vocabulary(self, vocabulary: Vocabulary) -> None:
-        tree = vocabulary.get("tree")
-        if tree is None or tree.dtype != np.int8 or tree.shape != self.tree_shape:
-            raise EdgeNsvmError(f"the vocabulary is not an int8 tree of shape {self.tree_shape}")
-        if int(tree.min()) < -CENTROID_MAX or int(tree.max()) > CENTROID_MAX:
-            raise EdgeNsvmError(f"the vocabulary has values past ±{CENTROID_MAX}")
+        """Weights are [group of 4 bytes][output][4]. Formats 1 and 2 have no projection."""
+        arrays: dict[str, tuple[type[np.generic], tuple[int, ...]]] = {
+            "projection": (np.int8, (8, COMPONENTS, 4)),
+            "projection_biases": (np.int16, (COMPONENTS,)),
+            "tree": (np.int8, (self.nodes, 8, BRANCHES, 4)),
+            "tree_biases": (np.int16, (self.nodes, BRANCHES)),
+        }
+        if wide := "projection" not in vocabulary:
+            arrays = {"tree": (np.int8, (self.nodes, 32, BRANCHES, 4))}
+        for name, (dtype, shape) in arrays.items():
+            require_array(
+                f"the vocabulary's {name}", vocabulary.get(name, np.zeros(0)), dtype, shape
+            )
+        if wide:
+            for value in (vocabulary["tree"].min(), vocabulary["tree"].max()):
+                require_range(
+                    "a centroid's value", int(value), -WIDE_CENTROID_MAX, WIDE_CENTROID_MAX
+                )
 
-    def word_finder(self, vocabulary: Vocabulary, workers: Workers) -> "FastWords":
-        return FastWords(self, vocabulary, workers)
-
-    def buffer_bytes(self, threads: int) -> int:
-        # Planes and grids take under 6 bytes a pixel and level; a strip takes 256 bytes a column.
-        return 6 * self.area * len(self.scales) + threads * 256 * 8500
-
-
-class FastWords:
-    def __init__(self, settings: FastSettings, vocabulary: Vocabulary, workers: Workers) -> None:
-        self._settings = settings
-        tree = np.ascontiguousarray(vocabulary["tree"], np.int8).ravel()
-        self._front = Front(
-            workers, tree, settings.depth, settings.floor, settings.grain_step, settings.cast_limit
+    def tables(self, vocabulary: Vocabulary) -> Tables:
+        cells = named(
+            "features",
+            area=int(self.area),
+            scales=np.array(self.scales, np.int32),
+            depth=self.depth,
+            floor=self.floor,
+            lbp_step=self.grain_step,
+            cast_limit=self.cast_limit,
         )
-        self._size: tuple[int, ...] = ()
-
-    def find(self, image: Image, stopwatch: Stopwatch) -> WordMaps:
-        self._pyramid(image)
-        stopwatch.lap("pyramid")
-        self._front.cells()
-        stopwatch.lap("cells")
-        self._front.words()
-        stopwatch.lap("words")
-        return self._front
-
-    def detail(self) -> int:
-        return self._front.detail()
-
-    def cell_maps(self, image: Image) -> list[Pixels]:
-        """Each level's cells as [row][column][direction]. A descriptor is 4 × 4 of them."""
-        self._pyramid(image)
-        self._front.cells()
-        return self._front.cell_maps()
-
-    def _pyramid(self, image: Image) -> None:
-        planes = (image.y, image.u, image.v) if isinstance(image, YuvPlanes) else (image,)
-        size = planes[0].shape[:2]
-        if size != self._size:
-            self._front.set_levels(self._settings.level_cells(*size))
-            self._size = size
-        self._front.pyramid(*planes)
+        return (
+            cells | named("vocabulary", **vocabulary) | (self.block_tables() if vocabulary else {})
+        )

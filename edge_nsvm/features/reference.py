@@ -1,4 +1,4 @@
-"""The fast features in plain NumPy. The compiled kernels must give exactly these integers."""
+"""The engine up to the histogram, in plain NumPy. Every kernel set must give these very bits."""
 
 from math import isqrt
 from typing import TypeAlias
@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edge_nsvm.features.extractor import SparseHistogram
-from edge_nsvm.features.fast import BRANCHES, COLOURS, FastSettings
+from edge_nsvm.features.fast import BRANCHES, BYTE_MAX, COLOURS, PROJECTION_BITS, FastSettings
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
 from edge_nsvm.pictures.frames import Image, YuvPlanes
 
@@ -19,7 +19,16 @@ GAINS = (32, 45) * 4
 LUMA_WEIGHTS = (15, 75, 38)
 CONTRAST_LIMITS = (56, 79, 113, 157, 210, 278, 354)
 COARSE_CONTRAST_LIMITS = (93, 160, 236)
-GRAIN_MARGIN = 2
+LBP_MARGIN = 2
+
+
+def level_cells(settings: FastSettings, height: int, width: int) -> list[tuple[int, int]]:
+    """Rows and columns of cells. A level has 4 * cells + 6 pixels each way."""
+    rows, columns = settings.working_size(height, width)
+    return [
+        (max(4, rows * scale // 4000 - 1), max(4, columns * scale // 4000 - 1))
+        for scale in settings.scales
+    ]
 
 
 def box_weights(source: int, target: int) -> Integers:
@@ -53,19 +62,43 @@ def descriptors(cell_map: Integers) -> Integers:
     return windows.reshape(*windows.shape[:2], 128)
 
 
+def by_output(weights: NDArray[np.generic]) -> Integers:
+    """From the stored [group of 4 values][output][4] to [output][value]."""
+    return (
+        weights.swapaxes(-3, -2)
+        .reshape(*weights.shape[:-3], weights.shape[-2], -1)
+        .astype(np.int64)
+    )
+
+
+def projected(descriptor_map: Integers, vocabulary: Vocabulary) -> Integers:
+    """Each of a descriptor's four blocks of 2 × 2 cells, as 8 bytes. Sums wrap in 16 bits."""
+    size = descriptor_map.shape[:2]
+    blocks = descriptor_map.reshape(*size, 2, 2, 2, 16).swapaxes(3, 4).reshape(*size, 4, 32)
+    sums = blocks @ by_output(vocabulary["projection"]).T + vocabulary["projection_biases"].astype(
+        int
+    )
+    values = (sums.astype(np.int16) >> PROJECTION_BITS).clip(0, BYTE_MAX)
+    return np.asarray(values.reshape(*size, 32), np.int64)
+
+
 def shape_words(descriptor_map: Integers, vocabulary: Vocabulary, depth: int) -> Integers:
-    centroids = vocabulary["tree"].transpose(0, 2, 1, 3).reshape(-1, BRANCHES, 128)
+    centroids, wide = by_output(vocabulary["tree"]), "projection" not in vocabulary
+    values = descriptor_map if wide else projected(descriptor_map, vocabulary)
     words = np.zeros(descriptor_map.shape[:2], np.int64)
     for level in range(depth):
-        nodes = centroids[(BRANCHES**level - 1) // (BRANCHES - 1) + words]
-        words = words * BRANCHES + np.einsum("yxcd,yxd->yxc", nodes, descriptor_map).argmax(-1)
+        nodes = (BRANCHES**level - 1) // (BRANCHES - 1) + words
+        keys = np.einsum("yxcd,yxd->yxc", centroids[nodes], values)
+        if not wide:
+            keys = (keys + vocabulary["tree_biases"][nodes]).astype(np.int16) & ~15 | np.arange(16)
+        words = words * BRANCHES + keys.argmax(-1)
     return words
 
 
-def grain_words(luma: Integers, step: int) -> Integers:
+def lbp_words(luma: Integers, step: int) -> Integers:
     windows = sliding_window_view(luma, (3, 3))[::step]
     around = np.delete(windows.reshape(*windows.shape[:2], 9), 4, -1)
-    return np.asarray((around > windows[..., 1, 1, None] + GRAIN_MARGIN) @ (1 << np.arange(8)))
+    return np.asarray((around > windows[..., 1, 1, None] + LBP_MARGIN) @ (1 << np.arange(8)))
 
 
 def hue(difference: Integers, luma: Integers) -> Integers:
@@ -77,14 +110,20 @@ def mean_of(plane: Integers) -> int:
     return int(plane.sum()) // plane.size
 
 
-def word_maps(image: Image, settings: FastSettings, vocabulary: Vocabulary) -> list[Integers]:
+def pyramid(image: Image, settings: FastSettings) -> tuple[list[Integers], Integers, Integers]:
+    """Each level's luma, and the first level's blue and red."""
     pixels = image.y if isinstance(image, YuvPlanes) else image
-    sizes = [(4 * r + 6, 4 * c + 6) for r, c in settings.level_cells(*pixels.shape[:2])]
+    sizes = [(4 * r + 6, 4 * c + 6) for r, c in level_cells(settings, *pixels.shape[:2])]
     blue, green, red = (
         resize(pixels[..., i] if pixels.ndim == 3 else pixels, *sizes[0]) for i in range(3)
     )
     base = (np.stack([blue, green, red], -1) @ np.array(LUMA_WEIGHTS) + 64) >> 7
-    levels = [descriptors(cells(resize(base, *size), settings.floor)) for size in sizes]
+    return [resize(base, *size) for size in sizes], blue, red
+
+
+def word_maps(image: Image, settings: FastSettings, vocabulary: Vocabulary) -> list[Integers]:
+    planes, blue, red = pyramid(image, settings)
+    base, levels = planes[0], [descriptors(cells(plane, settings.floor)) for plane in planes]
     shapes = [shape_words(level, vocabulary, settings.depth) for level in levels]
     if not settings.grain_step:
         return shapes
@@ -123,8 +162,14 @@ def word_maps(image: Image, settings: FastSettings, vocabulary: Vocabulary) -> l
         (coarse[0] >> 4) * COLOURS + colour,
         steps(levels[0], CONTRAST_LIMITS) * COLOURS + colour,
         (luma * 7 >> 8) * 49 + chroma,
-        grain_words(base, settings.grain_step),
+        lbp_words(base, settings.grain_step),
     ]
+
+
+def detail(image: Image, settings: FastSettings) -> int:
+    """The strongest descriptor of the coarsest level, where noise has averaged out."""
+    coarsest = pyramid(image, settings)[0][-1]
+    return int(descriptors(cells(coarsest, settings.floor)).sum(-1).max())
 
 
 def histogram(maps: list[Integers], settings: FeatureSettings) -> SparseHistogram:

@@ -1,7 +1,7 @@
 """What any kind of features declares: its maps of words, and how they are counted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from math import isqrt
 from typing import Protocol, TypeAlias
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.stopwatch import Stopwatch
-from edge_nsvm.features._native import WordMaps, Workers
+from edge_nsvm.engine._engine import Workers
+from edge_nsvm.engine.tables import Tables, named
 from edge_nsvm.pictures.frames import Image
 
 MAX_ASPECT = 8
@@ -69,8 +69,16 @@ class Placement:
 
 
 class WordFinder(Protocol):
-    def find(self, image: Image, stopwatch: Stopwatch) -> WordMaps:
-        """The maps of a checked grey, BGR or YUV image, valid until the next call."""
+    """Finds words that the engine does not."""
+
+    @property
+    def buffer_bytes(self) -> int:
+        """The most that it and the engine allocate for pictures up to 8,192 pixels wide."""
+
+    def find(
+        self, image: Image, lap: Callable[[str], None] = ...
+    ) -> tuple[NDArray[np.uint16], ...]:
+        """The maps of a checked image, valid until the next call. `lap` ends each stage."""
 
     def detail(self) -> int:
         """How much structure the last image had, at a scale where noise has averaged out."""
@@ -108,12 +116,21 @@ class FeatureSettings(ABC):
     def check_vocabulary(self, vocabulary: Vocabulary) -> None:
         """Raise EdgeNsvmError unless the compiled code can safely use it."""
 
-    @abstractmethod
-    def word_finder(self, vocabulary: Vocabulary, workers: Workers) -> WordFinder: ...
+    def word_finder(self, vocabulary: Vocabulary, workers: Workers) -> WordFinder | None:
+        return None
 
-    @abstractmethod
-    def buffer_bytes(self, threads: int) -> int:
-        """The most that a word finder allocates for pictures up to 8,192 pixels wide."""
+    def tables(self, vocabulary: Vocabulary) -> Tables:
+        """What the engine needs, up to the histogram."""
+        return self.block_tables()
+
+    def block_tables(self) -> Tables:
+        placements = list(self.placements())
+        layout = [
+            (p.maps.start, len(p.maps), p.block.shift, p.words, p.block.rows, p.block.columns)
+            for p in placements
+        ]
+        shares = np.array([placement.weight for placement in placements], np.float32)
+        return named("blocks", layout=np.array(layout, np.int32), shares=shares)
 
     @property
     def bins(self) -> int:

@@ -2,22 +2,25 @@
 
 import os
 import threading
+import weakref
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.stopwatch import Stopwatch
-from edge_nsvm.features._native import NoveltyMeter
+from edge_nsvm.engine._engine import Engine
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
-from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.inference.result import Result
 from edge_nsvm.models.file import load_model
-from edge_nsvm.models.machine import MachineScorer, softmax
 from edge_nsvm.models.model import Model
-from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, weighed
-from edge_nsvm.pictures.frames import Image, looked_at
+from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
+from edge_nsvm.pictures.folders import as_taught
+from edge_nsvm.pictures.frames import Image
+from edge_nsvm.pictures.zones import Corners, straighten
 
 if TYPE_CHECKING:
     from edge_nsvm.backbone.fusion import Fusion
@@ -28,8 +31,9 @@ class Classifier:
 
     `threads` cuts a frame's latency, and `kernels` forces an instruction set; neither changes a
     result. `unknown` is the share of photos of taught classes that may be called unknown: more is
-    stricter, and 0 rejects only blank frames. `cascade` says whether a model's backbone runs only
-    on frames where the words are unsure, or on all; None leaves that to the model.
+    stricter, and 0 rejects only blank frames. `thresholds` gives classes the least confidence at
+    which they are the label. `cascade` says whether a model's backbone runs only on frames where
+    the words are unsure, or on all; None leaves that to the model.
     """
 
     def __init__(
@@ -40,76 +44,59 @@ class Classifier:
         kernels: str | None = None,
         unknown: float = DEFAULT_UNKNOWN,
         cascade: bool | None = None,
+        thresholds: Mapping[str, float] | None = None,
     ) -> None:
         self.model = model = path if isinstance(path, Model) else load_model(path)
         self.classes = model.classes
-        self._novelty_limit = model.known.limit(unknown)
-        self._workers = start_workers(threads, kernels)
-        self.kernels = self._workers.kernels
-        self._extractor = Extractor(model.features, model.vocabulary, self._workers)
-        self._scorer = MachineScorer(model.machine, self._extractor.histogram)
-        self._meter = NoveltyMeter(self._extractor.histogram, model.known)
+        require_range("the share of photos called unknown", unknown, 0, SHARES[-1])
+        workers = start_workers(threads, kernels)
+        self.kernels = workers.kernels
+        self._extractor: Extractor | None = Extractor(
+            model.features,
+            model.vocabulary,
+            workers,
+            view=model.view,
+            head=model.head_tables(),
+            unknown=unknown,
+            thresholds=_by_class(thresholds or {}, model.classes),
+        )
         self._fusion = _open_backbone(model, threads, cascade)
         self._turn = threading.Lock()
+        _classifiers.add(self)
 
     @property
     def buffer_bytes(self) -> int:
-        """The most that classifying will allocate, beyond what is held since loading."""
-        features = self.model.features
+        """The most that classifying will allocate, beyond what is held since loading.
+
+        A zone that is not an upright rectangle adds 3 bytes for each of its pixels.
+        """
         backbone = self._fusion.embedder.buffer_bytes if self._fusion else 0
-        return features.buffer_bytes(self._workers.threads) + 12 * features.bins + backbone
+        return self._opened().buffer_bytes + backbone
 
-    def classify(self, image: Image, rgb: bool = False) -> Result:
-        """`image` is uint8: grey, BGR as OpenCV gives it, RGB with `rgb`, or `YuvPlanes`."""
+    def classify(
+        self, image: Image, rgb: bool = False, *, corners: Corners | None = None
+    ) -> Result:
+        """`image` is uint8: grey, BGR as OpenCV gives it, RGB with `rgb`, or `YuvPlanes`.
+
+        With `corners`, that zone is straightened first, and the model's view applies to it.
+        """
         with self._turn:
-            self._check_open()
-            stopwatch = Stopwatch()
-            with self._workers:
-                self._extractor.count(looked_at(image, self.model.view, rgb), stopwatch)
-                scores = self._scorer.scores()
-            stopwatch.lap("score")
-            blank = self._is_blank()
-            known = not blank and self._is_familiar(max(scores))
-            probabilities = softmax(scores, self.model.sharpness)
-            if (fusion := self._fusion) and fusion.is_needed(max(probabilities), blank):
-                stopwatch.lap("decision")
-                scores = fusion.scores(image, rgb, scores)
-                stopwatch.lap("backbone")
-                probabilities = softmax(scores, fusion.backbone.sharpness)
-        best = scores.index(max(scores))
-        stopwatch.lap("decision")
-        return Result(
-            label=self.classes[best] if known else None,
-            nearest=self.classes[best],
-            confidence=probabilities[best],
-            scores=dict(zip(self.classes, scores, strict=True)),
-            probabilities=dict(zip(self.classes, probabilities, strict=True)),
-            time_ms=stopwatch.stop(),
-        )
+            return Result(*self._run(image, rgb, corners).verdict(self.classes))
 
-    def explain(self, image: Image, rgb: bool = False) -> NDArray[np.float32]:
+    def explain(
+        self, image: Image, rgb: bool = False, *, corners: Corners | None = None
+    ) -> NDArray[np.float32]:
         """A small map over the model's view: positive where the nearest class's evidence lay.
 
         It shows the words' evidence alone, even where a backbone helped to choose the class.
         """
-        from edge_nsvm.inference.evidence import evidence_map  # Only this needs OpenCV.
-
         with self._turn:
-            self._check_open()
-            maps = self._extractor.count(looked_at(image, self.model.view, rgb), Stopwatch())
-            scores = self._scorer.scores()
-            confidence = max(softmax(scores, self.model.sharpness))
-            if self._fusion and self._fusion.is_needed(confidence, self._is_blank()):
-                scores = self._fusion.scores(image, rgb, scores)
-            return evidence_map(
-                self.model, maps.copies(), self._extractor.kept(), scores.index(max(scores))
-            )
+            return self._run(image, rgb, corners).explain()
 
     def close(self) -> None:
         """End the threads and free the buffers now, rather than when the object goes."""
         with self._turn:
-            for part in ("_fusion", "_meter", "_scorer", "_extractor", "_workers"):
-                vars(self).pop(part, None)
+            self._extractor = self._fusion = None
 
     def __enter__(self) -> Self:
         return self
@@ -117,18 +104,40 @@ class Classifier:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _check_open(self) -> None:
-        if not hasattr(self, "_workers"):
+    def _opened(self) -> Extractor:
+        if self._extractor is None:
             raise EdgeNsvmError("the classifier is closed")
+        return self._extractor
 
-    def _is_blank(self) -> bool:
-        return self._extractor.finder.detail() < self.model.known.least_detail
+    def _run(self, image: Image, rgb: bool, corners: Corners | None) -> Engine:
+        engine = self._opened().run(image, rgb, corners)
+        if (fusion := self._fusion) and fusion.is_needed(engine.confidence, engine.blank):
+            image = image if corners is None else straighten(image, corners)
+            engine.rescore(fusion.scores(image, rgb, engine.scores()), fusion.backbone.sharpness)
+            engine.lap("backbone")
+        return engine
 
-    def _is_familiar(self, best_score: float) -> bool:
-        if self._novelty_limit == np.inf:
-            return True
-        novelty = weighed(self._meter.novelty(), best_score, self.model.known.score_weight)
-        return novelty <= self._novelty_limit
+
+_classifiers: weakref.WeakSet[Classifier] = weakref.WeakSet()
+
+
+def _free_turns() -> None:
+    """A forked child lacks the thread whose turn it was. A frame leaves no state to repair."""
+    for classifier in _classifiers:
+        classifier._turn = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_free_turns)
+
+
+def _by_class(thresholds: Mapping[str, float], classes: tuple[str, ...]) -> list[float]:
+    least = dict.fromkeys(classes, 0.0)
+    for name, threshold in thresholds.items():
+        if (taught := as_taught(name, classes)) not in least:
+            raise EdgeNsvmError(f"there is no class '{name}', only: {', '.join(classes)}")
+        require_range(f"the threshold of '{name}'", threshold, 0, 1)
+        least[taught] = threshold
+    return list(least.values())
 
 
 def _open_backbone(model: Model, threads: int, cascade: bool | None) -> "Fusion | None":

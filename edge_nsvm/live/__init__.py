@@ -1,7 +1,7 @@
 """The live loop: source → gate → classifier → debounce → outputs."""
 
+from edge_nsvm.inference.gate import MotionGate
 from edge_nsvm.live.debounce import Debounce
-from edge_nsvm.live.gate import MotionGate
 from edge_nsvm.live.loop import Loop
 from edge_nsvm.live.stopping import stop_on_signals
 from edge_nsvm.outputs.record import Output, Record, State

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from edge_nsvm.cameras.source import Frame, Outage, Source
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.inference.gate import MotionGate
 from edge_nsvm.live.debounce import Debounce
-from edge_nsvm.live.gate import MotionGate
 from edge_nsvm.live.track import Track
 from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.power import Energy, open_energy

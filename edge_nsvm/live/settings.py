@@ -15,8 +15,8 @@ import click
 from edge_nsvm.cameras.find import AUTO
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import MIB
+from edge_nsvm.inference.gate import DEFAULT_THRESHOLD
 from edge_nsvm.live.debounce import DEFAULT_HOLD_S, DEFAULT_UNKNOWN_S
-from edge_nsvm.live.gate import DEFAULT_THRESHOLD
 from edge_nsvm.live.options import PATH, Needs, Number, Option, Size, option
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
 from edge_nsvm.outputs.addresses import mqtt_broker, pin_assignments, webhook_target

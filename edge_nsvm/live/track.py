@@ -5,9 +5,9 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from edge_nsvm.cameras.source import Frame
+from edge_nsvm.inference.gate import MotionGate
 from edge_nsvm.inference.result import Result
 from edge_nsvm.live.debounce import Debounce
-from edge_nsvm.live.gate import MotionGate
 from edge_nsvm.outputs.record import State
 from edge_nsvm.zones import Zone
 

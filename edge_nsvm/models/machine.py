@@ -1,7 +1,5 @@
-"""The nSVM: one signed vector per class, and the scores and probabilities that it gives."""
+"""The nSVM: one signed vector per class."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +7,12 @@ from numpy.typing import NDArray
 
 from edge_nsvm.common.checks import require_array, require_range
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.features._native import Histogram, Scorer
+from edge_nsvm.engine.tables import Tables, named
 
 MAX_CLASSES = 1000
-_TERMS = {"rbf-chi2": 0, "chi2": 0, "intersection": 1, "rbf-euclidean": 2}
-"""Each kernel's `Term` in kernels.h."""
-KERNELS = tuple(_TERMS)
-_MAX_EXPONENT = 80.0
+MAX_EXPONENT = 80.0
+KERNELS = ("rbf-chi2", "chi2", "intersection", "rbf-euclidean")
+"""In the order of the engine's `Kernel`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,29 +54,14 @@ class Machine:
         halves = np.ascontiguousarray(weights / scales, np.float16)
         return cls(kernel, halves, scales, biases.astype(np.float64), float(gamma), float(gain))
 
-
-class MachineScorer:
-    """Scores whatever `histogram` holds."""
-
-    def __init__(self, machine: Machine, histogram: Histogram) -> None:
-        self._machine, self._histogram = machine, histogram
-        self._biases: list[float] = machine.biases.tolist()
-        self._scorer = Scorer(histogram, _TERMS[machine.kernel], machine.weights, machine.scales)
-
-    def scores(self) -> list[float]:
-        machine, values = self._machine, self._scorer.sums_by_class()
-        if machine.kernel == "rbf-euclidean":
-            factor = self._histogram.squared_norm() ** -0.5
-        else:
-            factor = 1.0 if machine.kernel == "intersection" else 2.0
-        if machine.kernel.startswith("rbf"):
-            values = [math.exp(min(v * factor / machine.gamma, _MAX_EXPONENT)) for v in values]
-            factor = 1.0
-        return [machine.gain * (v * factor + b) for v, b in zip(values, self._biases, strict=True)]
-
-
-def softmax(scores: Sequence[float], sharpness: float) -> list[float]:
-    best = max(scores)
-    odds = [math.exp(sharpness * (score - best)) for score in scores]
-    total = sum(odds)
-    return [each / total for each in odds]
+    def tables(self, sharpness: float = 1.0) -> Tables:
+        return named(
+            "machine",
+            kernel=KERNELS.index(self.kernel),
+            weights=self.weights,
+            scales=self.scales,
+            biases=self.biases,
+            gamma=float(self.gamma),
+            gain=float(self.gain),
+            sharpness=float(sharpness),
+        )

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from edge_nsvm.backbone.settings import Backbone
 from edge_nsvm.common.checks import require_array, require_range
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.engine.tables import Tables
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
 from edge_nsvm.models.machine import Machine
 from edge_nsvm.models.novelty import Known
@@ -29,7 +30,7 @@ class Model:
     known: Known
     photo_counts: tuple[int, ...]
     fingerprints: NDArray[np.uint8]
-    """A row per training photo, by which `evaluate` finds near-duplicates across the split."""
+    """A row per training photo, or for a sample of them, by which `evaluate` finds duplicates."""
     validation_accuracy: float
     backbone: Backbone | None = None
 
@@ -43,6 +44,12 @@ class Model:
         """The keys of a result's `counts`: a locating model's classes, less the last, "nothing"."""
         return self.classes[:-1] if self.task == "locate" else ()
 
+    def head_tables(self) -> Tables:
+        """What the engine needs after the features."""
+        names = "".join(name.replace("\0", "\ufffd") + "\0" for name in self.classes)
+        classes = np.frombuffer(names.encode(errors="replace"), np.uint8)
+        return {"classes": classes} | self.machine.tables(self.sharpness) | self.known.tables()
+
     def __post_init__(self) -> None:
         count, bins = len(self.classes), self.features.bins
         if len(set(self.classes)) != count or len(self.photo_counts) != count:
@@ -54,4 +61,5 @@ class Model:
         self.features.check_vocabulary(self.vocabulary)
         require_range("sharpness", self.sharpness, 0, 1e30)
         require_range("the validation accuracy", self.validation_accuracy, 0, 1)
-        require_array("fingerprints", self.fingerprints, np.uint8, (sum(self.photo_counts), 64))
+        kept = min(len(self.fingerprints), sum(self.photo_counts))
+        require_array("fingerprints", self.fingerprints, np.uint8, (kept, 64))

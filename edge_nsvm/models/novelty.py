@@ -7,16 +7,18 @@ neighbourhood vouches for more than one in a dense one. It grows about exponenti
 axis, `strangeness`, and shrinks where a class clearly claims the frame.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.common.checks import require_array, require_range
+from edge_nsvm.engine import _engine
+from edge_nsvm.engine.tables import Tables, named
 
 AXES = 48
-DEFAULT_UNKNOWN = 0.03
+"""At most."""
+DEFAULT_UNKNOWN = _engine.DEFAULT_UNKNOWN
 SHARES = (0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 
@@ -29,7 +31,7 @@ class Known:
     axes: NDArray[np.float32]
     shrink: NDArray[np.float32]
     points: NDArray[np.float32]
-    """The prototypes, along the shrunk axes."""
+    """[axis][prototype]: the prototypes, along the shrunk axes."""
     residuals: NDArray[np.float32]
     """Their squared lengths off the axes."""
     reaches: NDArray[np.float32]
@@ -40,34 +42,31 @@ class Known:
     strangeness: NDArray[np.float32] | None = None
     """The direction in the summary from the photos towards pictures of anything else."""
     score_weight: float = 0.0
-    """How much a frame's best score counts towards its being known. See `weighed`."""
+    """How much a frame's best score counts towards its being known: novelty is multiplied by
+    exp(−score_weight × that score), which is first held to ±2."""
 
     def __post_init__(self) -> None:
-        slots, prototypes = self.centre.size, self.reaches.size
+        slots, axes, prototypes = self.centre.size, self.shrink.size, self.reaches.size
+        require_range("the number of axes", axes, 1, AXES)
         require_range("the number of slots", slots, 1, 65535)
         require_range("the number of prototypes", prototypes, 1, 65535)
         require_array("slots", self.slots, np.uint16, (self.slots.size,))
         for name, shape in {
             "gains": (slots,),
             "centre": (slots,),
-            "axes": (slots, AXES),
-            "shrink": (AXES,),
-            "points": (prototypes, AXES),
+            "axes": (slots, axes),
+            "shrink": (axes,),
+            "points": (axes, prototypes),
             "residuals": (prototypes,),
             "reaches": (prototypes,),
             "limits": (len(SHARES),),
         }.items():
             require_array(name, getattr(self, name), np.float32, shape)
+        require_range("least_detail", self.least_detail, -(2**30), 2**30)
         require_range("score_weight", self.score_weight, 0, 10)
         if self.strangeness is not None:
             require_array("strangeness", self.strangeness, np.float32, (slots,))
 
-    def limit(self, share: float) -> float:
-        """The novelty past which about `share` of the photos of taught classes lie."""
-        require_range("the share of photos called unknown", share, 0, SHARES[-1])
-        return float(np.interp(np.log(share), np.log(SHARES), self.limits)) if share else np.inf
-
-
-def weighed(novelty: float, best_score: float, score_weight: float) -> float:
-    """For scores with margins at ±1. Far past those, a score tells nothing more."""
-    return novelty * math.exp(-score_weight * max(-2.0, min(best_score, 2.0)))
+    def tables(self) -> Tables:
+        scalars = {"least_detail": int(self.least_detail), "score_weight": float(self.score_weight)}
+        return named("known", **vars(self) | scalars)

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from pathlib import Path
 
-from edge_nsvm.live.gate import MotionGate
+from edge_nsvm.inference.gate import MotionGate
 from edge_nsvm.outputs.pictures import PictureLog, jpeg, saved_pictures, seen
 from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.pictures.frames import Image, View

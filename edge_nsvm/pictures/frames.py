@@ -1,12 +1,15 @@
 """The pictures that a classifier takes, and the part of them that a model looks at."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.engine._engine import check_image, span
+from edge_nsvm.engine.tables import Tables, named
 
 MAX_SIDE = 65536
 
@@ -52,48 +55,33 @@ class View:
                 f"crop {self.crop} must be left, top, width, height, inside the range 0 to 1"
             )
 
+    @cached_property
+    def edges(self) -> tuple[int, ...]:
+        """The crop's left, top, right and bottom, in the engine's units."""
+        left, top, width, height = self.crop
+        return tuple(int(edge * 2**62) for edge in (left, top, left + width, top + height))
+
+    def tables(self) -> Tables:
+        edges = np.array(self.edges, np.int64)
+        return named(
+            "view", quarter_turns=int(self.rotation) // 90, flip=int(self.flip), edges=edges
+        )
+
     def apply(self, pixels: Pixels) -> Pixels:
         """The part looked at, at least one pixel, without a copy."""
         if self.rotation:
             pixels = np.rot90(pixels, -self.rotation // 90)
         if self.flip:
             pixels = pixels[:, ::-1]
-        left, top, width, height = self.crop
-        return pixels[_span(top, height, pixels.shape[0]), _span(left, width, pixels.shape[1])]
+        left, top, right, bottom = self.edges
+        return pixels[span(top, bottom, pixels.shape[0]), span(left, right, pixels.shape[1])]
 
 
 def looked_at(image: Image, view: View, rgb: bool = False) -> Image:
     """Check a caller's image, and give the part in `view` as grey, BGR or YUV, without a copy."""
+    check_image(image)
     if isinstance(image, YuvPlanes):
-        planes = [_checked(plane) for plane in (image.y, image.u, image.v)]
-        if any(plane.ndim != 2 for plane in planes):
-            raise EdgeNsvmError("each of Y, U and V must have the shape (height, width)")
-        return YuvPlanes(*map(view.apply, planes))
-    pixels = _checked(image)
-    if pixels.ndim == 3:
-        pixels = (
-            pixels[..., 0]
-            if pixels.shape[2] == 1
-            else pixels[..., 2::-1]
-            if rgb
-            else pixels[..., :3]
-        )
-    return view.apply(pixels)
-
-
-def _checked(pixels: object) -> Pixels:
-    if not isinstance(pixels, np.ndarray) or pixels.dtype != np.uint8:
-        found = getattr(pixels, "dtype", type(pixels).__name__)
-        raise EdgeNsvmError(f"an image must be a uint8 NumPy array, not {found}")
-    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,), (4,)) or not pixels.size:
-        raise EdgeNsvmError(
-            f"an image must be (height, width) with 1, 3 or 4 channels, not {pixels.shape}"
-        )
-    if max(pixels.shape) > MAX_SIDE:
-        raise EdgeNsvmError(f"an image's side may be {MAX_SIDE} pixels, not {max(pixels.shape)}")
-    return pixels
-
-
-def _span(start: float, share: float, size: int) -> slice:
-    first = min(round(start * size), size - 1)
-    return slice(first, max(first + 1, round((start + share) * size)))
+        return YuvPlanes(*map(view.apply, (image.y, image.u, image.v)))
+    if image.ndim == 3:
+        image = image[..., 0 if image.shape[2] == 1 else slice(2, None, -1) if rgb else slice(3)]
+    return view.apply(image)

@@ -9,7 +9,7 @@ from edge_nsvm.export.tflite.graph import Value, concatenate, floats
 from edge_nsvm.export.tflite.operators import arange, counts, exp, matmul, sqrt, total
 from edge_nsvm.export.tflite.pyramid import Grid
 from edge_nsvm.features.settings import FeatureSettings, Placement
-from edge_nsvm.models.machine import _MAX_EXPONENT, Machine
+from edge_nsvm.models.machine import MAX_EXPONENT, Machine
 
 
 def histogram(maps: Sequence[Grid], settings: FeatureSettings) -> Value:
@@ -37,7 +37,7 @@ def _bins(words: Grid, placement: Placement) -> Value:
 
 
 def scores(x: Value, machine: Machine) -> Value:
-    """As `MachineScorer.scores`, in one row."""
+    """As `models.reference.scores`, in one row."""
     # The scales go on x, since a product of two constants would be stored as float32.
     halves, scales = floats(machine.weights.T), floats(machine.scales[:, None])
     if machine.kernel == "rbf-euclidean":
@@ -52,5 +52,5 @@ def scores(x: Value, machine: Machine) -> Value:
             sums = total(scaled / magnitudes.at_least(1e-30) * halves, 1) * 2
     values = sums * machine.scales
     if machine.kernel.startswith("rbf"):
-        values = exp((values / machine.gamma).at_most(_MAX_EXPONENT))
+        values = exp((values / machine.gamma).at_most(MAX_EXPONENT))
     return ((values + machine.biases) * machine.gain).reshape(1, -1)

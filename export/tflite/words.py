@@ -22,7 +22,7 @@ from edge_nsvm.export.tflite.operators import (
 )
 from edge_nsvm.export.tflite.pyramid import Grid, level_cells, resized
 from edge_nsvm.features import reference
-from edge_nsvm.features.fast import BRANCHES, COLOURS, FastSettings
+from edge_nsvm.features.fast import BRANCHES, BYTE_MAX, COLOURS, PROJECTION_BITS, FastSettings
 from edge_nsvm.features.settings import Vocabulary
 
 _DESCRIPTOR = 128
@@ -42,7 +42,7 @@ def word_maps(picture: Grid, settings: FastSettings, vocabulary: Vocabulary) -> 
     return [
         *shapes,
         *_appearance(rgb, base, levels, shapes, settings),
-        _grain_words(base, settings.grain_step),
+        _lbp_words(base, settings.grain_step),
     ]
 
 
@@ -67,17 +67,33 @@ def _descriptors(cells: Grid) -> Grid:
     return Grid(cells.values.take(windows).reshape(-1, _DESCRIPTOR), rows, columns)
 
 
+def _projected(descriptors: Value, vocabulary: Vocabulary) -> Value:
+    """Training keeps every sum within 16 bits, so none has to wrap."""
+    blocks = descriptors.reshape(-1, 2, 2, 2, 16).transpose(0, 1, 3, 2, 4).reshape(-1, 32)
+    sums = dense(blocks, reference.by_output(vocabulary["projection"]))
+    values = sums + floats(vocabulary["projection_biases"]) >> PROJECTION_BITS
+    return relu(values).at_most(BYTE_MAX).reshape(-1, 32)
+
+
 def _shape_words(level: Grid, vocabulary: Vocabulary, depth: int) -> Value:
-    nodes = vocabulary["tree"].transpose(0, 2, 1, 3).reshape(-1, BRANCHES, _DESCRIPTOR)
-    words = argmax(dense(level.values, nodes[0]))
+    nodes, wide = reference.by_output(vocabulary["tree"]), "projection" not in vocabulary
+    values, width = level.values if wide else _projected(level.values, vocabulary), nodes.shape[2]
+
+    def best(sums: Value, node: Value) -> Value:
+        if wide:
+            return argmax(sums)
+        sums += floats(vocabulary["tree_biases"]).take(node)
+        return argmax((sums >> 4) * BRANCHES + floats(np.arange(BRANCHES)))
+
+    words = best(dense(values, nodes[0]), integers(0))
     # Scoring all 256 centroids of the second level takes less than copying 16 for each position.
-    every = dense(level.values, nodes[1 : 1 + BRANCHES].reshape(-1, _DESCRIPTOR))
-    scores = every.reshape(-1, BRANCHES).take(arange(level.size) * BRANCHES + words)
-    words = words * BRANCHES + argmax(scores)
+    every = dense(values, nodes[1 : 1 + BRANCHES].reshape(-1, width))
+    sums = every.reshape(-1, BRANCHES).take(arange(level.size) * BRANCHES + words)
+    words = words * BRANCHES + best(sums, words + 1)
     if depth == 3:
         children = floats(nodes[1 + BRANCHES :]).take(words)
-        scores = matmul(children, level.values.reshape(-1, 1, _DESCRIPTOR), transposed=True)
-        words = words * BRANCHES + argmax(scores.reshape(-1, BRANCHES))
+        sums = matmul(children, values.reshape(-1, 1, width), transposed=True)
+        words = words * BRANCHES + best(sums.reshape(-1, BRANCHES), words + (1 + BRANCHES))
     return words.cast(np.float32)
 
 
@@ -131,9 +147,9 @@ def _exceeded(values: Value, limits: Value) -> Value:
     return weighted_sums(above, np.ones(limits.example.shape[-1]))
 
 
-def _grain_words(base: Grid, step: int) -> Grid:
+def _lbp_words(base: Grid, step: int) -> Grid:
     less_centre = (np.delete(np.eye(9), 4, 0) - np.eye(9)[4]).reshape(8, 3, 3)
     differences = filtered(base.values.reshape(1, base.rows, -1, 1), less_centre, step)
-    bits = relu(differences - reference.GRAIN_MARGIN).at_most(1).reshape(-1, 8)
+    bits = relu(differences - reference.LBP_MARGIN).at_most(1).reshape(-1, 8)
     words = weighted_sums(bits, 2 ** np.arange(8))
     return Grid(words, (base.rows - 3) // step + 1, base.columns - 2)

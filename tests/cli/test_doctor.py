@@ -84,7 +84,7 @@ def test_packages_that_cannot_work_together_are_named(monkeypatch, packages, fix
     ],
 )
 def test_slower_kernels_than_need_be_are_named(monkeypatch, available, forced, board, status, fix):
-    monkeypatch.setattr("edge_nsvm.features.kernels.available_kernels", lambda: available)
+    monkeypatch.setattr("edge_nsvm.engine.kernels.available_kernels", lambda: available)
     monkeypatch.setenv("EDGE_NSVM_KERNELS", forced)
     check = doctor.check_kernels(BOARDS.get(board))
     assert check.status == status

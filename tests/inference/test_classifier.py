@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,8 +9,8 @@ import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, EdgeNsvmError, View, YuvPlanes, load_model
+from edge_nsvm.engine.kernels import available_kernels, start_workers
 from edge_nsvm.features.extractor import Extractor
-from edge_nsvm.features.kernels import available_kernels, start_workers
 from edge_nsvm.models.machine import KERNELS, Machine
 from tests.support import PATTERNS, photo
 
@@ -139,13 +138,14 @@ def test_threads_can_share_a_classifier(classifier):
     assert shared == [classifier.classify(image).scores for image in images]
 
 
-def test_a_frame_allocates_no_arrays(classifier):
-    classifier.classify(UNSEEN)
-    tracemalloc.start()
-    classifier.classify(UNSEEN)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 4096
+def test_a_class_is_the_label_only_from_its_threshold_on(classifier, model_path):
+    confidence = classifier.classify(UNSEEN).confidence
+    reached = Classifier(model_path, thresholds={"dots": confidence, "checks": 1})
+    assert reached.classify(UNSEEN).label == "dots"
+    result = Classifier(model_path, thresholds={"dots": (1 + confidence) / 2}).classify(UNSEEN)
+    assert (result.label, result.nearest) == (None, "dots")
+    with pytest.raises(EdgeNsvmError, match="no class 'spots'"):
+        Classifier(model_path, thresholds={"spots": 0.5})
 
 
 def test_a_closed_classifier_says_so(model_path):
@@ -155,16 +155,24 @@ def test_a_closed_classifier_says_so(model_path):
         classifier.classify(UNSEEN)
 
 
-def test_a_forked_child_classifies_without_its_parents_threads(model_path):
+def test_a_forked_child_classifies_whatever_its_parents_threads_were_doing(model_path):
     program = f"""
-import os, numpy, edge_nsvm
-classifier, frame = edge_nsvm.Classifier({str(model_path)!r}, 3), numpy.eye(99, dtype="u1") * 200
+import os, signal, threading, numpy, edge_nsvm
+classifier, frame = edge_nsvm.Classifier({str(model_path)!r}, 2), numpy.eye(99, dtype="u1") * 200
 scores = classifier.classify(frame).scores
-if not os.fork():
-    same = classifier.classify(frame).scores == scores
-    classifier.close()
-    os._exit(0 if same else 1)
-raise SystemExit(os.wait()[1] and 1)
+def classify():
+    while True:
+        classifier.classify(frame.T[::-1])
+threading.Thread(target=classify, daemon=True).start()
+for _ in range(10):
+    if not os.fork():
+        signal.alarm(60)
+        same = classifier.classify(frame).scores == scores
+        classifier.close()
+        os._exit(0 if same else 1)
+    if os.wait()[1]:
+        os._exit(1)
+os._exit(0)
 """
     assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 0
 

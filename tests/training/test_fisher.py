@@ -8,7 +8,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from edge_nsvm.features.kernels import start_workers
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.settings import Block, Placement
 from edge_nsvm.features.sift.settings import SiftSettings
 from edge_nsvm.training.fisher import FisherVectors

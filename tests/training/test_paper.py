@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge_nsvm.features.kernels import start_workers
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.sift.reference import distances
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.file import save_model

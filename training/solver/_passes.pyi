@@ -28,7 +28,3 @@ class Rows:
     def dual_pass(
         self, kernel: DualKernel, state: DualState, order: NDArray[np.int32]
     ) -> float: ...
-
-def sum_descriptors(
-    descriptors: NDArray[np.uint8], scales: NDArray[np.float32], children: NDArray[np.uint8]
-) -> NDArray[np.float32]: ...

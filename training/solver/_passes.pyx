@@ -38,7 +38,6 @@ cdef extern from "solver.h" nogil:
     void row_moments(const Row *, int, const float *, const float *, float *, Scratch)
     void trial_moments(const Row *, int, const float *, float *, float *, Scratch)
     void row_scores(const Row *, int, const float *, const float *, float *, float *, Scratch)
-    void add_descriptors(const uint8_t *, const float *, const uint8_t *, int, float *)
 
 
 LANES = C_LANES
@@ -154,12 +153,3 @@ cdef class Rows:
         with nogil:
             violation = dual_pass(&dual, self.rows, &order[0], order.shape[0], room.scratch)
         return violation
-
-
-def sum_descriptors(const uint8_t[:, ::1] descriptors, const float[::1] scales, const uint8_t[::1] children):
-    cdef float[:, ::1] sums = np.zeros((16, 128), np.float32)
-    if not (descriptors.shape[1] == 128 and descriptors.shape[0] == scales.shape[0] == children.shape[0]):
-        raise ValueError("the arrays do not match")
-    with nogil:
-        add_descriptors(&descriptors[0, 0], &scales[0], &children[0], children.shape[0], &sums[0, 0])
-    return np.asarray(sums)

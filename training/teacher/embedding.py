@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
-from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.profiles import FAST

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
-from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.models.machine import Machine
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.augmentations import Augmentation, mirrored

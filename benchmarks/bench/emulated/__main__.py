@@ -76,7 +76,7 @@ def _few_photos(folder: Path) -> Dataset:
 def _subjects(data: Path, models: Mapping[str, Model], folder: Path) -> dict[str, Subject]:
     copy_source(find_source(), source := folder / "source")
     for module in source.rglob("*.pyx"):
-        if module.name != "_native.pyx":  # No frame runs the others, and they are slow to build.
+        if module.name != "_engine.pyx":  # No frame runs the others, and they are slow to build.
             module.unlink()
     wheel, subjects = build_wheel(RELEASE, source), {}
     for profile, model in models.items():

@@ -28,17 +28,11 @@ def _end(stage: str) -> None:
 
 
 def _classifier(path: Path) -> Subject:
-    from edge_nsvm.common.stopwatch import Stopwatch
     from edge_nsvm.inference.classifier import Classifier
 
-    lap = Stopwatch.lap
-
-    def marked_lap(self: Stopwatch, stage: str) -> None:
-        lap(self, stage)
-        _end(stage)
-
-    Stopwatch.lap = marked_lap  # type: ignore[method-assign]
-    return Classifier(path).classify
+    classifier = Classifier(path)
+    classifier._opened().engine.on_lap(_end)
+    return classifier.classify
 
 
 def _litert(path: Path) -> Subject:

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.features._native import Workers
+from edge_nsvm.engine._engine import Workers
 from edge_nsvm.pictures.frames import Pixels
 
 class Describer:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.features._native import Resizer, Workers
+from edge_nsvm.engine._engine import Resizer, Workers
 from edge_nsvm.features.sift._sift import Describer
 from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 

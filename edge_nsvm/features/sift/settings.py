@@ -7,8 +7,8 @@ import numpy as np
 
 from edge_nsvm.common.checks import require_array, require_range
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.features._native import Workers
-from edge_nsvm.features.settings import MAX_ASPECT, Channel, FeatureSettings, Vocabulary, WordFinder
+from edge_nsvm.engine._engine import Workers
+from edge_nsvm.features.settings import MAX_ASPECT, Channel, FeatureSettings, Vocabulary
 from edge_nsvm.features.sift.descriptors import BYTE_MAX, PART, PATCH, STEP, DenseSift
 from edge_nsvm.features.sift.words import KINDS, SiftWords
 
@@ -78,9 +78,15 @@ class SiftSettings(FeatureSettings):
     def dense_sift(self, workers: Workers) -> DenseSift:
         return DenseSift(self.level_sizes, self.parts, self.least_norm, workers)
 
-    def word_finder(self, vocabulary: Vocabulary, workers: Workers) -> WordFinder:
+    def word_finder(self, vocabulary: Vocabulary, workers: Workers) -> SiftWords:
         self.check_vocabulary(vocabulary)
-        return SiftWords(self.dense_sift(workers), list(self.channels), vocabulary, workers)
+        return SiftWords(
+            self.dense_sift(workers),
+            list(self.channels),
+            vocabulary,
+            workers,
+            self.buffer_bytes(workers.threads),
+        )
 
     def buffer_bytes(self, threads: int) -> int:
         # A thin level is widened to one patch.
@@ -92,5 +98,13 @@ class SiftSettings(FeatureSettings):
         descriptors = pixels // STEP**2 * (self.parts * PART + 8)
         planes = (self.parts + 1) * pixels + 4 * self.area
         # A resizer's strip takes 256 bytes a source column and 128 a target column.
-        strips = 2 * 256 * 8500 + 384 * (len(self.scales) + 1) * (longest + 64)
-        return descriptors + planes + strips + threads * 336 * longest
+        strips = 2 * 256 * 8500 + 384 * (len(self.scales) + 1) * (longest + 64) + pixels + self.area
+        histogram = 8 * self.bins + 4 * threads * max(len(p.bins) for p in self.placements())
+        return (
+            descriptors
+            + planes
+            + strips
+            + histogram
+            + 4 * self.area // STEP**2
+            + threads * 336 * longest
+        )

@@ -1,12 +1,12 @@
 """The words stage: each descriptor's approximate nearest word, in every channel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from edge_nsvm.common.stopwatch import Stopwatch
-from edge_nsvm.features._native import WordMaps, Workers
+from edge_nsvm.engine._engine import Workers
 from edge_nsvm.features.settings import Vocabulary
 from edge_nsvm.features.sift._sift import Index
 from edge_nsvm.features.sift.descriptors import DenseSift
@@ -22,25 +22,32 @@ def channel_arrays(vocabulary: Vocabulary, channel: str) -> list[Any]:
 
 class SiftWords:
     def __init__(
-        self, sift: DenseSift, channels: Sequence[str], vocabulary: Vocabulary, workers: Workers
+        self,
+        sift: DenseSift,
+        channels: Sequence[str],
+        vocabulary: Vocabulary,
+        workers: Workers,
+        buffer_bytes: int,
     ) -> None:
-        self._sift = sift
+        self._sift, self.buffer_bytes = sift, buffer_bytes
         self._indexes = [Index(workers, *channel_arrays(vocabulary, name)) for name in channels]
         self._laid_out_for: object = None
 
-    def find(self, image: Image, stopwatch: Stopwatch) -> WordMaps:
+    def find(
+        self, image: Image, lap: Callable[[str], None] = lambda stage: None
+    ) -> tuple[NDArray[np.uint16], ...]:
         sift = self._sift
         sift.pyramid(image)
-        stopwatch.lap("pyramid")
+        lap("pyramid")
         sift.cells()
-        stopwatch.lap("cells")
+        lap("cells")
         if sift.levels is not self._laid_out_for:
             self._words = np.zeros((len(self._indexes), len(sift.descriptors)), np.uint16)
             self._scratch = np.empty(len(sift.descriptors), np.int32)
-            self._maps = WordMaps.over(grid for row in self._words for grid in sift.by_level(row))
+            self._maps = tuple(grid for row in self._words for grid in sift.by_level(row))
             self._laid_out_for = sift.levels
         sift.on_every_thread(self._find_share)
-        stopwatch.lap("words")
+        lap("words")
         return self._maps
 
     def detail(self) -> int:

@@ -5,10 +5,10 @@ import platform
 import numpy as np
 import pytest
 
-from edge_nsvm.features.kernels import available_kernels
+from edge_nsvm.engine.kernels import available_kernels
 from edge_nsvm.features.sift import reference
 from edge_nsvm.features.sift.descriptors import FROM_BGR, FROM_YUV
-from tests.features.driver import run, shipped_flags
+from tests.engine.driver import run, shipped_flags
 from tests.support import ROOT, photo, program
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="it cross-compiles from x86")

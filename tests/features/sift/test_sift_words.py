@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.stopwatch import Stopwatch
-from edge_nsvm.features.kernels import available_kernels, start_workers
+from edge_nsvm.engine.kernels import available_kernels, start_workers
 from edge_nsvm.features.settings import Block
 from edge_nsvm.features.sift import reference
 from edge_nsvm.features.sift.settings import SiftSettings
@@ -33,7 +32,7 @@ def vocabulary():
 
 
 def words_of(finder, image):
-    return np.concatenate([grid.ravel() for grid in finder.find(image, Stopwatch()).copies()])
+    return np.concatenate([grid.ravel() for grid in finder.find(image)])
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -116,10 +115,10 @@ def test_buffers_come_once_and_within_the_stated_size(vocabulary, image):
     finder = settings.word_finder(vocabulary, start_workers())
     tracemalloc.start()
     try:
-        finder.find(image, Stopwatch())
+        finder.find(image)
         held, peak = tracemalloc.get_traced_memory()
         tracemalloc.reset_peak()
-        finder.find(image, Stopwatch())
+        finder.find(image)
         assert tracemalloc.get_traced_memory()[1] - held < 8000
     finally:
         tracemalloc.stop()

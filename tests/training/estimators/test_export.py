@@ -3,8 +3,8 @@ from functools import partial
 import numpy as np
 import pytest
 
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
-from edge_nsvm.features.kernels import start_workers
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.training import train

@@ -135,12 +135,3 @@ WIDE void row_scores(const Row *rows, int count, const float *weights, const flo
         AT(linear, i) = dot;
     }
 }
-
-WIDE void add_descriptors(const uint8_t *restrict descriptors, const float *scales,
-                          const uint8_t *children, int count, float *restrict sums) {
-    for (size_t i = 0; i < (size_t)count; i++) {
-        float scale = scales[i], *sum = sums + 128 * children[i];
-        for (int d = 0; d < 128; d++)
-            sum[d] += scale * descriptors[128 * i + d];
-    }
-}

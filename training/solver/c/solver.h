@@ -61,8 +61,4 @@ void trial_moments(const Row *rows, int count, const float *trials, float *sums,
 void row_scores(const Row *rows, int count, const float *weights, const float *roots, float *chi2,
                 float *linear, Scratch scratch);
 
-/* sums[child] += scale * descriptor, for descriptors of 128 bytes. */
-void add_descriptors(const uint8_t *descriptors, const float *scales, const uint8_t *children,
-                     int count, float *sums);
-
 #endif

@@ -1,0 +1,102 @@
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Bytes: TypeAlias = NDArray[np.uint8]
+_Corners: TypeAlias = Sequence[Sequence[float]] | None
+_ByName: TypeAlias = dict[str, float]
+
+FORMAT_VERSION: int
+DEFAULT_UNKNOWN: float
+
+def kernel_names() -> tuple[str, ...]:
+    """The instruction sets that this CPU runs, fastest first."""
+
+def check_image(image: object) -> None:
+    """Raises EdgeNsvmError unless it is an array or planes that the engine takes."""
+
+def span(start: int, stop: int, size: int) -> slice:
+    """The pixels between two of a view's edges."""
+
+def straighten(image: object, corners: _Corners) -> list[_Bytes]:
+    """A copy of the zone in each of the image's planes."""
+
+class Gate:
+    """How a picture looked when it last passed. A copy starts afresh."""
+
+    def passes(
+        self,
+        image: object,
+        corners: _Corners,
+        quarter_turns: int,
+        flip: bool,
+        edges: Sequence[int],
+        threshold: int,
+    ) -> bool: ...
+
+class Workers:
+    """A set of kernels, and the threads that share a frame."""
+
+    kernels: str
+    threads: int
+    def __init__(self, kernels: str, threads: int) -> None: ...
+
+class Resizer:
+    """The pyramid's area averaging, for one plane."""
+
+    def __init__(self, workers: Workers) -> None: ...
+    def resize(self, source: _Bytes, target: _Bytes) -> None: ...
+
+class Engine:
+    """Any parts of a model, with an arena. Not for two threads at once.
+
+    Each `run_` method takes a frame through every later stage that the parts allow. The other
+    methods read that frame.
+    """
+
+    def __init__(
+        self,
+        content: bytes,
+        workers: Workers,
+        unknown: float = ...,
+        thresholds: Sequence[float] | None = None,
+    ) -> None: ...
+    def arena_bytes(self, width: int, height: int, pixel_bytes: int = 3) -> int: ...
+    def run_image(self, image: object, rgb: bool = False, corners: _Corners = None) -> None: ...
+    def run_maps(self, arrays: tuple[NDArray[np.uint16], ...], detail: int) -> None:
+        """The words must be within the blocks' vocabularies."""
+
+    def run_histogram(self, bins: NDArray[np.uint32], values: NDArray[np.float32]) -> None: ...
+    def start(self) -> None:
+        """Starts the clock, as `run_image` does, for a frame with stages outside the engine."""
+
+    def lap(self, stage: str) -> None:
+        """Ends such a stage."""
+
+    def on_lap(self, listener: Callable[[str], None]) -> None: ...
+    def rescore(self, scores: Sequence[float], sharpness: float) -> None:
+        """Decides again, by other scores."""
+
+    def verdict(
+        self, classes: tuple[str, ...]
+    ) -> tuple[str | None, str, float, _ByName, _ByName, _ByName]:
+        """The first fields of a `Result`."""
+
+    @property
+    def confidence(self) -> float: ...
+    @property
+    def blank(self) -> bool: ...
+    @property
+    def detail(self) -> int:
+        """How much structure the image had, at a scale where noise has averaged out."""
+
+    @property
+    def novelty(self) -> float: ...
+    def scores(self) -> list[float]: ...
+    def histogram(self) -> tuple[NDArray[np.uint32], NDArray[np.float32]]: ...
+    def explain(self) -> NDArray[np.float32]: ...
+    def word_maps(self) -> list[NDArray[np.uint16]]: ...
+    def cell_maps(self) -> list[_Bytes]:
+        """Each level's cells as [row][column][direction]."""

@@ -1,0 +1,387 @@
+"""Python's handles on the engine. They check what Python hands in, and keep its memory."""
+
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+from edge_nsvm.engine.declarations cimport *
+
+import numpy as np
+
+from edge_nsvm.common.errors import EdgeNsvmError
+
+FORMAT_VERSION = ENGINE_FORMAT
+DEFAULT_UNKNOWN = nsvm_default_options().unknown
+
+cdef tuple STAGES = ("pyramid", "cells", "words", "histogram", "score", "decision", "backbone")
+cdef object ndarray = np.ndarray
+
+
+def kernel_names():
+    return tuple(nsvm_kernels_name(i).decode() for i in range(4) if nsvm_kernels_name(i))
+
+
+cdef int check(nsvm_status status) except -1:
+    if status:
+        raise EdgeNsvmError(nsvm_status_text(status).decode())
+    return 0
+
+
+cdef int describe(pixels, bint rgb, Picture *picture) except -1:
+    """The picture is valid for as long as the caller holds the array."""
+    cdef Py_buffer view
+    if not isinstance(pixels, ndarray) or pixels.dtype.num != 2:
+        found = getattr(pixels, "dtype", type(pixels).__name__)
+        raise EdgeNsvmError(f"an image must be a uint8 NumPy array, not {found}")
+    PyObject_GetBuffer(pixels, &view, PyBUF_RECORDS_RO)
+    try:
+        if not (view.len and (view.ndim == 2 or view.ndim == 3 and view.shape[2] in (1, 3, 4))):
+            raise EdgeNsvmError(f"an image must be (height, width) with 1, 3 or 4 channels, not {pixels.shape}")
+        if view.shape[0] > MAX_SIDE or view.shape[1] > MAX_SIDE:
+            raise EdgeNsvmError(f"an image's side may be {MAX_SIDE} pixels, not {max(pixels.shape)}")
+        picture[0] = Picture(
+            <const uint8_t *>view.buf, view.shape[1], view.shape[0], 1, view.strides[0], view.strides[1], 1, 0
+        )
+        if view.ndim == 3 and view.shape[2] > 1:
+            picture.channels, picture.channel_stride = 3, -view.strides[2] if rgb else view.strides[2]
+            picture.data += 2 * view.strides[2] if rgb else 0
+    finally:
+        PyBuffer_Release(&view)
+    return 0
+
+
+cdef int describe_image(pixels, bint rgb, Image *image) except -1:
+    """An array, or anything with the planes `y`, `u` and `v`."""
+    image.count = 1
+    if isinstance(pixels, ndarray) or not hasattr(pixels, "y"):
+        return describe(pixels, rgb, image.planes)
+    image.count = 3
+    for i, plane in enumerate((pixels.y, pixels.u, pixels.v)):
+        describe(plane, False, &image.planes[<int>i])
+        if plane.ndim != 2:
+            raise EdgeNsvmError("each of Y, U and V must have the shape (height, width)")
+    return 0
+
+
+cdef const nsvm_zone *describe_zone(corners, nsvm_zone *zone) except? NULL:
+    if corners is None:
+        return NULL
+    try:
+        (
+            (zone.corners[0][0], zone.corners[0][1]), (zone.corners[1][0], zone.corners[1][1]),
+            (zone.corners[2][0], zone.corners[2][1]), (zone.corners[3][0], zone.corners[3][1]),
+        ) = corners
+    except (TypeError, ValueError):
+        raise EdgeNsvmError("a zone's corners must be four pairs of numbers") from None
+    return zone
+
+
+def check_image(image):
+    cdef Image described
+    describe_image(image, False, &described)
+
+
+def span(int64_t start, int64_t stop, int size):
+    cdef int first, count = nsvm_span(start, stop, size, &first)
+    return slice(first, first + count)
+
+
+cdef copy_of(const Picture *plane):
+    cdef uint8_t[:, :, ::1] copy = np.empty((plane.height, plane.width, plane.channels), np.uint8)
+    cdef int y, x, channel
+    with nogil:
+        for y in range(plane.height):
+            for x in range(plane.width):
+                for channel in range(plane.channels):
+                    copy[y, x, channel] = plane.data[
+                        y * plane.row_stride + x * plane.pixel_stride + channel * plane.channel_stride
+                    ]
+    return np.asarray(copy) if plane.channels > 1 else np.asarray(copy)[..., 0]
+
+
+def straighten(image, corners):
+    cdef Image source, target
+    cdef nsvm_zone zone
+    cdef Quad quad
+    cdef Arena arena = Arena(NULL, 0, 0, 0)
+    cdef uint8_t[::1] memory
+    describe_image(image, False, &source)
+    kind = nsvm_enter_zone(&source, describe_zone(corners, &zone), &quad)
+    check(NSVM_BAD_ZONE if kind == ZONE_FAULTY else NSVM_OK)
+    target = source
+    if kind == ZONE_TO_WARP:
+        nsvm_lay_out_warp(&source, &quad, &arena)
+        memory = np.empty(arena.peak, np.uint8)
+        arena = Arena(&memory[0], arena.peak, 0, 0)
+        target = nsvm_lay_out_warp(&source, &quad, &arena)
+        with nogil:
+            nsvm_warp(&source, &quad, &target)
+    return [copy_of(&target.planes[i]) for i in range(target.count)]
+
+
+cdef class Gate:
+    cdef nsvm_gate state
+
+    def __reduce__(self):
+        return Gate, ()
+
+    def passes(self, image, corners, int quarter_turns, bint flip, edges, int threshold):
+        cdef Image described
+        cdef nsvm_zone zone
+        cdef View view
+        view.quarter_turns, view.flip, view.edges = quarter_turns, flip, edges
+        describe_image(image, False, &described)
+        return bool(nsvm_gate_image(&self.state, described, describe_zone(corners, &zone), &view, threshold))
+
+
+cdef class Workers:
+    cdef Pool *pool
+    cdef int index
+    cdef readonly str kernels
+    cdef readonly int threads
+
+    def __cinit__(self, str kernels, int threads):
+        self.index, self.kernels, self.threads = kernel_names().index(kernels), kernels, threads
+        self.pool = pool_create(threads)
+        if not self.pool:
+            raise OSError(f"cannot start {threads} threads")
+
+    def __dealloc__(self):
+        pool_destroy(self.pool)
+
+
+cdef class Memory:
+    """An arena that only grows."""
+    cdef uint8_t *start
+    cdef uint64_t size
+
+    def __dealloc__(self):
+        free(self.start)
+
+    cdef int grow(self, uint64_t size) except -1:
+        free(self.start)
+        self.start = <uint8_t *>malloc(size) if <size_t>size == size else NULL
+        self.size = size if self.start else 0
+        if not self.start:
+            raise MemoryError
+        return 0
+
+
+cdef class Resizer:
+    cdef const Kernels *kernels
+    cdef Memory memory
+
+    def __cinit__(self, Workers workers not None):
+        self.kernels, self.memory = nsvm_kernels(workers.index), Memory()
+
+    def resize(self, source, uint8_t[:, ::1] target):
+        cdef Picture picture
+        cdef int i, height = target.shape[0], width = target.shape[1]
+        cdef uint8_t *strip = NULL
+        describe(source, False, &picture)
+        if picture.channels != 1 or not (0 < height <= MAX_TARGET_SIDE and 0 < width <= MAX_TARGET_SIDE):
+            raise ValueError("not a plane")
+        while not strip:
+            arena = Arena(self.memory.start, self.memory.size, 0, 0)
+            plane = nsvm_take_plane(&arena, width, height)
+            resize = nsvm_take_resize(&arena, &picture, &plane)
+            strip = <uint8_t *>take(&arena, nsvm_strip_bytes(&picture, width))
+            if not strip:
+                self.memory.grow(arena.peak)
+        with nogil:
+            for i in range(plane_strips(&plane)):
+                nsvm_resize_strip(self.kernels, &resize, &picture, &plane, i, strip)
+            for i in range(height):
+                memcpy(&target[i, 0], plane.data + i * plane.stride, width)
+
+
+cdef struct Host:
+    Pool *pool
+    void *on_lap
+    double start_ms, last_ms
+    double stage_ms[NSVM_STAGES + 1]
+
+
+cdef double now_ms() noexcept nogil:
+    cdef timespec now
+    clock_gettime(CLOCK_MONOTONIC, &now)
+    return now.tv_sec * 1e3 + now.tv_nsec / 1e6
+
+
+cdef void end_stage(void *context, nsvm_stage stage) noexcept nogil:
+    cdef Host *host = <Host *>context
+    cdef double now = now_ms()
+    host.stage_ms[<int>stage], host.last_ms = now - host.last_ms, now
+    if host.on_lap:
+        report_stage(host.on_lap, stage)
+
+
+cdef void report_stage(void *listener, int stage) noexcept with gil:
+    (<object>listener)(STAGES[stage])
+
+
+cdef void share_tasks(void *context, nsvm_task task, void *data, int count) noexcept nogil:
+    pool_run((<Host *>context).pool, task, data, count)
+
+
+cdef class Engine:
+    cdef Model model
+    cdef nsvm_options options
+    cdef Frame *frame
+    cdef Host host
+    cdef Memory content, memory
+    cdef Workers workers
+    cdef const double[::1] thresholds
+    cdef object inputs, listener
+
+    def __cinit__(self, bytes content not None, Workers workers not None, unknown=DEFAULT_UNKNOWN, thresholds=None):
+        self.content, self.workers, self.memory = Memory(), workers, Memory()
+        self.content.grow(len(content) + 1)  # A copy, since bytes are not aligned on every CPU.
+        memcpy(self.content.start, <const char *>content, len(content))
+        check(nsvm_open_parts(&self.model, self.content.start, len(content)))
+        self.host.pool = workers.pool
+        self.options = nsvm_options(unknown, NULL, workers.index, workers.threads, share_tasks, end_stage, &self.host)
+        if thresholds is not None:
+            self.thresholds = np.array(thresholds, float).reshape(self.model.machine.classes)
+            self.options.thresholds = &self.thresholds[0]
+
+    cdef int run(self, const Input *given) except -1:
+        cdef nsvm_status status
+        cdef uint64_t need
+        self.frame = NULL
+        while True:
+            with nogil:
+                pool_stay_awake(self.host.pool, 1)
+                status = nsvm_run(
+                    &self.model, given, &self.options, self.memory.start, self.memory.size, &need, &self.frame
+                )
+                pool_stay_awake(self.host.pool, 0)
+            if status != NSVM_SMALL_ARENA:
+                return check(status)
+            self.memory.grow(need)
+
+    cdef Frame *last(self) except NULL:
+        if not self.frame:
+            raise ValueError("there is no frame")
+        return self.frame
+
+    def arena_bytes(self, int width, int height, int pixel_bytes=3):
+        cdef Image image
+        cdef Input given = Input(&image, NULL, NULL, 0, 0, NULL)
+        cdef Frame *frame
+        cdef uint64_t need
+        if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE:
+            check(NSVM_BAD_PICTURE)
+        image.count = 1
+        image.planes[0] = Picture(NULL, width, height, 3 if pixel_bytes > 1 else 1, width * pixel_bytes, pixel_bytes, 1, 0)
+        status = nsvm_run(&self.model, &given, &self.options, NULL, 0, &need, &frame)
+        check(NSVM_OK if status == NSVM_SMALL_ARENA else status)
+        return need
+
+    cpdef start(self):
+        for i in range(NSVM_STAGES + 1):
+            self.host.stage_ms[i] = -1
+        self.host.start_ms = self.host.last_ms = now_ms()
+
+    def lap(self, str stage):
+        end_stage(&self.host, <nsvm_stage><int>STAGES.index(stage))
+
+    def on_lap(self, listener):
+        self.listener, self.host.on_lap = listener, <void *>listener
+
+    def run_image(self, image, bint rgb=False, corners=None):
+        cdef Image described
+        cdef nsvm_zone zone
+        self.start()
+        describe_image(image, rgb, &described)
+        cdef Input given = Input(&described, describe_zone(corners, &zone), NULL, 0, 0, NULL)
+        self.run(&given)
+
+    def run_maps(self, tuple arrays, int detail):
+        cdef WordMap maps[MAX_MAPS]
+        cdef const uint16_t[:, ::1] words
+        cdef int i, count = len(arrays)
+        if not 0 < count <= MAX_MAPS or not all([array.size for array in arrays]):
+            raise ValueError("too many maps, or an empty one")
+        for i in range(self.model.blocks.count):
+            if self.model.blocks.blocks[i].first_map + self.model.blocks.blocks[i].maps > count:
+                raise ValueError("too few maps")
+        for i in range(count):
+            words = arrays[i]
+            maps[i] = WordMap(&words[0, 0], words.shape[0], words.shape[1], words.shape[1])
+        self.inputs = arrays
+        cdef Input given = Input(NULL, NULL, &maps[0], count, detail, NULL)
+        self.run(&given)
+
+    def run_histogram(self, const uint32_t[::1] bins, const float[::1] values):
+        if not (0 < bins.shape[0] == values.shape[0] and np.max(bins) < self.model.blocks.bins):
+            raise ValueError("the histogram does not fit")
+        self.inputs = bins, values
+        cdef Histogram histogram = Histogram(<uint32_t *>&bins[0], <float *>&values[0], bins.shape[0])
+        cdef Input given = Input(NULL, NULL, NULL, 0, 0, &histogram)
+        self.run(&given)
+
+    def rescore(self, scores, double sharpness):
+        for i in range(self.model.machine.classes):
+            self.last().scores[i] = scores[i]
+        nsvm_decide(self.last(), sharpness)
+
+    def verdict(self, tuple classes):
+        cdef const nsvm_result *result = &self.last().result
+        cdef int i
+        if not classes or len(classes) != self.model.machine.classes:
+            raise ValueError("the classes do not fit")
+        scores = {classes[i]: result.scores[i] for i in range(len(classes))}
+        probabilities = {classes[i]: result.probabilities[i] for i in range(len(classes))}
+        time_ms = {"total": 0.0}
+        for i in range(NSVM_STAGES + 1):
+            if self.host.stage_ms[i] >= 0:
+                time_ms[STAGES[i]] = self.host.stage_ms[i]
+        time_ms["total"] = now_ms() - self.host.start_ms
+        label = classes[result.label] if result.label >= 0 else None
+        return label, classes[result.nearest], result.confidence, scores, probabilities, time_ms
+
+    @property
+    def confidence(self):
+        return self.last().result.confidence
+
+    @property
+    def blank(self):
+        return bool(self.last().blank)
+
+    @property
+    def detail(self):
+        return self.last().detail
+
+    @property
+    def novelty(self):
+        return self.last().novelty
+
+    def scores(self):
+        return [self.last().scores[i] for i in range(self.model.machine.classes)]
+
+    def histogram(self):
+        cdef Histogram *found = &self.last().histogram
+        return np.array(<uint32_t[:found.count]>found.bins), np.array(<float[:found.count]>found.values)
+
+    def explain(self):
+        cdef nsvm_map found = nsvm_explain(&self.last().result, self.last().result.nearest)
+        return np.array(<float[:found.rows, :found.columns]><float *>found.values)
+
+    def word_maps(self):
+        cdef WordMap *found
+        maps = []
+        for i in range(self.last().map_count):
+            found = &self.frame.maps[i]
+            maps.append(np.asarray(<uint16_t[:found.rows, :found.stride]><uint16_t *>found.words)[:, :found.columns].copy())
+        return maps
+
+    def cell_maps(self):
+        cdef Frame *frame = self.last()
+        grid = np.asarray(<uint8_t[:frame.grid_rows, :frame.pitch, :DIRECTIONS]>frame.cells)
+        return [
+            grid[frame.levels[i].top :][: frame.levels[i].rows, : frame.levels[i].columns].copy()
+            for i in range(self.model.features.level_count)
+        ]

@@ -1,0 +1,62 @@
+/* What every file of the engine shares: hints for compilers, small sums, and the arena. */
+#ifndef NSVM_BASE_H
+#define NSVM_BASE_H
+
+#include "nsvm.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(__GNUC__)
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 32")
+#define UNROLL_4 _Pragma("GCC unroll 4")
+#else
+#define INLINE static inline
+#define UNROLL
+#define UNROLL_4
+#endif
+
+/* For a static function whose loops the compiler vectorises: on x86 it gets an AVX2 twin. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+#define REAL_IS_FLOAT (sizeof(nsvm_real) == sizeof(float))
+#define REAL(function, x)                                                                          \
+    (REAL_IS_FLOAT ? (nsvm_real)function##f((float)(x)) : (nsvm_real)function((double)(x)))
+
+INLINE int min_int(int a, int b) { return a < b ? a : b; }
+INLINE int max_int(int a, int b) { return a > b ? a : b; }
+INLINE int clamp_int(int value, int low, int high) { return min_int(max_int(value, low), high); }
+INLINE int round_up(int value, int unit) { return (value + unit - 1) / unit * unit; }
+
+/* Exact for every finite value: the product rebases the exponent, subnormals included. */
+INLINE float from_half(uint16_t half) {
+    uint32_t bits = (uint32_t)(half & 0x8000) << 16 | (uint32_t)(half & 0x7fff) << 13;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value * 0x1p112f;
+}
+
+enum { CACHE_LINE = 64 };
+
+/* Buffers are taken one after another. Setting `used` back lets later ones lie over those whose
+ * stage has ended. Past `size` it only counts, which is how the need is found. */
+typedef struct {
+    uint8_t *start;
+    uint64_t size, used, peak;
+} Arena;
+
+INLINE void *take(Arena *arena, uint64_t bytes) {
+    uint64_t offset = arena->used;
+    arena->used += (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    arena->peak = arena->used > arena->peak ? arena->used : arena->peak;
+    return arena->start && arena->used <= arena->size ? arena->start + offset : NULL;
+}
+
+#endif

@@ -1,0 +1,153 @@
+/* edge-nsvm's engine: a picture in, a verdict out.
+ *
+ * It is C99, and calls no allocator, file, clock or thread function. It keeps no state: the model
+ * is read where it lies, and all that a frame needs is in the caller's arena. So threads may share
+ * a model if each has an arena, and models may take turns in one arena. */
+#ifndef NSVM_H
+#define NSVM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Only the last few operations of a frame are of this type. */
+#if defined(NSVM_SINGLE_PRECISION) || defined(__XTENSA__) ||                                       \
+    (defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M') ||                                  \
+    (defined(__riscv_xlen) && __riscv_xlen == 32)
+typedef float nsvm_real;
+#else
+typedef double nsvm_real;
+#endif
+
+typedef enum {
+    NSVM_OK,
+    NSVM_BAD_MODEL,
+    NSVM_OTHER_FORMAT,
+    NSVM_NEEDS_PYTHON,
+    NSVM_MISALIGNED,
+    NSVM_BAD_PICTURE,
+    NSVM_BAD_ZONE,
+    NSVM_BAD_OPTIONS,
+    NSVM_SMALL_ARENA
+} nsvm_status;
+
+/* A sentence that gives the cause. */
+const char *nsvm_status_text(nsvm_status status);
+
+/* Opaque. It points into the bytes that it was opened on, which must outlive it. */
+typedef union {
+    unsigned char opaque[96 * sizeof(void *)];
+    uint64_t alignment;
+} nsvm_model;
+
+/* `bytes` is a whole .nsvm file, at a multiple of 8 in memory. No content is unsafe. */
+nsvm_status nsvm_open(nsvm_model *model, const void *bytes, size_t size);
+int nsvm_class_count(const nsvm_model *model);
+/* UTF-8, or NULL where there is no such class. */
+const char *nsvm_class_name(const nsvm_model *model, int index);
+
+/* YUV is full-range BT.601. Chroma has half the width and, but for YUYV, half the height. */
+typedef enum {
+    NSVM_GREY,
+    NSVM_BGR,
+    NSVM_RGB,
+    NSVM_BGRA,
+    NSVM_RGBA,
+    NSVM_RGB565,    /* low byte first */
+    NSVM_RGB565_BE, /* high byte first, as most camera modules send it */
+    NSVM_YUYV,
+    NSVM_NV12,
+    NSVM_NV21,
+    NSVM_I420 /* planes of Y, U and V */
+} nsvm_format;
+
+typedef struct {
+    nsvm_format format;
+    int width, height;        /* 1 to 65,536 */
+    const uint8_t *planes[3]; /* a later one that is NULL follows the one before it */
+    ptrdiff_t strides[3];     /* bytes from row to row; 0 where rows have no padding */
+} nsvm_picture;
+
+/* A part of the picture, which is straightened before the model's own view is applied. */
+typedef struct {
+    float corners[4][2]; /* x and y as shares of the picture, clockwise from the zone's top left */
+} nsvm_zone;
+
+typedef enum {
+    NSVM_PYRAMID,
+    NSVM_CELLS,
+    NSVM_WORDS,
+    NSVM_HISTOGRAM,
+    NSVM_SCORE,
+    NSVM_DECISION,
+    NSVM_STAGES
+} nsvm_stage;
+
+typedef void (*nsvm_task)(void *data, int index, int worker);
+
+typedef struct {
+    /* The share of taught pictures that may be called unknown, from 0 (only blank ones) to 0.5. */
+    nsvm_real unknown;
+    /* NULL, or for each class the least confidence at which it is the label. */
+    const nsvm_real *thresholds;
+    /* An index for nsvm_kernels_name. Every set gives the same result, and 0 is the fastest. */
+    int kernels;
+    /* `run`, if given, calls task(data, 0 .. count - 1, worker) and returns when all are done.
+     * Calls that overlap must have different workers, below `threads`. */
+    int threads;
+    void (*run)(void *context, nsvm_task task, void *data, int count);
+    /* `lap`, if given, is called as each stage ends, for a caller that keeps time. */
+    void (*lap)(void *context, nsvm_stage stage);
+    void *context;
+} nsvm_options;
+
+/* What NULL stands for wherever options are asked for. */
+nsvm_options nsvm_default_options(void);
+/* The instruction sets that this CPU runs, or NULL past the last. */
+const char *nsvm_kernels_name(int index);
+
+/* It lies in the arena, and is valid until that is used again. */
+typedef struct {
+    int label;   /* a class, or -1 for a picture unlike those taught */
+    int nearest; /* the class with the best score, always */
+    nsvm_real confidence;
+    const nsvm_real *scores, *probabilities; /* by class */
+} nsvm_result;
+
+/* The arena that this picture's format and size need, or 0 where nsvm_classify would refuse them.
+ * No pixel is read. `zone` may be NULL, here and below. */
+size_t nsvm_arena_size(const nsvm_model *model, const nsvm_picture *picture, const nsvm_zone *zone,
+                       const nsvm_options *options);
+
+/* The arena may hold anything and lie anywhere. */
+nsvm_status nsvm_classify(const nsvm_model *model, const nsvm_picture *picture,
+                          const nsvm_zone *zone, const nsvm_options *options, void *arena,
+                          size_t arena_size, const nsvm_result **result);
+
+/* Equal squares, row after row, that together cover the model's view of the picture or zone. */
+typedef struct {
+    const float *values;
+    int rows, columns;
+} nsvm_map;
+
+/* Where the evidence for a class lay: positive for it, negative against. It is made in the
+ * result's arena, and is empty where there is no such class. */
+nsvm_map nsvm_explain(const nsvm_result *result, int class_index);
+
+/* Opaque: how one picture or zone looked when it last passed. Start with all zeros. */
+typedef struct {
+    unsigned char opaque[4 + 24 * 18 * 3];
+} nsvm_gate;
+
+/* 1 where some patch has moved by over `threshold` levels of 255 since a picture last passed, so
+ * that this one is worth classifying. Below 0, every picture passes, as a faulty one does. */
+int nsvm_gate_passes(nsvm_gate *gate, const nsvm_model *model, const nsvm_picture *picture,
+                     const nsvm_zone *zone, int threshold);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,83 @@
+/* The pyramid: the view at the working size, its luma at each smaller scale, and its colour at one
+ * pixel per descriptor. */
+#include "frame.h"
+
+enum { MAX_ASPECT = 8 };
+
+/* Below 2^24 a float's square root truncates to the integer square root. */
+static int working_side(int area, int side, int other) {
+    return (int)sqrtf((float)(int32_t)((int64_t)area * side / other));
+}
+
+void nsvm_lay_out_pyramid(Frame *frame, Arena *arena) {
+    const Features *features = &frame->model->features;
+    const Picture *picture = frame->image.planes;
+    /* A thinner picture is stretched. */
+    int height = min_int(picture->height, MAX_ASPECT * picture->width);
+    int width = min_int(picture->width, MAX_ASPECT * picture->height);
+    int rows = working_side(features->area, height, width);
+    int columns = working_side(features->area, width, height);
+    for (int i = 0; i < features->level_count; i++) {
+        Level *level = &frame->levels[i];
+        level->rows = max_int(4, rows * features->scales[i] / 4000 - 1);
+        level->columns = max_int(4, columns * features->scales[i] / 4000 - 1);
+        level->luma = nsvm_take_plane(arena, 4 * level->columns + 6, 4 * level->rows + 6);
+    }
+    frame->colour_count = !features->lbp_step ? 0 : has_colour(&frame->image) ? 3 : 1;
+    for (int i = 0; i < frame->colour_count; i++)
+        frame->colour[i] =
+            nsvm_take_plane(arena, frame->levels->columns - 3, frame->levels->rows - 3);
+}
+
+/* Luma, blue and red come from the base; a camera's U and V come straight from its planes. */
+static Picture colour_source(const Frame *frame, int channel) {
+    return channel && frame->image.count == 3 ? frame->image.planes[channel]
+                                              : plane_picture(&frame->base[channel]);
+}
+
+static Resize take_resize(Frame *frame, Arena *arena, Picture source, const Plane *target) {
+    size_t bytes = nsvm_strip_bytes(&source, target->width);
+    frame->strip_bytes = bytes > frame->strip_bytes ? bytes : frame->strip_bytes;
+    return nsvm_take_resize(arena, &source, target);
+}
+
+void nsvm_lay_out_strips(Frame *frame, Arena *arena) {
+    frame->base[0] = frame->levels->luma;
+    for (int i = 1; i < frame->image.planes->channels; i++)
+        frame->base[i] = nsvm_take_plane(arena, frame->base->width, frame->base->height);
+    for (int i = 0; i < frame->model->features.level_count; i++) {
+        Picture source = i ? plane_picture(frame->base) : frame->image.planes[0];
+        frame->levels[i].resize = take_resize(frame, arena, source, &frame->levels[i].luma);
+    }
+    for (int i = 0; i < frame->colour_count; i++)
+        frame->colour_resize[i] =
+            i && frame->image.count == 1
+                ? frame->colour_resize[0]
+                : take_resize(frame, arena, colour_source(frame, i), &frame->colour[i]);
+    frame->strips = take(arena, (uint64_t)frame->strip_bytes * frame->options.threads);
+}
+
+static void reduce_base(void *data, int strip, int worker) {
+    Frame *frame = data;
+    nsvm_resize_strip(frame->kernels, &frame->levels->resize, frame->image.planes, frame->base,
+                      strip, frame->strips + worker * frame->strip_bytes);
+}
+
+/* The coarser levels first, then the colour planes. */
+static void reduce_plane(void *data, int index, int worker) {
+    Frame *frame = data;
+    int channel = index - (frame->model->features.level_count - 1);
+    Picture source = colour_source(frame, max_int(channel, 0));
+    Plane *target = channel < 0 ? &frame->levels[index + 1].luma : &frame->colour[channel];
+    Resize *resize =
+        channel < 0 ? &frame->levels[index + 1].resize : &frame->colour_resize[channel];
+    for (int strip = 0; strip < plane_strips(target); strip++)
+        nsvm_resize_strip(frame->kernels, resize, &source, target, strip,
+                          frame->strips + worker * frame->strip_bytes);
+}
+
+void nsvm_pyramid(Frame *frame) {
+    int levels = frame->model->features.level_count;
+    run_tasks(frame, reduce_base, plane_strips(frame->base));
+    run_tasks(frame, reduce_plane, levels - 1 + frame->colour_count);
+}

@@ -1,0 +1,69 @@
+/* The nSVM: a class's score is gain * (k(w, x) + bias). For the default kernel,
+ * k(w, x) = exp(sum of 2 x w / (x + |w|) over the filled bins, over gamma). */
+#include "frame.h"
+
+enum { MAX_EXPONENT = 80 };
+
+static int lanes_of(const Frame *frame) { return frame->model->machine.classes + SCORE_LANES; }
+
+void nsvm_lay_out_scores(Frame *frame, Arena *arena) {
+    int classes = frame->model->machine.classes;
+    frame->scores = take(arena, classes * sizeof(nsvm_real));
+    frame->probabilities = take(arena, classes * sizeof(nsvm_real));
+    frame->scales = take(arena, lanes_of(frame) * sizeof(float));
+    frame->sums = take(arena, SCORE_PARTS * lanes_of(frame) * sizeof(float));
+}
+
+/* The parts are fixed, so that floats add up in one order on any number of threads. */
+static void score_part(void *data, int part, int worker) {
+    (void)worker;
+    Frame *frame = data;
+    const Machine *machine = &frame->model->machine;
+    const Histogram *histogram = &frame->histogram;
+    int first = histogram->count * part / SCORE_PARTS;
+    int count = histogram->count * (part + 1) / SCORE_PARTS - first;
+    frame->kernels->score(term_of(machine), histogram->bins + first, histogram->values + first,
+                          count, machine->weights, machine->classes, frame->scales,
+                          frame->sums + part * lanes_of(frame));
+}
+
+static nsvm_real inverse_norm(const Histogram *histogram) {
+    nsvm_real total = 0;
+    for (int i = 0; i < histogram->count; i++)
+        total += (nsvm_real)(histogram->values[i] * histogram->values[i]);
+    return 1 / REAL(sqrt, total);
+}
+
+void nsvm_scores(Frame *frame) {
+    const Machine *machine = &frame->model->machine;
+    memcpy(frame->scales, machine->scales, machine->classes * sizeof(float));
+    memset(frame->scales + machine->classes, 0, SCORE_LANES * sizeof(float));
+    run_tasks(frame, score_part, SCORE_PARTS);
+    nsvm_real factor = machine->kernel == RBF_EUCLIDEAN  ? inverse_norm(&frame->histogram)
+                       : machine->kernel == INTERSECTION ? 1
+                                                         : 2;
+    for (int c = 0; c < machine->classes; c++) {
+        float sum = frame->sums[c];
+        for (int part = 1; part < SCORE_PARTS; part++)
+            sum += frame->sums[part * lanes_of(frame) + c];
+        nsvm_real value = (nsvm_real)sum * factor;
+        if (machine->kernel == RBF_CHI2 || machine->kernel == RBF_EUCLIDEAN) {
+            value /= machine->gamma;
+            value = REAL(exp, value < MAX_EXPONENT ? value : MAX_EXPONENT);
+        }
+        frame->scores[c] = machine->gain * (value + nsvm_real_at(machine->biases, c));
+    }
+}
+
+void nsvm_decide(Frame *frame, nsvm_real sharpness) {
+    int classes = frame->model->machine.classes, best = best_class(frame);
+    nsvm_real *probabilities = frame->probabilities, total = 0;
+    for (int c = 0; c < classes; c++)
+        total += probabilities[c] = REAL(exp, sharpness * (frame->scores[c] - frame->scores[best]));
+    for (int c = 0; c < classes; c++)
+        probabilities[c] /= total;
+    const nsvm_real *thresholds = frame->options.thresholds;
+    int sure = !thresholds || probabilities[best] >= thresholds[best];
+    frame->result = (nsvm_result){frame->familiar && sure ? best : -1, best, probabilities[best],
+                                  frame->scores, probabilities};
+}

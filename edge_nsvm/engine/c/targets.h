@@ -1,0 +1,20 @@
+/* Which kernel sets a build holds, beside plain C. Define NSVM_PLAIN_C to leave them all out. */
+#ifndef NSVM_TARGETS_H
+#define NSVM_TARGETS_H
+
+#include <stddef.h> /* C allows no file that is empty */
+
+#if defined(__GNUC__) && !defined(NSVM_PLAIN_C)
+#if defined(__x86_64__)
+#define NSVM_X86
+#elif defined(__aarch64__)
+#define NSVM_NEON
+#if defined(__linux__) && !defined(__clang__) /* it needs GCC's pragma for a target */
+#define NSVM_NEONDOT
+#endif
+#elif defined(__arm__) && defined(__linux__) && defined(__ARM_FP) && !defined(__clang__)
+#define NSVM_NEON
+#endif
+#endif
+
+#endif

@@ -1,0 +1,89 @@
+/* Whether a frame is like the pictures taught. edge_nsvm/models/novelty.py describes the method.
+ * Sums run across lanes that never mix, so they vectorise without changing their order. */
+#include "frame.h"
+
+void nsvm_lay_out_unknown(Frame *frame, Arena *arena) {
+    const Known *known = &frame->model->known;
+    frame->summary = borrow(arena, (known->slot_count + known->prototype_count) * sizeof(float));
+}
+
+/* Turns the summary into offsets from the centre, and gives their place along the axes. */
+INLINE void project_summary(const Known *known, int axis_count, float *restrict summary,
+                            float *restrict point) {
+    for (int slot = 0; slot < known->slot_count; slot++)
+        summary[slot] = sqrtf(summary[slot]) * known->gains[slot] - known->centre[slot];
+    float sums[MAX_AXES] = {0};
+    for (int slot = 0; slot < known->slot_count; slot++)
+        for (int axis = 0; axis < axis_count; axis++)
+            sums[axis] += summary[slot] * known->axes[slot * axis_count + axis];
+    for (int axis = 0; axis < axis_count; axis++)
+        point[axis] = sums[axis];
+}
+
+VECTORISED static float novelty_of(const Known *known, const Histogram *histogram,
+                                   float *restrict summary) {
+    memset(summary, 0, known->slot_count * sizeof *summary);
+    for (int i = 0; i < histogram->count; i++) {
+        int slot = known->slots[histogram->bins[i]];
+        if (slot < known->slot_count)
+            summary[slot] += histogram->values[i];
+    }
+    /* A constant count keeps the sums in registers. */
+    float point[MAX_AXES], residual = 0, strangeness = 0;
+    if (known->axis_count == MAX_AXES)
+        project_summary(known, MAX_AXES, summary, point);
+    else if (known->axis_count == 16)
+        project_summary(known, 16, summary, point);
+    else
+        project_summary(known, known->axis_count, summary, point);
+    for (int slot = 0; slot < known->slot_count; slot++) {
+        residual += summary[slot] * summary[slot];
+        strangeness += known->strangeness ? summary[slot] * known->strangeness[slot] : 0;
+    }
+    int count = known->prototype_count;
+    float *restrict distances = summary + known->slot_count;
+    memcpy(distances, known->residuals, count * sizeof *distances);
+    for (int axis = 0; axis < known->axis_count; axis++) {
+        const float *points = known->points + axis * count;
+        float at = point[axis] * known->shrink[axis];
+        residual -= point[axis] * point[axis];
+        for (int p = 0; p < count; p++)
+            distances[p] += (at - points[p]) * (at - points[p]);
+    }
+    float least = INFINITY;
+    for (int p = 0; p < count; p++) {
+        float distance = (distances[p] + residual) / known->reaches[p];
+        least = distance < least ? distance : least;
+    }
+    /* Near exp(strangeness), in operations that round alike on every CPU. */
+    float root = sqrtf(1 + strangeness * strangeness / 4) + strangeness / 2;
+    return least * root * root;
+}
+
+/* The novelty past which `share` of the taught pictures lie: linear in the share's logarithm. */
+static nsvm_real limit_at(const Known *known, nsvm_real share) {
+    static const short thousandths[LIMITS] = {1, 10, 20, 50, 100, 200, 500};
+    int above = 1;
+    while (above < LIMITS - 1 && 1000 * share > thousandths[above])
+        above++;
+    nsvm_real low = thousandths[above - 1], high = thousandths[above];
+    nsvm_real along =
+        1000 * share > low ? REAL(log, 1000 * share / low) / REAL(log, high / low) : 0;
+    nsvm_real first = (nsvm_real)known->limits[above - 1];
+    return first + along * ((nsvm_real)known->limits[above] - first);
+}
+
+void nsvm_recognise(Frame *frame) {
+    const Known *known = &frame->model->known;
+    frame->blank = frame->detail < known->least_detail;
+    frame->familiar = !frame->blank;
+    if (frame->options.unknown <= 0)
+        return;
+    frame->novelty = (nsvm_real)novelty_of(known, &frame->histogram, frame->summary);
+    if (frame->scores) {
+        /* Margins are at 1 and -1. Far past those, a score tells nothing more. */
+        nsvm_real best = frame->scores[best_class(frame)];
+        frame->novelty *= REAL(exp, -known->score_weight * (best < -2 ? -2 : best > 2 ? 2 : best));
+    }
+    frame->familiar &= frame->novelty <= limit_at(known, frame->options.unknown);
+}

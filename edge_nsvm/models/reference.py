@@ -1,0 +1,40 @@
+"""The engine's last stages in plain NumPy: from a histogram to scores and the unknown verdict."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.features.extractor import SparseHistogram
+from edge_nsvm.models.machine import MAX_EXPONENT, Machine
+from edge_nsvm.models.novelty import SHARES, Known
+
+
+def scores(histogram: SparseHistogram, machine: Machine) -> NDArray[np.float64]:
+    x = histogram.values[:, None].astype(float)
+    w = machine.weights[histogram.bins] * machine.scales.astype(float)
+    if machine.kernel == "intersection":
+        sums = (np.sign(w) * np.minimum(x, abs(w))).sum(0)
+    elif machine.kernel == "rbf-euclidean":
+        sums = (x * w).sum(0) / np.linalg.norm(x)
+    else:
+        sums = (2 * x * w / (x + abs(w))).sum(0)
+    if machine.kernel.startswith("rbf"):
+        sums = np.exp(np.minimum(sums / machine.gamma, MAX_EXPONENT))
+    return np.asarray(machine.gain * (sums + machine.biases))
+
+
+def novelty(histogram: SparseHistogram, known: Known, best_score: float) -> float:
+    slots = known.centre.size
+    sums = np.bincount(known.slots[histogram.bins], histogram.values, slots)[:slots]
+    offset = np.sqrt(sums) * known.gains - known.centre
+    along = offset @ known.axes
+    distances = (((along * known.shrink)[:, None] - known.points) ** 2).sum(0)
+    distances += known.residuals + offset @ offset - along @ along
+    outward = 0 if known.strangeness is None else offset @ known.strangeness
+    exponent = 2 * np.arcsinh(outward / 2) - known.score_weight * np.clip(best_score, -2, 2)
+    return float((distances / known.reaches).min() * np.exp(exponent))
+
+
+def is_unknown(novelty: float, detail: int, known: Known, share: float) -> bool:
+    """`share` is how many of the pictures of taught classes may be called unknown."""
+    limit = np.interp(np.log(share), np.log(SHARES), known.limits) if share else np.inf
+    return bool(detail < known.least_detail or novelty > limit)

@@ -1,0 +1,49 @@
+"""Models of random numbers, which reach values that training never would."""
+
+import numpy as np
+
+from edge_nsvm import View
+from edge_nsvm.models.machine import Machine
+from edge_nsvm.models.model import Model
+from edge_nsvm.models.novelty import SHARES, Known
+
+ANY_WEIGHT = range(-128, 128)
+
+
+def random_vocabulary(settings, weights=ANY_WEIGHT, wide=False):
+    """Small projection weights leave bytes of all sizes, and large tree weights wrap the sums."""
+    random, weights = np.random.default_rng(0), np.array(weights, np.int8)
+    if wide:
+        return {"tree": random.choice(weights.clip(-63, 63), (settings.nodes, 32, 16, 4))}
+    return {
+        "projection": random.choice(weights, (8, 8, 4)) >> np.arange(8, dtype=np.int8)[:, None] % 5,
+        "projection_biases": random.integers(0, 4096, 8, np.int16),
+        "tree": random.choice(weights, (settings.nodes, 8, 16, 4)),
+        "tree_biases": random.choice(weights, (settings.nodes, 16)).astype(np.int16) * 256,
+    }
+
+
+def random_model(settings, classes, kernel="rbf-chi2", view=None, axes=48, **vocabulary):
+    random = np.random.default_rng(classes)
+
+    def floats(*shape):
+        return random.uniform(0.01, 0.1, shape).astype(np.float32)
+
+    # From float16's subnormals to near its largest value, with zeros and both signs.
+    shape, slots, prototypes = (settings.bins, classes), 30 + classes, 2 * classes + 1
+    weights = random.integers(-1, 2, shape) * 2 ** random.uniform(-24, 15, shape)
+    machine = Machine(
+        kernel, weights.astype(np.float16), floats(classes) / 1e5, random.normal(size=classes), 0.5
+    )
+    known = Known(
+        random.integers(0, slots + 1, settings.bins, np.uint16),
+        *(20 * floats(slots), floats(slots), floats(slots, axes) / 4),
+        *(floats(axes), floats(axes, prototypes), floats(prototypes), floats(prototypes)),
+        np.geomspace(40, 2, len(SHARES), dtype=np.float32),
+        *(1000, floats(slots), 0.3),
+    )
+    return Model(
+        *(tuple(f"class {i}" for i in range(classes)), "random", view or View(), settings),
+        *(random_vocabulary(settings, **vocabulary), machine, 2.0, known),
+        *((0,) * classes, np.zeros((0, 64), np.uint8), 0.5),
+    )
