@@ -1,0 +1,25 @@
+"""A model as the engine reads it where there is no Python: in a browser, on a microcontroller."""
+
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.engine.tables import completed, file_bytes
+from edge_nsvm.features.fast import FastSettings
+from edge_nsvm.models.model import Model
+
+
+def engine_bytes(model: Model) -> bytes:
+    """What `nsvm_open` takes, in today's format whichever the model was stored in.
+
+    It lacks what only Python reads, such as the photos' fingerprints, so `load_model` refuses it.
+    """
+    if model.backbone:
+        raise EdgeNsvmError(
+            "the model has a backbone, which needs the TFLite runtime and so runs only in Python. "
+            "Train it again without --backbone. A large network can still help, as --teacher"
+        )
+    if not isinstance(model.features, FastSettings):
+        raise EdgeNsvmError(
+            "the model has the paper profile, whose SIFT is not part of the engine and so runs "
+            "only in Python. Train it again with another --profile, such as tiny or balanced"
+        )
+    tables = model.features.tables(model.vocabulary) | model.view.tables() | model.head_tables()
+    return file_bytes(completed(tables))
