@@ -77,7 +77,8 @@ def _checked_name(name: object) -> str:
         raise EdgeNsvmError('it needs a name in quotes, such as name = "bay 1"')
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
         raise EdgeNsvmError("its name holds a line break, a tab or another control character")
-    text = unicodedata.normalize("NFC", name.strip())
+    # A pasted name may hold a no-break space, which nobody could then type in --gpio.
+    text = unicodedata.normalize("NFC", re.sub(r"\s", " ", name).strip())
     if len(_escaped(text).encode()) > MAX_NAME_BYTES:
         raise EdgeNsvmError(f"its name is longer than {MAX_NAME_BYTES} bytes")
     return text

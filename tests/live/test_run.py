@@ -137,6 +137,15 @@ def test_a_video_gets_a_line_per_frame_and_debounced_changes(run, video, gate):
     assert any(line["gated"] for line in records) == bool(gate)
 
 
+def test_by_default_a_second_of_darkness_does_not_end_a_state(run, tmp_path):
+    dots, dark = [photo("dots", 0)], [grey(0, 160, 120)]
+    clip = write_video(tmp_path / "clip.avi", dots + dark * 5 + dots * 5 + dark * 30, fps=5)
+    records = lines(run(clip, "--json", "--unknown", 0, "--changes-only"))
+    assert [(line["frame"], line["state"]) for line in records] in (
+        [(0, "dots"), (frame, None)] for frame in (36, 37)
+    )
+
+
 def test_a_camera_is_gated_stops_after_its_frames_and_hides_its_password(run, camera):
     done = run("--camera", camera.url, "--frames", 5, "--json", "--unknown", 0)
     assert done.returncode == 0
@@ -187,6 +196,15 @@ def test_a_closed_pipe_ends_the_run_cleanly(model_path, camera, arguments):
         process.stdout.close()
         assert process.wait(60) == 0
         assert process.stderr.read().splitlines()[-1].startswith("Peak memory")
+
+
+def test_a_closed_pipe_does_not_cut_a_csv_file_short(model_path, video, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*COMMAND, "run", "-m", model_path, video, "--csv", tmp_path / "log.csv"]
+    assert subprocess.run(command, stdout=writer).returncode == 0
+    os.close(writer)
+    assert len((tmp_path / "log.csv").read_text().splitlines()) == 41
 
 
 def test_a_service_reports_ready_and_the_broker_notices_when_it_is_killed(

@@ -29,6 +29,10 @@ def test_corners_and_a_crop_give_the_same_zone_and_models_start_at_the_file(read
     assert expected[0].share == 0.125
 
 
+def test_a_no_break_space_in_a_name_is_a_space():
+    assert Zone("bay\u00a01", SQUARE).name == "bay 1"
+
+
 def test_anticlockwise_corners_keep_their_top_left_and_are_not_mirrored():
     assert Zone("a", (SQUARE[0], *SQUARE[:0:-1])).corners == SQUARE
 
