@@ -1,0 +1,30 @@
+"""Prints, as JSON, what each kind of run leaves on a broker. `check.py` reads it."""
+
+import json
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from edge_nsvm.benchmarks.broker import Broker, Listener, reserved_port, wait_for
+from edge_nsvm.outputs.mqtt import Mqtt
+from tests.live.fakes import ODD_NAMES, ByBrightness, Counting, Inspecting, bays, play_and_close
+
+
+def retained(port):
+    with closing(Listener(port)) as listener:
+        for number, classifier in enumerate([ByBrightness(ODD_NAMES), Counting(), Inspecting()]):
+            for name, zones in [(f"Tür {number}", ()), (f"Lot {number}", bays(*ODD_NAMES, "+/#"))]:
+                output = Mqtt(f"127.0.0.1:{port}", name, snapshots=True)
+                play_and_close([0, 100], output, classifier=classifier, zones=zones)
+        listener.client.publish("done", "yes")
+        wait_for(lambda: "done" in listener.newest)
+        return dict(listener.newest)
+
+
+if __name__ == "__main__":
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        reserved_port() as free_port,
+        closing(Broker(Path(folder), free_port)),
+    ):
+        print(json.dumps(retained(free_port)))
