@@ -8,10 +8,12 @@ import stat
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.outputs.record import FrameOutput, Record
+from edge_nsvm.inference.result import Result
+from edge_nsvm.outputs.record import FrameOutput, Record, State, timestamp
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 
@@ -44,11 +46,15 @@ class CsvFile(FrameOutput):
             raise EdgeNsvmError(f"{path}: cannot write: {error.strerror}") from error
 
     def write_frame(self, image: Image, records: Sequence[Record]) -> None:
-        rows = [_row(r) for r in records if r.result and (r.changed or not self._changes_only)]
+        rows = [
+            _row(r, r.result, r.state)
+            for r in records
+            if r.result and r.state and (r.changed or not self._changes_only)
+        ]
         if not rows:
             return
         try:
-            header = self._prepare(dict.fromkeys(column for row in rows for column in row))
+            header = self._prepare(dict.fromkeys(chain.from_iterable(rows)))
             self._append([*header, *(map(row.get, self._columns) for row in rows)])
             self._trouble.clear()
         except OSError as error:
@@ -120,25 +126,33 @@ def _appending(path: Path) -> io.FileIO:
     return file
 
 
-def _row(record: Record) -> dict[str, object]:
-    values = record.as_json()
-    values["time_ms"] = values["time_ms"]["total"]
-    values["confidence"] = round(values["confidence"], 4)
-    row = {column: _cell(values[column]) for column in COLUMNS}
-    if "zone" in values:
-        row["zone"] = _cell(values["zone"])
-    if "anomaly" in values:
-        row["anomaly"] = round(values["anomaly"], 4)
-    for key in ("count", "state_count"):
-        for label, count in values.get(f"{key}s", {}).items():
-            row[f"{key}:{label}"] = count
+def _row(record: Record, result: Result, state: State) -> dict[str, object]:
+    """In the order of `COLUMNS`."""
+    row: dict[str, object] = {
+        "time": timestamp(record.time_s),
+        "source": _text(record.source),
+        "frame": record.frame,
+        "label": _text(result.label),
+        "unknown": int(result.label is None),
+        "nearest": _text(result.nearest),
+        "confidence": round(result.confidence, 4),
+        "state": _text(state.label),
+        "changed": int(record.changed),
+        "gated": int(record.gated),
+        "time_ms": round(record.time_ms["total"], 4),
+        "energy_mj": round(record.energy_mj, 4),
+        "energy_source": record.energy_source,
+    }
+    if record.zone:
+        row["zone"] = _text(record.zone.name)
+    if result.anomaly is not None:
+        row["anomaly"] = round(result.anomaly, 4)
+    if result.counts:
+        row |= {f"count:{label}": count for label, count in result.counts.items()}
+        row |= {f"state_count:{label}": count for label, count in state.counts.items()}
     return row
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return int(value)
-    # A spreadsheet would take it for a formula.
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"
-    return value
+def _text(text: str | None) -> str | None:
+    """A spreadsheet would take some for a formula."""
+    return f"'{text}" if text and text[0] in "=+-@\t\r" else text

@@ -44,7 +44,7 @@ class Mqtt(FrameOutput):
         self._lock = threading.Lock()
         self._snapshots, self._availability = snapshots, self._sensor.topic("availability")
         self._retained: dict[str, str | bytes] = {self._availability: "offline"}
-        self._layout: list[tuple[object, object]] = []
+        self._layout: Sequence[tuple[object, object]] = []
         self._sensors: list[Sensor] = []
         self._shown: dict[str | None, State] = {}
         self._scored_s = -math.inf

@@ -45,7 +45,7 @@ class State:
             "nearest": self.nearest,
             "confidence": round(self.confidence, 4),
             "source": self.source,
-            "since": _timestamp(self.since_s),
+            "since": timestamp(self.since_s),
         }
         if self.counts:
             line["counts"] = dict(self.counts)
@@ -102,8 +102,9 @@ class Record:
             if result.anomaly is not None:
                 line["anomaly"] = result.anomaly
         return line | {
-            "time": _timestamp(self.time_s),
-            "time_ms": {stage: round(time_ms, 4) for stage, time_ms in self.time_ms.items()},
+            "time": timestamp(self.time_s),
+            # Several times faster than round(ms, 4), which goes through decimal digits.
+            "time_ms": {stage: round(ms * 1e4) / 1e4 for stage, ms in self.time_ms.items()},
             "energy_mj": round(self.energy_mj, 4),
             "energy_source": self.energy_source,
         }
@@ -161,5 +162,5 @@ def _object_json(found: Detection) -> dict[str, Any]:
 
 
 @lru_cache(1)  # A frame's zones share their time.
-def _timestamp(time_s: float) -> str:
+def timestamp(time_s: float) -> str:
     return datetime.fromtimestamp(time_s).astimezone().isoformat(timespec="milliseconds")
