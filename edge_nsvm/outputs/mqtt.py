@@ -14,7 +14,7 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.outputs.addresses import mqtt_broker
 from edge_nsvm.outputs.courier import CLOSE_S
-from edge_nsvm.outputs.home_assistant import STATUS_TOPIC, Sensor, topic_keys
+from edge_nsvm.outputs.home_assistant import STATUS_TOPIC, Sensor, state_payload, topic_keys
 from edge_nsvm.outputs.record import FrameOutput, Record, State, zone_totals
 from edge_nsvm.outputs.snapshots import snapshot
 from edge_nsvm.outputs.trouble import Trouble
@@ -116,6 +116,10 @@ class Mqtt(FrameOutput):
         for sensor, record in zip(self._sensors, records, strict=True):
             if record.result:
                 messages |= sensor.discovery(record.result, self._snapshots)
+                # Home Assistant fails on new options that lack the state that it is showing.
+                shown = self._retained.get(sensor.topic("state"))
+                if shown and shown not in map(state_payload, record.result.scores):
+                    self._retain({sensor.topic("state"): state_payload(None)})
         readings = {
             topic
             for each in messages.values()

@@ -129,6 +129,13 @@ def test_counts_and_the_anomaly_score_are_numbers(output, port, keep, monkeypatc
     shows(listener, {None: "bolt", "bolt": "3", "nut": "0"})
     play([20, 60], output, classifier=Inspecting())
     shows(listener, {None: "good", "Anomaly score": "0.60"})
+    # The old state is withdrawn before the options that lack it are announced.
+    order = [
+        text if topic == STATE else topic
+        for topic, text in listener.history
+        if topic in (STATE, DISCOVERY)
+    ]
+    assert order[-3:] == ["None", DISCOVERY, "good"]
 
 
 def test_the_picture_of_a_change_is_an_image_entity(broker, port, keep):
