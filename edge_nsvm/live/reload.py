@@ -54,7 +54,7 @@ class Reloader:
         self._asked = False
         try:
             new = self._load()
-        except EdgeNsvmError as error:
+        except (EdgeNsvmError, OSError, MemoryError) as error:
             _log.warning("Not reloaded, so the earlier model and zones stay in use: %s", error)
             return
         loop.swap(new.default)
