@@ -1,5 +1,6 @@
 """`edge-nsvm run` as a function."""
 
+import math
 import os
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing, suppress
@@ -83,7 +84,15 @@ def _source(settings: Settings, models: Models) -> Camera | Files:
     """The source, held to the memory budget."""
     needs = {"classifier": models.buffer_bytes, **output_needs(settings, len(models.zones))}
     budget_bytes = settings.memory_budget_bytes
-    admit = None if budget_bytes is None else InputBudget(budget_bytes, needs)
+    admit: Callable[[int], int] | None = None
+    if budget_bytes is not None:
+        plan = InputBudget(budget_bytes, needs)
+        # Zones' pictures grow with the frame. Reading takes a frame at least, and a camera three.
+        extra = models.copied_share / (3 if settings.live else 1)
+
+        def admit(input_bytes: int) -> int:
+            return int(plan(math.ceil(input_bytes * (1 + extra))) / (1 + extra))
+
     if settings.camera is not None:
         return Camera(settings.camera, area=models.camera_area, fps=settings.fps, admit=admit)
     levels = models.classifiers[0].model.view.levels

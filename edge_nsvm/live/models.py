@@ -55,6 +55,16 @@ class Models:
         return sum(classifier.buffer_bytes for classifier in self.classifiers)
 
     @property
+    def copied_share(self) -> float:
+        """The most of a frame that straightened zones take: one in each classifier, one to save."""
+        largest: dict[Classifier, float] = {}
+        for zone in self.zones:
+            xs, ys = zip(*zone.corners, strict=True)
+            box, classifier = (max(xs) - min(xs)) * (max(ys) - min(ys)), self._by_zone[zone]
+            largest[classifier] = max(box, largest.get(classifier, 0.0))
+        return sum(largest.values()) + max(largest.values(), default=0.0)
+
+    @property
     def camera_area(self) -> int:
         by_zone = self._by_zone.items()
         return max(camera_area(each.model, [zone] if zone else []) for zone, each in by_zone)

@@ -43,8 +43,7 @@ class DoubtfulFrames(Output):
         name, corners = (zone.name, zone.corners) if (zone := record.zone) else (None, None)
         # abs, as a Pi has no clock of its own and its time may be set back.
         due = abs(record.time_s - self._saved_s.get(name, -math.inf)) >= self._interval_s
-        where = {"corners": corners} if corners else {}
-        if due and self._novelty[name].passes(image, 0.0, view, **where):
+        if due and self._novelty[name].passes(image, 0.0, view, corners=corners):
             self._saved_s[name] = record.time_s
             self._pictures.save(jpeg(seen(image, zone, _MOST_PIXELS)), record.time_s, zone)
 

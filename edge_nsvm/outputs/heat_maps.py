@@ -46,8 +46,8 @@ class HeatMaps(FrameOutput):
             # Shrunk first, as OpenCV would copy a turned view at its full size.
             view = classifier.model.view
             whole = seen(image, zone, round(_MOST_PIXELS / (view.crop[2] * view.crop[3])))
-            where = {"corners": zone.corners} if zone else {}
-            content = jpeg(overlay(view.apply(whole), classifier.explain(image, **where)))
+            evidence = classifier.explain(image, corners=zone.corners if zone else None)
+            content = jpeg(overlay(view.apply(whole), evidence))
             if self._pictures:
                 self._pictures.save(content, record.time_s, zone)
             else:

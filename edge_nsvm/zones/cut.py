@@ -10,6 +10,7 @@ from edge_nsvm.cameras.names import FrameNames
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.pictures.frames import Image, Pixels
+from edge_nsvm.pictures.zones import straighten
 from edge_nsvm.zones.zone import Zone
 
 
@@ -22,8 +23,6 @@ class Cut:
 
 def zone_pictures(image: Image, zones: Sequence[Zone]) -> Iterator[tuple[Zone, Pixels]]:
     """Each zone with its straightened picture, in BGR. A model's own view applies to that."""
-    from edge_nsvm.pictures.zones import straighten
-
     for zone in zones:
         yield zone, to_bgr(straighten(image, zone.corners))
 

@@ -41,7 +41,7 @@ def test_a_further_zone_takes_under_16_kib(model_path):
     def held_bytes(count):
         zones, sizes = [Zone.from_crop(str(n), (0, 0, 0.5, 0.5)) for n in range(count)], []
         probe = SimpleNamespace(
-            write_frame=lambda *_: sizes.append(tracemalloc.get_traced_memory()[1])
+            write_frame=lambda *_: sizes.append(tracemalloc.get_traced_memory()[0])
         )
         tracemalloc.start()
         Loop(
