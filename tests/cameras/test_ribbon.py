@@ -21,6 +21,7 @@ from edge_nsvm.cameras import (
 )
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.frames import View, YuvPlanes
+from tests.support import edge_nsvm
 
 STAND_INS = Path(__file__).parent / "stand_ins"
 
@@ -56,6 +57,18 @@ def test_any_size_shows_the_whole_field_in_true_colours_from_the_first_frame(dri
             assert np.abs(pixels[:, width // 3 :] - (0, 0, 255)).max() <= 2
     assert camera.name == f"{driver}:0"
     assert 0.9 * area < frame.image.y.size <= 4 * area
+
+
+def test_a_run_from_a_ribbon_camera_loads_no_image_library(rpicam_vid, model_path, tmp_path):
+    done = edge_nsvm(
+        *("run", "-m", model_path, "--camera", "--frames", 5, "--csv", tmp_path / "log.csv"),
+        *("--memory-budget", "96M", "--on-change", "true"),
+        env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"},
+    )
+    assert (done.returncode, len(done.stdout.splitlines())) == (0, 5)
+    loaded = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"cv2", "av", "PIL", "pi_heif"}
 
 
 def test_a_crop_asks_for_a_larger_frame_up_to_a_limit():
