@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from importlib import import_module
 
 from edge_nsvm.cameras import Camera, Files, Frame, Outage, Source
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -57,7 +58,9 @@ def run_job(settings: Settings) -> Summary:
 
 def output_needs(settings: Settings, zones: int = 0) -> dict[str, int]:
     """The bytes that outputs and that many zones take, by purpose, for `plan_memory`."""
-    chosen = (option.needs for option in settings.chosen() if option.needs)
+    chosen = [option.needs for option in settings.chosen() if option.needs]
+    if any(needs.opencv for needs in chosen):
+        import_module("cv2")  # Now, so that the plan finds it resident.
     return {needs.purpose: needs.fixed_bytes + zones * needs.zone_bytes for needs in chosen}
 
 

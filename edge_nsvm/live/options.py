@@ -41,6 +41,8 @@ class Needs:
     purpose: str
     fixed_bytes: int
     zone_bytes: int = 0
+    opencv: bool = False
+    """Whether it makes pictures, and so would load OpenCV at its first frame."""
 
 
 @dataclass(frozen=True)

@@ -157,7 +157,7 @@ class Settings:
         metavar="[DIR]",
         output=lambda s, _: _load("heat_maps").HeatMaps(s.explain, s.disk_cap_bytes, live=s.live),
         # A heat map is drawn in floats at up to 640×480 pixels, and each JPEG is made in memory.
-        needs=Needs("heat maps", 20 * MIB, 4 * _KIB),
+        needs=Needs("heat maps", 20 * MIB, 4 * _KIB, opencv=True),
     )
     save_doubtful: Path | None = option(
         "--save-doubtful",
@@ -167,7 +167,7 @@ class Settings:
         output=lambda s, _: _load("doubtful").DoubtfulFrames(
             s.save_doubtful, s.disk_cap_bytes, s.doubtful_below, live=s.live
         ),
-        needs=Needs("doubtful frames", 6 * MIB, 12 * _KIB),
+        needs=Needs("doubtful frames", 6 * MIB, 12 * _KIB, opencv=True),
     )
     doubtful_below: float = option(
         "--doubtful-below",
@@ -184,7 +184,7 @@ class Settings:
         output=lambda s, _: _load("snapshots").Snapshots(
             s.save_snapshots, s.disk_cap_bytes, live=s.live
         ),
-        needs=Needs("saved snapshots", 6 * MIB, 4 * _KIB),
+        needs=Needs("saved snapshots", 6 * MIB, 4 * _KIB, opencv=True),
         kw_only=True,
     )
     send_snapshots: bool = option(
@@ -192,7 +192,7 @@ class Settings:
         "Send the picture of each change of state to Home Assistant and the webhook.",
         False,
         is_flag=True,
-        needs=Needs("sent snapshots", 6 * MIB, 16 * _KIB),
+        needs=Needs("sent snapshots", 6 * MIB, 16 * _KIB, opencv=True),
         kw_only=True,
     )
     disk_cap_bytes: int = option(
@@ -208,7 +208,7 @@ class Settings:
         bare_value="127.0.0.1:8080",
         metavar="[[HOST:]PORT]",
         output=lambda s, models: open_watch_page(s.web, models.classifiers[0].model),
-        needs=Needs("web page", 24 * MIB, 2 * _KIB),
+        needs=Needs("web page", 24 * MIB, 2 * _KIB, opencv=True),
     )
 
     def __post_init__(self) -> None:

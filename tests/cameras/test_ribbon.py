@@ -20,7 +20,9 @@ from edge_nsvm.cameras import (
     to_bgr,
 )
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import parse_size
 from edge_nsvm.pictures.frames import View, YuvPlanes
+from tests.common.test_memory import least_budget, watched
 from tests.support import edge_nsvm
 
 STAND_INS = Path(__file__).parent / "stand_ins"
@@ -69,6 +71,14 @@ def test_a_run_from_a_ribbon_camera_loads_no_image_library(rpicam_vid, model_pat
     loaded = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
     assert "numpy" in loaded
     assert not loaded & {"cv2", "av", "PIL", "pi_heif"}
+
+
+def test_opencv_is_planned_for_where_an_output_loads_it(rpicam_vid, model_path, tmp_path):
+    run = ["run", "-m", model_path, "--camera", "--frames", 2, "--save-snapshots", tmp_path / "s"]
+    least = least_budget(*run)
+    status, peak, _ = watched(*run, "--memory-budget", least)
+    assert status == 0
+    assert peak <= parse_size(least)
 
 
 def test_a_crop_asks_for_a_larger_frame_up_to_a_limit():
