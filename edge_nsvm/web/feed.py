@@ -5,80 +5,45 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Collection, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import dataclass, field
+from typing import Any
 
 from edge_nsvm.cameras import to_bgr
 from edge_nsvm.inference.result import Result
-from edge_nsvm.outputs import Output, Record
-from edge_nsvm.outputs.pictures import jpeg, shrunk
-from edge_nsvm.pictures.frames import Image, Pixels, View
-from edge_nsvm.pictures.heatmap import overlay
+from edge_nsvm.outputs.pictures import shrunk
+from edge_nsvm.outputs.record import FrameOutput, Record
+from edge_nsvm.pictures.frames import Image
+from edge_nsvm.web.shot import Heat, Layout, Sample, Shot
 
 SHOWN_PIXELS = 640 * 480
 _LINGER_S = 3.0
 _SAMPLES = 64
-
-
-@dataclass(frozen=True)
-class Sample:
-    """One frame's cost."""
-
-    number: int
-    time_ms: float
-    energy_mj: float
-    gated: bool
-
-
-@dataclass(frozen=True)
-class Shot:
-    """A frame that outlives the loop's buffer."""
-
-    pixels: Pixels
-    """Whole and unturned."""
-    record: Record
-    view: View
-    evidence: NDArray[np.float32] | None
-    samples: tuple[Sample, ...]
-    """This frame's and those just before it."""
-
-    @cached_property
-    def plain_jpeg(self) -> bytes:
-        return jpeg(self.pixels)
-
-    @cached_property
-    def heat_jpeg(self) -> bytes:
-        if self.evidence is None:
-            return self.plain_jpeg
-        picture = self.pixels.copy()
-        part = self.view.apply(picture)
-        part[:] = overlay(part, self.evidence)
-        return jpeg(picture)
+_MOST_HEAT_MAPS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class _Wish:
     most_pixels: int
     heat: bool
+    zone: str | None
     shot: Future[Shot] = field(default_factory=Future)
 
 
-class Feed(Output):
+class Feed(FrameOutput):
     """A viewer asks for each frame once it has shown the last, so a slow one builds no queue."""
 
     def __init__(self) -> None:
         self.fault = ""
         """Why there are no frames."""
+        self.layout = Layout()
         self._wishes: set[_Wish] = set()
         self._wished = threading.Condition()
         self._wished_s = -math.inf
         self._samples: deque[Sample] = deque(maxlen=_SAMPLES)
         self._count = 0
-        self._explained: tuple[Result | None, NDArray[np.float32] | None] = None, None
+        self._explained: dict[str | None, tuple[Result, Heat]] = {}
 
     @property
     def watched(self) -> bool:
@@ -89,9 +54,14 @@ class Feed(Output):
             return self._wished.wait_for(lambda: self.watched, timeout_s)
 
     async def next_shot(
-        self, timeout_s: float, most_pixels: int = SHOWN_PIXELS, *, heat: bool = False
+        self,
+        timeout_s: float,
+        most_pixels: int = SHOWN_PIXELS,
+        *,
+        heat: bool = False,
+        zone: str | None = None,
     ) -> Shot | None:
-        wish = _Wish(most_pixels, heat)
+        wish = _Wish(most_pixels, heat, zone)
         with self._wished:
             self._wishes.add(wish)
             self._wished.notify_all()
@@ -104,27 +74,28 @@ class Feed(Output):
                 self._wishes.discard(wish)
                 self._wished_s = time.monotonic()
 
-    def write(self, image: Image, record: Record) -> None:
+    def write_frame(self, image: Image, records: Sequence[Record]) -> None:
         self.fault = ""
         if not self.watched:
             self._samples.clear()
             return
         self._count += 1
-        if record.result:
-            time_ms = record.time_ms["total"]
-            self._samples.append(Sample(self._count, time_ms, record.energy_mj, record.gated))
+        if any(record.result for record in records):
+            time_ms = sum(record.time_ms["total"] for record in records)
+            energy_mj = sum(record.energy_mj for record in records)
+            gated = all(record.gated for record in records)
+            self._samples.append(Sample(self._count, time_ms, energy_mj, gated))
         with self._wished:
             wishes = [wish for wish in self._wishes if wish.shot.set_running_or_notify_cancel()]
             self._wishes.clear()
             if not wishes:
                 return
             self._wished_s = time.monotonic()
-        whole = to_bgr(image)
-        view = record.classifier.model.view if record.classifier else View()
-        evidence = self._evidence(image, record) if any(wish.heat for wish in wishes) else None
-        kept = replace(record, classifier=None)
+        self._follow_layout(records)
+        whole, samples = to_bgr(image), tuple(self._samples)
+        heat = self._heat(image, records, {wish.zone for wish in wishes if wish.heat})
         shots = {
-            size: Shot(shrunk(whole, size).copy(), kept, view, evidence, tuple(self._samples))
+            size: Shot(shrunk(whole, size).copy(), records, self.layout, heat, samples)
             for size in {wish.most_pixels for wish in wishes}
         }
         for wish in wishes:
@@ -133,10 +104,29 @@ class Feed(Output):
     def outage(self, reason: str) -> None:
         self.fault = reason
 
-    def _evidence(self, image: Image, record: Record) -> NDArray[np.float32] | None:
-        """A gated frame repeats the last result, and so its evidence."""
-        if record.classifier is None:
-            return None
-        if self._explained[0] is not record.result:
-            self._explained = record.result, record.classifier.explain(image)
-        return self._explained[1]
+    def _follow_layout(self, records: Sequence[Record]) -> None:
+        zones = tuple(record.zone for record in records if record.zone)
+        models = {id(r.classifier.model): r.classifier.model for r in records if r.classifier}
+        if zones != self.layout.zones or list(models) != list(map(id, self.layout.models)):
+            self.layout = Layout(self.layout.edition + 1, zones, tuple(models.values()))
+
+    def _heat(
+        self, image: Image, records: Sequence[Record], zones: Collection[str | None]
+    ) -> list[Heat]:
+        """Of many zones, only the anomalous ones and those asked for, as each costs a frame."""
+        before, self._explained = self._explained, {}
+        for record in records if zones else ():
+            zone, result, classifier = record.zone, record.result, record.classifier
+            if not result or not classifier or len(self._explained) == _MOST_HEAT_MAPS:
+                continue
+            name = zone.name if zone else None
+            if len(records) > 1 and name not in zones and (result.anomaly or 0) <= 1:
+                continue
+            # A gated frame repeats the last result, and so its evidence.
+            if name in before and before[name][0] is result:
+                self._explained[name] = before[name]
+            else:
+                where: dict[str, Any] = {"corners": zone.corners} if zone else {}
+                heat = Heat(classifier.explain(image, **where), classifier.model.view, zone)
+                self._explained[name] = result, heat
+        return [heat for _, heat in self._explained.values()]

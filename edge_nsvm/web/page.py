@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -13,9 +14,9 @@ from aiohttp import web
 
 from edge_nsvm.common.memory import MIB, resident_bytes
 from edge_nsvm.models.model import Model
-from edge_nsvm.outputs import Output, Record
+from edge_nsvm.outputs.record import FrameOutput, Record
 from edge_nsvm.pictures.frames import Image
-from edge_nsvm.web.feed import Feed, Shot
+from edge_nsvm.web.feed import SHOWN_PIXELS, Feed
 from edge_nsvm.web.server import Server
 
 _ASSETS = Path(__file__).parent / "assets"
@@ -23,21 +24,21 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FRAME_WAIT_S = 1.0
 
 
-class WatchPage(Output):
+class WatchPage(FrameOutput):
     def __init__(self, address: str, model: Model) -> None:
         self._feed = Feed()
         app = web.Application()
         add_page(app, self._feed, "watch", _ASSETS)
 
         async def describe(request: web.Request) -> web.Response:
-            return web.json_response(describe_model(model))
+            return web.json_response(describe_model((*self._feed.layout.models, model)[0]))
 
         app.router.add_get("/model", describe)
         self._server = Server(address, app)
         self.links = self._server.links
 
-    def write(self, image: Image, record: Record) -> None:
-        self._feed.write(image, record)
+    def write_frame(self, image: Image, records: Sequence[Record]) -> None:
+        self._feed.write_frame(image, records)
 
     def outage(self, reason: str) -> None:
         self._feed.outage(reason)
@@ -48,6 +49,7 @@ class WatchPage(Output):
 
 def describe_model(model: Model) -> dict[str, Any]:
     return {
+        "task": model.task,
         "classes": model.classes,
         "photo_counts": model.photo_counts,
         "profile": model.profile,
@@ -56,8 +58,13 @@ def describe_model(model: Model) -> dict[str, Any]:
     }
 
 
-def add_page(app: web.Application, feed: Feed, name: str, assets: Path) -> None:
-    """Serve the live picture, with `NAME.html` from `assets` beside it and `NAME.js` in charge."""
+def add_page(
+    app: web.Application, feed: Feed, name: str, assets: Path, large_pixels: int = SHOWN_PIXELS
+) -> None:
+    """Serve the live picture, with `NAME.html` from `assets` beside it and `NAME.js` in charge.
+
+    A page that has zoomed in is sent up to `large_pixels`.
+    """
     frame, panel = (
         path.read_text("utf-8") for path in (_ASSETS / "page.html", assets / f"{name}.html")
     )
@@ -75,17 +82,17 @@ def add_page(app: web.Application, feed: Feed, name: str, assets: Path) -> None:
         return web.Response(body=content, content_type=kind, charset="utf-8")
 
     async def send_frame(request: web.Request) -> web.Response:
-        """A line of JSON, then the JPEG that it describes, if a frame came in time."""
-        heat = "heat" in request.query
+        """Without a picture, if no frame came in time."""
+        query = request.query
+        heat, pixels = "heat" in query, large_pixels if "large" in query else SHOWN_PIXELS
         report: dict[str, Any] = {}
         picture = b""
-        if shot := await feed.next_shot(_FRAME_WAIT_S, heat=heat):
-            report = _report(shot)
+        if shot := await feed.next_shot(_FRAME_WAIT_S, pixels, heat=heat, zone=query.get("heat")):
+            report = shot.report(query.get("edition", "")) | {"memory_mib": resident_bytes() / MIB}
             picture = await asyncio.wrap_future(
                 painter.submit(lambda: shot.heat_jpeg if heat else shot.plain_jpeg)
             )
-        line = json.dumps(report | process | {"fault": feed.fault}).encode()
-        return web.Response(body=line + b"\n" + picture, content_type="application/octet-stream")
+        return frame_response(report | process | {"fault": feed.fault}, picture)
 
     async def stop_painter(app: web.Application) -> None:
         painter.shutdown()
@@ -94,22 +101,7 @@ def add_page(app: web.Application, feed: Feed, name: str, assets: Path) -> None:
     app.on_cleanup.append(stop_painter)
 
 
-def _report(shot: Shot) -> dict[str, Any]:
-    record, result = shot.record, shot.record.result
-    return {
-        "source": record.source,
-        "result": result
-        and {
-            "label": result.label,
-            "nearest": result.nearest,
-            "confidence": result.confidence,
-            # Pairs, as JavaScript would move a class named 10 to the front of an object.
-            "probabilities": list(result.probabilities.items()),
-        },
-        "samples": [
-            (sample.number, round(sample.time_ms, 3), round(sample.energy_mj, 3), sample.gated)
-            for sample in shot.samples
-        ],
-        "energy_source": record.energy_source,
-        "memory_mib": resident_bytes() / MIB,
-    }
+def frame_response(report: dict[str, Any], jpeg: bytes) -> web.Response:
+    """A line of JSON, then the JPEG that it describes."""
+    body = json.dumps(report).encode() + b"\n" + jpeg
+    return web.Response(body=body, content_type="application/octet-stream")

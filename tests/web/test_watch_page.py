@@ -1,14 +1,19 @@
 import os
 import signal
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
 from playwright.sync_api import expect
 
+from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
 from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.training import train
 from edge_nsvm.web.address import TOKEN_VARIABLE
-from tests.support import write_photos
-from tests.web.pages import PASSWORD, PHONE, Scene, browser_tab, served
+from edge_nsvm.zones import Zone, write_zones
+from tests.live.fakes import jpeg_of
+from tests.support import photo, write_photos
+from tests.web.pages import PASSWORD, PHONE, Scene, browser_tab, served, wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -80,3 +85,40 @@ def test_a_stopped_process_goes_stale_and_a_restart_is_noticed_even_unseen(tmp_p
             expect(tab.locator("#bars bdi")).to_have_text(names)
             cut = "nodes => nodes.filter(node => node.scrollWidth > node.clientWidth + 1).length"
             assert tab.locator("#bars bdi, #verdict, html").evaluate_all(cut) == 0
+
+
+def test_a_thousand_zones_are_coloured_by_state_and_a_changed_file_is_followed(tmp_path, photos):
+    model, file = tmp_path / "model.nsvm", tmp_path / "zones.toml"
+    save_model(train(photos, profile="tiny").model, model)
+    halves = [Zone.from_crop(name, (left, 0, 0.5, 0.5)) for name, left in (("a", 0), ("b", 0.5))]
+    small = (
+        Zone.from_crop(f"{n}", (n % 50 / 50, 0.6 + n // 50 / 50, 0.02, 0.02)) for n in range(998)
+    )
+    write_zones([*halves, *small], file)
+    top = np.hstack([photo("dots", 0), photo("stripes", 0)])
+    frame = jpeg_of(np.vstack([top, np.zeros_like(top)]))
+    with (
+        MjpegServer(lambda: frame, 3) as camera,
+        served(
+            *("run", "-m", model, "--zones", file, "--unknown", 0),
+            *("--camera", f"http://127.0.0.1:{camera.port}/video"),
+        ) as server,
+        browser_tab(server.link, **PHONE) as tab,
+    ):
+        rows = ["checks0", "dots1", "stripes1", "Nothing I was taught998"]
+        expect(tab.locator("#bars li")).to_have_text(rows)
+        left, right = (wait_for(partial(painted, tab, (x, 0.1))) for x in (0.25, 0.75))
+        assert left[0] > left[2] and right[0] < right[2]  # Orange, and teal.
+        tab.get_by_text("Every zone").tap()
+        expect(tab.locator("#zone-list li")).to_have_count(1000)
+        write_zones(halves[:1], file)
+        expect(tab.locator("#zone-list li")).to_have_text(["a: dots"])
+        expect(tab.locator("#about")).to_contain_text("1 zone.")
+
+
+def painted(tab, point):
+    """The colour of the marks there, once there is one."""
+    script = """([x, y]) => [...marks.getContext("2d")
+        .getImageData(x * marks.width, y * marks.height, 1, 1).data]"""
+    colour = tab.evaluate(script, point)
+    return colour if colour[3] else None

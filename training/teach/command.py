@@ -1,6 +1,7 @@
 """`edge-nsvm teach`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 import cv2
@@ -8,6 +9,8 @@ import cv2
 from edge_nsvm.cameras.find import AUTO
 from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.common.extras import needs_extra
+from edge_nsvm.common.memory import parse_size
+from edge_nsvm.models.model import TASKS
 from edge_nsvm.training.profiles import PROFILE_NAMES
 
 _PATH = click.Path(path_type=Path)
@@ -41,13 +44,46 @@ _LOOPBACK = "127.0.0.1:8080"
     help=f"Where to serve the page. For a phone, give 0.0.0.0:8080.  [default: {_LOOPBACK}]",
 )
 @click.option(
-    "--profile", type=click.Choice(PROFILE_NAMES), help="[default: the model's, or balanced]"
+    "--profile", type=click.Choice(PROFILE_NAMES), help="[default: the model's, or by the photos]"
 )
 @click.option(
     "--doubtful",
     type=_PATH,
     metavar="DIR",
     help="The folder of `run --save-doubtful`, to label its frames.  [default: DATA/.doubtful]",
+)
+@click.option(
+    "--task",
+    type=click.Choice(TASKS),
+    help="Tell classes apart, locate and count objects, or spot anomalies.  "
+    "[default: as last time, or classify]",
+)
+@click.option(
+    "--zones",
+    type=_PATH,
+    metavar="FILE",
+    help="The zones to edit.  [default: DATA/zones.toml]",
+)
+@click.option(
+    "--unlabelled",
+    type=_PATH,
+    multiple=True,
+    help="A folder or a video of footage to label on the page. May be repeated.",
+)
+@click.option(
+    "--teacher",
+    metavar="NAME|FILE.tflite",
+    help="A network that chooses what to ask, and labels the rest at each training.",
+)
+@click.option("--gather", is_flag=True, help="Gather varied frames also while no page is open.")
+@click.option(
+    "--disk-cap",
+    "disk_cap_bytes",
+    type=parse_size,
+    default="100M",
+    show_default=True,
+    metavar="SIZE",
+    help="For the gathered frames. 0 gathers none.",
 )
 def teach(
     data: Path,
@@ -56,11 +92,15 @@ def teach(
     web: str | None,
     profile: str | None,
     doubtful: Path | None,
+    **options: Any,
 ) -> None:
     """Take photos into DATA and train on them, from a page in the browser."""
     with needs_extra("web"):
         from edge_nsvm.training.teach.job import run_teaching
+        from edge_nsvm.training.teach.session import Options
 
     # OpenCV's threads would only compete with training's own.
     cv2.setNumThreads(0)
-    run_teaching(data, model_path, camera or AUTO, web or _LOOPBACK, profile, doubtful)
+    run_teaching(
+        data, model_path, camera or AUTO, web or _LOOPBACK, profile, doubtful, Options(**options)
+    )

@@ -3,17 +3,13 @@
 import errno
 import itertools
 import os
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
-
-Move: TypeAlias = tuple[Path, Path]
-"""From and to. A new file counts as having come from the trash."""
 
 
 @dataclass(frozen=True)
@@ -26,13 +22,25 @@ class Author:
 ANYONE = Author()
 
 
-@dataclass
-class _Change:
+@dataclass(eq=False)
+class Change:
     author: Author
     summary: str
-    """With `{photos}` for their number."""
+    """With `{photos}` for their number, if there are any."""
+    mover: Callable[[Path, Path], Path]
     photos: int = 0
-    moves: list[Move] = field(default_factory=list)
+    moves: list[tuple[Path, Path]] = field(default_factory=list)
+    revert: Callable[[], None] | None = None
+    """Undoes what is not a move."""
+
+    def move(self, origin: Path, place: Path) -> Path:
+        """Returns where it went: beside `place`, if that is taken."""
+        self.moves.append((origin, place := self.mover(origin, place)))
+        return place
+
+    def added(self, path: Path, trash: Path) -> None:
+        """A new file counts as having come from the trash."""
+        self.moves.append((trash / path.parent.name / path.name, path))
 
 
 class History:
@@ -40,7 +48,7 @@ class History:
 
     def __init__(self, trash: Path, folder_moved: Callable[[Path, Path], None]) -> None:
         self._trash, self._folder_moved = trash, folder_moved
-        self._changes: list[_Change] = []
+        self._changes: list[Change] = []
 
     def last(self, tab: str) -> str | None:
         """What `undo` would take back."""
@@ -49,22 +57,16 @@ class History:
             return change.summary.replace("{photos}", count, change.photos > 0)
         return None
 
-    def move(self, author: Author, summary: str, moves: Iterable[Move], photos: int = 0) -> None:
+    @contextmanager
+    def change(self, author: Author, summary: str) -> Iterator[Change]:
         """If it fails half way, what was done can still be undone."""
-        done = []
+        begun = self._last(author) if author.step else None
+        change = begun or Change(author, summary, self._move)
         try:
-            for origin, place in moves:
-                done.append((origin, self._move(origin, place)))
+            yield change
         finally:
-            self.record(author, summary, done, photos)
-
-    def record(self, author: Author, summary: str, moves: list[Move], photos: int) -> None:
-        if not moves:
-            return
-        if not (author.step and (change := self._last(author))):
-            self._changes.append(change := _Change(author, summary))
-        change.moves += moves
-        change.photos += photos
+            if not begun and (change.moves or change.revert):
+                self._changes.append(change)
 
     def undo(self, author: Author) -> None:
         """Take back the tab's last change, or the step that `author` names."""
@@ -81,21 +83,22 @@ class History:
                 for folder in place.parents:
                     if folder.is_relative_to(self._trash):
                         folder.rmdir()
-        self._changes = [other for other in self._changes if other is not change]
-        if not undone:
+        self._changes.remove(change)
+        if change.revert:
+            change.revert()
+        elif not undone:
             raise EdgeNsvmError("that cannot be undone: another tab or program has changed it")
 
     def clear(self) -> None:
         self._changes.clear()
 
-    def _last(self, author: Author) -> _Change | None:
+    def _last(self, author: Author) -> Change | None:
         for change in reversed(self._changes):
             if change.author.tab == author.tab and author.step in ("", change.author.step):
                 return change
         return None
 
     def _move(self, origin: Path, place: Path) -> Path:
-        """Returns where it went: beside `place`, if that is taken."""
         place = free_path(place)
         try:
             place.parent.mkdir(parents=True, exist_ok=True)
@@ -123,6 +126,6 @@ class History:
         self._folder_moved(before, after)
 
 
-def free_path(path: Path) -> Path:
+def free_path(path: Path, is_taken: Callable[[Path], bool] = os.path.lexists) -> Path:
     others = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-    return next(name for name in itertools.chain([path], others) if not os.path.lexists(name))
+    return next(itertools.filterfalse(is_taken, itertools.chain([path], others)))

@@ -6,7 +6,7 @@ from pathlib import Path
 from edge_nsvm.cameras.find import AUTO, find_camera
 from edge_nsvm.live import stop_on_signals
 from edge_nsvm.training.teach.routes import teaching_app
-from edge_nsvm.training.teach.session import Session
+from edge_nsvm.training.teach.session import Options, Session
 from edge_nsvm.web.address import parse_address
 from edge_nsvm.web.server import Server
 
@@ -18,6 +18,7 @@ def run_teaching(
     address: str,
     profile: str | None = None,
     doubtful: Path | None = None,
+    options: Options | None = None,
 ) -> None:
     """Serve the page, on the main thread, until a signal comes.
 
@@ -27,9 +28,10 @@ def run_teaching(
     parse_address(address)
     if camera != AUTO:
         find_camera(camera)
-    session = Session(data, model_path, camera, profile, doubtful)
+    session = Session(data, model_path, camera, profile, doubtful, options)
     with ExitStack() as opened:
         opened.enter_context(stop_on_signals(session.stop))
         opened.enter_context(closing(session))
         opened.enter_context(closing(Server(address, teaching_app(session))))
+        opened.callback(session.questions.cancel)  # The server would wait for it.
         session.run()

@@ -16,7 +16,7 @@ from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.duplicates import fingerprint
-from edge_nsvm.training.teach.shelves import Shelf, digest
+from edge_nsvm.training.teach.shelves import Shelf, digest, stamp
 from edge_nsvm.training.teach.store import PhotoStore
 
 Standing: TypeAlias = Literal["untrained", "current", "outdated", "deleted", "replaced"]
@@ -37,9 +37,10 @@ class ModelFile:
     def __init__(self, store: PhotoStore, path: Path, *, named: bool) -> None:
         self._store, self._wanted, self._named = store, path, named
         self._receipt = store.data / ".taught"
+        self.path = path
         self.path = self.choose_path()
         self.model = load_model(self.path) if self.path.exists() else None
-        self._stamp = _stamp(self.path)
+        self._stamp = stamp(self.path)
         self._photos = self.model and (self._receipted(self.path) or self._presumed(self.model))
 
     def choose_path(self) -> Path:
@@ -56,21 +57,21 @@ class ModelFile:
             own = (each for each in (path, *spares) if each.exists() and self._is_own(each))
             path = next(own, spares[-1] if path.exists() else path)
         check_writable(path)
-        if path != getattr(self, "path", self._wanted):
+        if path != self.path:
             _log.info("The model of %s is %s. Give that to `run` with -m.", self._store.data, path)
         return path
 
     def saved(self, model: Model, path: Path, photos: str) -> None:
         """`photos` is their digest from before the training."""
-        self.model, self.path, self._stamp, self._photos = model, path, _stamp(path), photos
+        self.model, self.path, self._stamp, self._photos = model, path, stamp(path), photos
         with suppress(EdgeNsvmError):  # Without it, the next start goes by the files' times.
             write_atomically(self._receipt, f"{_content_digest(path)} {photos}\n".encode())
 
     def standing(self, photos: str) -> Standing:
         if self.model is None:
             return "untrained"
-        if (stamp := _stamp(self.path)) != self._stamp:
-            return "replaced" if stamp else "deleted"
+        if stamp(self.path) != self._stamp:
+            return "replaced" if self.path.exists() else "deleted"
         return "current" if photos == self._photos else "outdated"
 
     def _receipted(self, path: Path) -> str | None:
@@ -85,7 +86,7 @@ class ModelFile:
         shelves = [shelf for shelf in self._store.classes() if shelf.photos]
         counts = dict(zip(model.classes, model.photo_counts, strict=True))
         paths = [path for shelf in shelves for path in (shelf.folder, *shelf.photos.values())]
-        if {shelf.name for shelf in shelves} != set(counts):
+        if not shelves or {shelf.name for shelf in shelves} != {n for n in counts if counts[n]}:
             return None
         if max(path.lstat().st_ctime_ns for path in paths) > self.path.stat().st_mtime_ns:
             return None
@@ -127,11 +128,3 @@ def _reads(photo: Path) -> bool:
 def _content_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size

@@ -17,6 +17,10 @@ _UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
 
 def folder_name(typed: str, taken: Iterable[str]) -> str:
     """The name of the folder that `train` will read back as this class, beside those `taken`."""
+    return os.fsdecode(class_name(typed, taken).encode())
+
+
+def class_name(typed: str, taken: Iterable[str]) -> str:
     name = unicodedata.normalize("NFC", typed).strip()
     if not 1 <= len(name) <= MAX_NAME_LENGTH:
         raise EdgeNsvmError(f"a class needs a name of 1 to {MAX_NAME_LENGTH} characters")
@@ -33,4 +37,4 @@ def folder_name(typed: str, taken: Iterable[str]) -> str:
         # The folder may be copied to a disk that ignores case.
         if unicodedata.normalize("NFC", other).casefold() == name.casefold():
             raise EdgeNsvmError(f"there is already a class named '{other}'")
-    return os.fsdecode(name.encode())
+    return name

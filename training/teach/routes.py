@@ -1,24 +1,28 @@
 """What the teaching page asks of a session. Disks and decoders are kept off the server's thread."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from aiohttp import web
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.outputs.pictures import jpeg, shrunk
 from edge_nsvm.pictures.folders import as_text
-from edge_nsvm.pictures.frames import View
-from edge_nsvm.pictures.images import read_image
+from edge_nsvm.pictures.frames import MAX_SIDE
+from edge_nsvm.training.teach.actions import ACTIONS, save_pictures
 from edge_nsvm.training.teach.history import Author
+from edge_nsvm.training.teach.objects import ObjectStore
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.state import describe_session
-from edge_nsvm.web.page import add_page
+from edge_nsvm.training.teach.stills import PHOTO_PIXELS, Still
+from edge_nsvm.web.page import add_page, frame_response
+from edge_nsvm.web.shot import Shot, describe_zones
 
 MAX_UPLOAD_BYTES = 50 * 10**6
 
-_PHOTO_PIXELS = 1920 * 1080
 _THUMBNAIL_PIXELS = 240 * 180
 _CAPTURE_WAIT_S = 5.0
 
@@ -26,15 +30,19 @@ _CAPTURE_WAIT_S = 5.0
 def teaching_app(session: Session) -> web.Application:
     # Older versions of aiohttp refuse a body of exactly this size.
     app = web.Application(client_max_size=MAX_UPLOAD_BYTES + 1)
-    add_page(app, session.feed, "teach", Path(__file__).parent / "assets")
+    add_page(app, session.feed, "teach", Path(__file__).parent / "assets", PHOTO_PIXELS)
     routes = _Routes(session)
     app.add_routes(
         [
             web.get("/state", routes.state),
+            web.get("/zones", routes.zones),
             web.get("/photos/{shelf}", routes.photos),
             web.get("/photos/{shelf}/{photo}", routes.thumbnail),
             web.post("/capture/{shelf}", routes.capture),
             web.post("/upload/{shelf}", routes.upload),
+            web.post("/still", routes.still),
+            web.post("/still/{shelf}/{photo}", routes.stored_still),
+            web.post("/questions", routes.questions),
             web.post("/{action}", routes.act),
         ]
     )
@@ -42,31 +50,19 @@ def teaching_app(session: Session) -> web.Application:
 
 
 class _Routes:
-    """Every post answers with the new state."""
+    """Every post that changes something answers with the new state."""
 
     def __init__(self, session: Session) -> None:
         self._session, self._store = session, session.store
-        store = session.store
-        self._actions: Mapping[str, Callable[[Mapping[str, str], Author], object]] = {
-            "add-class": lambda form, by: store.add_class(form["name"]),
-            "rename-class": lambda form, by: store.rename_class(form["shelf"], form["name"], by),
-            "delete-class": lambda form, by: store.delete_class(form["shelf"], by),
-            "delete": lambda form, by: store.delete_photos(
-                form["shelf"], form["photos"].split(), by
-            ),
-            "move": lambda form, by: store.move_photos(
-                form["shelf"], form["photos"].split(), form["to"], by
-            ),
-            "undo": lambda form, by: store.undo(by),
-            "empty-trash": lambda form, by: store.empty_trash(),
-            "view": lambda form, by: self._set_view(form),
-            "train": lambda form, by: session.train(),
-            "cancel": lambda form, by: session.training.cancel(),
-        }
+        # Choosing takes seconds, which the threads that serve everything else cannot spare.
+        self._choosers = ThreadPoolExecutor(2, "web-questions")
 
     async def state(self, request: web.Request) -> web.Response:
         state = await asyncio.to_thread(describe_session, self._session, _author(request))
         return web.json_response(state | {"upload_limit_bytes": MAX_UPLOAD_BYTES})
+
+    async def zones(self, request: web.Request) -> web.Response:
+        return web.json_response(describe_zones(self._session.zones))
 
     async def photos(self, request: web.Request) -> web.Response:
         shelf = await asyncio.to_thread(self._store.shelf, request.match_info["shelf"])
@@ -76,22 +72,21 @@ class _Routes:
         """What the model will see of the photo."""
 
         def draw() -> bytes:
-            path = self._store.photo(request.match_info["shelf"], request.match_info["photo"])
-            view, model = self._session.view, self._session.model
+            view = self._session.view
             area = round(_THUMBNAIL_PIXELS / (view.crop[2] * view.crop[3]))
-            pixels = read_image(path, levels=model.view.levels if model else None, area=area)
+            pixels = self._session.read(self._photo(request), area)
             return jpeg(shrunk(view.apply(pixels), _THUMBNAIL_PIXELS))
 
         return web.Response(body=await asyncio.to_thread(draw), content_type="image/jpeg")
 
     async def capture(self, request: web.Request) -> web.Response:
-        """One photo a request, so that a lost connection cannot leave the button held."""
-        feed, key = self._session.feed, request.match_info["shelf"]
-        name = f"{self._session.name_capture()}.jpg"
-        if not (shot := await feed.next_shot(_CAPTURE_WAIT_S, _PHOTO_PIXELS)):
-            raise EdgeNsvmError(feed.fault or "the camera gives no picture")
-        author = _author(request)
-        await asyncio.to_thread(lambda: self._store.add_photo(key, shot.plain_jpeg, name, author))
+        """One frame a request, so that a lost connection cannot leave the button held."""
+        self._session.note_capture()
+        shot, key = await self._next_shot(), request.match_info["shelf"]
+        still, name = Still(shot.pixels, shot.layout.zones), request.query.get("zone")
+        zones = [still.zone(name)] if name else still.zones
+        labels = [(zone, key) for zone in zones or [None]]
+        await asyncio.to_thread(save_pictures, self._session, still, labels, _author(request))
         return await self.state(request)
 
     async def upload(self, request: web.Request) -> web.Response:
@@ -103,21 +98,54 @@ class _Routes:
         await asyncio.to_thread(self._store.add_photo, key, content, name, author)
         return await self.state(request)
 
+    async def still(self, request: web.Request) -> web.Response:
+        """The next frame, held for marking, with what the model makes of it."""
+        shot = await self._next_shot()
+        guesses = [record.result and record.result.nearest for record in shot.records]
+        report = {"guesses": guesses, "objects": shot.report()["objects"], "marks": []}
+        return await self._hold(request, Still(shot.pixels, shot.layout.zones), report)
+
+    async def stored_still(self, request: web.Request) -> web.Response:
+        photo, store = await asyncio.to_thread(self._photo, request), self._store
+        pixels = await asyncio.to_thread(self._session.read, photo, PHOTO_PIXELS // 2)
+        points = store.points(photo) if isinstance(store, ObjectStore) else []
+        report = {"guesses": [], "objects": [], "marks": [(p.label, p.x, p.y) for p in points]}
+        return await self._hold(request, Still(pixels, photo=photo), report)
+
+    async def questions(self, request: web.Request) -> web.Response:
+        session, by_look = self._session, "groups" in request.query
+        choose = partial(session.questions.choose, session.lesson(), session.zones, by_look=by_look)
+        return web.json_response(await asyncio.wrap_future(self._choosers.submit(choose)))
+
     async def act(self, request: web.Request) -> web.Response:
         try:
-            action = self._actions[request.match_info["action"]]
+            action = ACTIONS[request.match_info["action"]]
             form = {key: str(value) for key, value in (await request.post()).items()}
-            await asyncio.to_thread(action, form, _author(request))
+            await asyncio.to_thread(action, self._session, form, _author(request))
         except EdgeNsvmError:
             raise
-        except (LookupError, ValueError) as error:
+        except (LookupError, TypeError, ValueError) as error:
             raise EdgeNsvmError("edge-nsvm knows no such request. Load the page again") from error
         return await self.state(request)
 
-    def _set_view(self, form: Mapping[str, str]) -> None:
-        left, top, width, height = map(float, form["crop"].split(","))
-        crop = left, top, width, height
-        self._session.view = View(crop, int(form["rotation"]), form["flip"] == "true")
+    def _photo(self, request: web.Request) -> Path:
+        return self._store.photo(request.match_info["shelf"], request.match_info["photo"])
+
+    async def _next_shot(self) -> Shot:
+        """Zones are cut from the frame as the camera gave it."""
+        feed, most = self._session.feed, MAX_SIDE**2 if self._session.zones else PHOTO_PIXELS
+        if not (shot := await feed.next_shot(_CAPTURE_WAIT_S, most)):
+            raise EdgeNsvmError(feed.fault or "the camera gives no picture")
+        return shot
+
+    async def _hold(
+        self, request: web.Request, still: Still, report: dict[str, Any]
+    ) -> web.Response:
+        key = self._session.stills.hold(_author(request).tab, still)
+        _, picture = await asyncio.to_thread(still.picture)
+        return frame_response(
+            report | {"still": key, "zones": describe_zones(still.zones)}, picture
+        )
 
 
 def _author(request: web.Request) -> Author:

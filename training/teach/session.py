@@ -1,42 +1,69 @@
-"""The camera, the model in use and the view being chosen, while someone teaches."""
+"""The camera, the model in use, and the view and zones being chosen, while someone teaches."""
 
 import itertools
 import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edge_nsvm.cameras import Camera, Frame, Outage, Source, adequate_area
+import numpy as np
+
+from edge_nsvm.cameras import Camera, Frame, Outage, Source, adequate_area, sample_video
 from edge_nsvm.cameras.pacing import RateLimit
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
-from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.live import Loop, Output, Record
+from edge_nsvm.live import Loop
 from edge_nsvm.live.settings import Settings
-from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.outputs.doubtful import DoubtfulFrames
+from edge_nsvm.outputs.record import FrameOutput, Record
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.folders import as_text
-from edge_nsvm.pictures.frames import Image, View
+from edge_nsvm.pictures.frames import Image, Pixels, View
+from edge_nsvm.pictures.images import is_image, read_image
 from edge_nsvm.training.profiles import PROFILE_NAMES, find_profile
 from edge_nsvm.training.teach.background import BackgroundTraining
-from edge_nsvm.training.teach.model_file import ModelFile, photos_digest
-from edge_nsvm.training.teach.store import PhotoStore
+from edge_nsvm.training.teach.folder import open_folder
+from edge_nsvm.training.teach.gathering import Gatherer
+from edge_nsvm.training.teach.lesson import Lesson
+from edge_nsvm.training.teach.model_file import photos_digest
+from edge_nsvm.training.teach.questions import Questions
+from edge_nsvm.training.teach.stills import Stills
+from edge_nsvm.training.teach.zoning import ZoneFile
+from edge_nsvm.training.teacher.footage import find_footage
 from edge_nsvm.web.feed import Feed
+from edge_nsvm.zones import Zone
 
 _FPS = 15
-_FPS_WHILE_TRAINING = 2
+_SLOW_FPS = 2
+"""While it trains, or gathers with nobody watching."""
 _RETRY_S = 2.0
 _POLL_S = 0.25
 _CAPTURING_S = 2.0
+_DRAWING_S = 20.0
+"""Nothing is gathered for this long after a change of zones, as they may be half drawn."""
 
 
-class Session(Source, Output):
-    """The loop's source and one of its outputs. The camera is open only while someone watches."""
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The further options of `edge-nsvm teach`, which `--help` describes."""
+
+    task: str | None = None
+    zones: Path | None = None
+    unlabelled: Sequence[Path] = ()
+    teacher: str | None = None
+    gather: bool = False
+    disk_cap_bytes: int = Settings.disk_cap_bytes
+
+
+class Session(Source, FrameOutput):
+    """The loop's source and one of its outputs.
+
+    The camera is open only while someone watches, unless it is to gather `unattended`.
+    """
 
     def __init__(
         self,
@@ -45,24 +72,29 @@ class Session(Source, Output):
         camera: str,
         profile: str | None,
         doubtful: Path | None,
+        options: Options | None = None,
     ) -> None:
-        if (first_choice := model_path or Path(DEFAULT_MODEL)).exists():
-            load_model(first_choice)  # A damaged one is refused before any folder is made.
-        self.store = PhotoStore(data, doubtful)
-        self.file = ModelFile(self.store, first_choice, named=model_path is not None)
-        self.view = self.trained_view
-        if profile is None:
-            known = self.model is not None and self.model.profile in PROFILE_NAMES
-            profile = self.model.profile if self.model and known else "balanced"
+        self._options = options = options or Options()
+        footage = find_footage(options.unlabelled) if options.unlabelled else None
+        self.task, self.store, self.file = open_folder(data, model_path, doubtful, options.task)
+        data = self.store.data
+        self.zone_file = ZoneFile(options.zones or data / "zones.toml", self._zones_changed)
+        self.view, self.unattended = self.trained_view, options.gather
+        if profile is None and self.model and self.model.profile in PROFILE_NAMES:
+            profile = self.model.profile
         self.training = BackgroundTraining(data, self.file.path, profile, self._trained)
         self.attempted = ""
         """The digest of the photos when Train was last pressed."""
-        self.feed = Feed()
+        self.feed, self.stills = Feed(), Stills()
+        self.gatherer = Gatherer(self.store.unlabelled_folder.parent, options.disk_cap_bytes)
+        self.questions = Questions(self.store, self.gatherer, self.training.standby, footage)
         self._captured_s, self._burst, self._numbers = -math.inf, "", itertools.count(1)
-        self._camera, self._working_area = camera, find_profile(profile).features.area
+        self._camera = camera
+        self._working_area = find_profile(profile or "balanced").features.area
         self._trouble = Trouble("No picture")
-        self._stopped = False
+        self._stopped = self._zoned = False
         self._loop = Loop(self, None, [self.feed, self])
+        self._use_zones()
         self._install(self.model)
         self._doubtful = DoubtfulFrames(
             self.store.doubtful_folder, Settings.disk_cap_bytes, Settings.doubtful_below, live=True
@@ -73,21 +105,39 @@ class Session(Source, Output):
         return self.file.model
 
     @property
+    def zones(self) -> Sequence[Zone]:
+        return self.zone_file.zones
+
+    @property
     def trained_view(self) -> View:
         """Without the levels, which each training takes from the photos."""
         return replace(self.model.view, levels=None) if self.model else View()
+
+    def lesson(self) -> Lesson:
+        teacher = self._options.teacher
+        pool = self.store.unlabelled_folder if teacher and self.store.unlabelled().photos else None
+        return Lesson(self.store.data, self.training.profile, self.view, self.task, teacher, pool)
 
     def train(self) -> None:
         if not self.training.running:
             self.training.model_path = self.file.choose_path()
             self.attempted = photos_digest(self.store.classes())
-        self.training.start(self.view)
+        self.training.start(self.lesson())
 
-    def name_capture(self) -> str:
-        """Validation tells days and recordings by the name, so a burst's photos share a stem."""
+    def read(self, photo: Path, area: int) -> Pixels:
+        """A stored photo, or a frame of a stored clip."""
+        if not is_image(photo):
+            return np.asarray(next(sample_video(photo, 1)).image)
+        return read_image(photo, levels=self.model.view.levels if self.model else None, area=area)
+
+    def note_capture(self) -> None:
         if time.monotonic() - self._captured_s > _CAPTURING_S:
             self._burst, self._numbers = time.strftime("%Y-%m-%d_%H-%M-%S"), itertools.count(1)
         self._captured_s = time.monotonic()
+
+    def name_capture(self) -> str:
+        """Validation tells days and recordings by the name, so a burst's photos share a stem."""
+        self.note_capture()
         return f"{self._burst}-{next(self._numbers)}"
 
     def run(self) -> None:
@@ -95,7 +145,7 @@ class Session(Source, Output):
         while not self._stopped:
             if time.monotonic() < retry_s:
                 time.sleep(_POLL_S)
-            elif self.feed.wait_for_viewer(_POLL_S):
+            elif self.unattended or self.feed.wait_for_viewer(_POLL_S):
                 try:
                     self._loop.run()
                 except EdgeNsvmError as error:
@@ -110,31 +160,57 @@ class Session(Source, Output):
         self._loop.stop()
 
     def frames(self, stopped: Callable[[], bool]) -> Generator[Frame | Outage, None, None]:
-        area, slow = self._area(), RateLimit(_FPS_WHILE_TRAINING)
+        area, slow = self._area(), RateLimit(_SLOW_FPS)
 
         def over() -> bool:
-            return stopped() or not self.feed.watched or self._area() > area
+            return stopped() or not (self.feed.watched or self.unattended) or self._area() > area
 
         with closing(Camera(self._camera, area=area, fps=_FPS, repeat=True).frames(over)) as events:
             for event in events:
-                hurried = isinstance(event, Frame) and self.training.running
-                if not hurried or slow.allows(time.monotonic()):
+                spared = isinstance(event, Frame) and (
+                    self.training.running or not self.feed.watched
+                )
+                if not spared or slow.allows(time.monotonic()):
                     yield event
 
-    def write(self, image: Image, record: Record) -> None:
+    def write_frame(self, image: Image, records: Sequence[Record]) -> None:
         self._trouble.clear()
         # What is being captured already has a label.
-        if time.monotonic() - self._captured_s > _CAPTURING_S and not self.training.running:
-            self._doubtful.write(image, record)
+        if time.monotonic() - self._captured_s < _CAPTURING_S or self.training.running:
+            return
+        zones = [record.zone for record in records if record.zone and self._zoned]
+        self.gatherer.offer(image, zones, self.view)
+        for record in records:
+            if self.task == "classify":
+                self._doubtful.write(image, record)
+            elif (result := record.result) and (result.anomaly or 0) > 1:
+                # Any alarm may be a false one, however confident.
+                self._doubtful.write(image, replace(record, result=replace(result, confidence=0)))
 
     def close(self) -> None:
+        self.questions.cancel()
         self.training.close()
+        self.gatherer.close()
         self._doubtful.close()
         self._install(None)
 
     def _area(self) -> int:
         """More than the view needs, so that the photos also serve a tighter crop later."""
-        return max(DEFAULT_AREA, adequate_area(self._working_area, self.view))
+        share = min((zone.share for zone in self.zones), default=1.0)
+        return max(DEFAULT_AREA, adequate_area(math.ceil(self._working_area / share), self.view))
+
+    def _zones_changed(self) -> None:
+        if self.zones and not self._zoned and self.task != "locate":
+            self.view = View()  # A crop of the whole frame means nothing within a zone.
+        self.gatherer.pause(_DRAWING_S)
+        self._use_zones()
+
+    def _use_zones(self) -> None:
+        """Every zone shows the model being taught, whichever it names for `run`."""
+        # Objects are marked on whole frames, whatever the zones.
+        self._zoned = bool(self.zones) and self.task != "locate"
+        self.store.unlabelled_folder = self.gatherer.folder(self._zoned)
+        self._loop.set_zones([replace(zone, model=None) for zone in self.zones])
 
     def _trained(self, model: Model) -> None:
         self._install(model)

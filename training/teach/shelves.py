@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.training.datasets.parts import name_of
 
 _TICK_NS = 2 * 10**9
 """The coarsest clock of a file system, which is FAT's."""
@@ -21,12 +21,10 @@ class Shelf:
     folder: Path
     key: str
     """It outlasts renaming."""
+    name: str
     photos: Mapping[str, Path]
     """Newest first. A key stands for a photo's place on its shelf, its size and its time."""
-
-    @property
-    def name(self) -> str:
-        return as_text(self.folder.name)
+    objects: int = 0
 
 
 class Shelves:
@@ -53,16 +51,16 @@ class Shelves:
 
     def read(self, folder: Path, list_photos: Callable[[Path], list[Path]]) -> Shelf:
         """A folder's own time tells of added files, but not of edits or of its subfolders."""
-        changed_ns, start_s = _stamp(folder)[0], time.monotonic()
+        changed_ns, start_s = stamp(folder)[0], time.monotonic()
         if known := self._listed.get(folder):
             shelf, listed_ns, until_s = known
             if listed_ns == changed_ns and start_s < until_s:
                 return shelf
-        stamped = [(_stamp(path), path) for path in list_photos(folder)]
+        stamped = [(stamp(path), path) for path in list_photos(folder)] if folder.exists() else []
         stamped.sort(key=lambda pair: pair[0][0])
         skipped = len(str(folder))
-        photos = {digest([str(path)[skipped:], *stamp]): path for stamp, path in reversed(stamped)}
-        shelf = Shelf(folder, self.key(folder), photos)
+        photos = {digest([str(path)[skipped:], *marks]): path for marks, path in reversed(stamped)}
+        shelf = Shelf(folder, self.key(folder), name_of(folder), photos)
         # Another change within the same tick would leave the folder's time as it is.
         if abs(time.time_ns() - changed_ns) > _TICK_NS:
             until_s = start_s + _REST * (time.monotonic() - start_s)
@@ -75,7 +73,8 @@ def digest(parts: Iterable[object]) -> str:
     return hashlib.blake2b(text, digest_size=8).hexdigest()
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def stamp(path: Path) -> tuple[int, int]:
+    """Its time and its size, or zeros if it is not there."""
     try:
         status = path.stat()
     except OSError:

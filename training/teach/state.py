@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from edge_nsvm.pictures.folders import as_text
-from edge_nsvm.pictures.frames import View
+from edge_nsvm.pictures.images import is_image
 from edge_nsvm.training.teach.background import Status
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.model_file import photos_digest
@@ -25,13 +25,28 @@ def describe_session(session: Session, author: Author) -> dict[str, Any]:
     if status.phase != "running" and photos != session.attempted:
         status = Status()  # What it said of other photos may no longer be true.
     standing = session.file.standing(photos)
-    if standing == "current" and session.trained_view != session.view:
+    trained_for = session.trained_view, session.model and session.model.task
+    if standing == "current" and trained_for != (session.view, session.task):
         standing = "outdated"
-    if author.tab:
-        session.training.prepare()
+    if author.tab and status.phase != "running" and not session.questions.step:
+        session.training.standby.prepare()
+    session.zone_file.refresh()
     return {
+        "task": session.task,
         "classes": [_describe_shelf(shelf) for shelf in classes],
         "doubtful": _describe_shelf(store.doubtful()),
+        "unlabelled": _describe_shelf(store.unlabelled()),
+        "gathering": {
+            "unattended": session.unattended,
+            "cap_bytes": session.gatherer.cap_bytes,
+            "footage": session.questions.footage is not None,
+            "step": session.questions.step,
+        },
+        "zones": {
+            "count": len(session.zones),
+            "edition": str(hash(session.zones)),
+            "fault": session.zone_file.fault,
+        },
         "undo": store.undoable(author),
         "trash": store.trash_folder.exists(),
         "view": asdict(session.view),
@@ -39,25 +54,25 @@ def describe_session(session: Session, author: Author) -> dict[str, Any]:
         "model_path": as_text(str(session.file.path)),
         "standing": standing,
         "training": asdict(status),
-        "command": _same_training(session),
+        "command": session.lesson().command(session.training.model_path),
+        "run_command": _run_command(session),
     }
 
 
 def _describe_shelf(shelf: Shelf) -> dict[str, Any]:
-    newest = list(itertools.islice(shelf.photos, _NEWEST))
-    return {"key": shelf.key, "name": shelf.name, "count": len(shelf.photos), "newest": newest}
+    return {
+        "key": shelf.key,
+        "name": shelf.name,
+        "count": len(shelf.photos),
+        "objects": shelf.objects,
+        # Training needs two photos of a class, or one clip.
+        "enough": len(shelf.photos) > 1 or not all(map(is_image, shelf.photos.values())),
+        "newest": list(itertools.islice(shelf.photos, _NEWEST)),
+    }
 
 
-def _same_training(session: Session) -> str:
-    """The command that gives the model which the Train button gives."""
-    training, view = session.training, session.view
-    words = ["edge-nsvm", "train", str(training.data), "-o", str(training.model_path)]
-    if training.profile != "balanced":
-        words += ["--profile", training.profile]
-    if view.rotation:
-        words += ["--rotate", str(view.rotation)]
-    if view.flip:
-        words.append("--flip")
-    if view.crop != View().crop:
-        words += ["--crop", ",".join(map(str, view.crop))]
-    return as_text(shlex.join(words))
+def _run_command(session: Session) -> str:
+    words = ["edge-nsvm", "run", "--camera", "-m", str(session.file.path)]
+    return as_text(
+        shlex.join([*words, *(["--zones", str(session.zone_file.path)] if session.zones else [])])
+    )

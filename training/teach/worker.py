@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import cv2
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress
+from edge_nsvm.training.datasets.archives import scratch_folder
 from edge_nsvm.web.faults import describe_fault
 
 Outcome = TypeVar("Outcome")
@@ -24,11 +26,15 @@ class Worker:
     """It loads its libraries from the start, so one that is made early begins its job at once."""
 
     def __init__(self) -> None:
+        self.cancelled = False
+        # It may be killed, and so cannot be left to clear up.
+        self._scratch = scratch_folder()
+        path = os.pathsep.join(map(os.path.abspath, sys.path))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env=os.environ | {"PYTHONPATH": path, "TMPDIR": str(self._scratch)},
             process_group=0,  # Ctrl+C is for the parent, which ends it.
         )
 
@@ -56,6 +62,8 @@ class Worker:
                     case "done", outcome:
                         return cast(Outcome, outcome)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            if self.cancelled:
+                raise EdgeNsvmError("it was cancelled") from None
             if process.wait() == -signal.SIGKILL:
                 raise EdgeNsvmError("the system ended it, most likely for want of memory") from None
             raise EdgeNsvmError("it broke off. See what edge-nsvm printed") from None
@@ -64,12 +72,40 @@ class Worker:
 
     def kill(self) -> None:
         """Any thread may call it."""
+        self.cancelled = True
         self._process.kill()
 
     def close(self) -> None:
         with suppress(BrokenPipeError), self._process:
-            self.kill()
+            self._process.kill()
         self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+class Standby:
+    """Keeps a worker waiting, as Python takes seconds to start on a small board."""
+
+    def __init__(self) -> None:
+        self._worker: Worker | None = None
+        self._turn = threading.RLock()
+
+    def prepare(self) -> Worker:
+        with self._turn:
+            if self._worker and not self._worker.alive:
+                self.close()
+            self._worker = self._worker or Worker()
+            return self._worker
+
+    def take(self) -> Worker:
+        with self._turn:
+            worker, self._worker = self.prepare(), None
+            return worker
+
+    def close(self) -> None:
+        with self._turn:
+            if self._worker:
+                self._worker.close()
+            self._worker = None
 
 
 def serve() -> None:

@@ -52,3 +52,11 @@ export async function untilVisible() {
     await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
   }
 }
+
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+export function quality({ task, accuracy }) {
+  if (task === "locate") return `F1 of ${accuracy.toFixed(2)} on held-out photos.`;
+  if (task === "anomaly") return `${percent(accuracy)} of held-out good photos passed.`;
+  return `${percent(accuracy)} right on held-out photos.`;
+}

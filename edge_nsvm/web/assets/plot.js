@@ -1,9 +1,11 @@
-// A figure's recent values as a line from zero, with their median.
+// The cost of a frame: each figure's recent values as a line from zero, with their median.
+
+import { $, setText } from "./dom.js";
 
 const KEPT = 150;
 const RECENT = 15;
 
-export class Plot {
+class Plot {
   constructor(figure, unit) {
     this.canvas = figure.querySelector("canvas");
     this.figure = figure.querySelector("b");
@@ -44,4 +46,30 @@ export class Plot {
     pen.globalAlpha = 0.15;
     pen.fill();
   }
+}
+
+const plots = {
+  time: new Plot($("time"), "ms"),
+  energy: new Plot($("energy"), "mJ"),
+  memory: new Plot($("memory"), "MiB"),
+};
+let lastSample = 0;
+
+export function clearCosts() {
+  lastSample = 0;
+  Object.values(plots).forEach((plot) => plot.clear());
+}
+
+export function showCosts(report) {
+  for (const [number, timeMs, energyMj, gated] of report.samples) {
+    if (number <= lastSample) continue;
+    lastSample = number;
+    if (!gated) plots.time.add(timeMs);
+    plots.energy.add(energyMj);
+  }
+  plots.memory.add(report.memory_mib);
+  const [basis, name] = report.energy_source.split(/:(.*)/);
+  setText($("energy").querySelector("small"), `a frame, ${basis}`);
+  $("energy").title = basis === "measured" ? `Measured by ${name}, with idle power` : `Estimated from CPU time, for ${name}`;
+  Object.values(plots).forEach((plot) => plot.draw());
 }

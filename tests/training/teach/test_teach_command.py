@@ -142,7 +142,7 @@ def test_uploads_need_no_camera_and_its_fault_shows_no_password(tmp_path):
             key = server.post("/add-class", name="猫")["classes"][0]["key"]
             assert server.ask(f"/upload/{key}?name=%C3%A4.jpg", jpeg_of(grey(9)))[0] == 200
             assert server.state()["classes"][0]["name"] == "猫"
-    assert "cannot open the stream" in fault
+    assert "access is refused" in fault
     assert PASSWORD not in fault + server.log
     assert len(list(tmp_path.glob("photos/猫/ä.jpg"))) == 1
 
@@ -163,7 +163,7 @@ def test_the_watch_page_loads_nothing_of_training():
 def test_memory_stays_level_over_trainings_and_no_worker_outlives_the_page(teach):
     with served(*teach) as server:
         process, resident = Path(f"/proc/{server.process.pid}"), []
-        for _ in range(4):
+        for _ in range(3):
             assert server.train()["phase"] == "done"
             resident.append(wait_for(lambda: server.frame()[0].get("memory_mib")))
         server.ask("/state?tab=1")

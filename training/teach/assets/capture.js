@@ -1,7 +1,7 @@
 // Capturing while a button or a key is held. Each hold is one step to undo.
 
 import { $, sleep } from "./dom.js";
-import { act, newId, offerUndo } from "./state.js";
+import { act, isTapped, newId, offerUndo } from "./state.js";
 
 const CAPTURE_MS = 160;
 const TOUCH_DELAY_MS = 350;
@@ -10,7 +10,7 @@ const HOLD_KEYS = [" ", "Enter"];
 
 let held = null;
 
-export const isTyping = (event) => event.target.matches("input");
+export const isTyping = (event) => event.target.matches("input, select");
 
 // Takes one photo after `delayMs`, and more until `release`.
 async function hold(card, delayMs = 0) {
@@ -60,6 +60,8 @@ export function wireCapture(card, button) {
 addEventListener("keydown", (event) => {
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || isTyping(event)) return;
   const card = /^[1-9]$/.test(event.key) && $("classes").children[event.key - 1];
-  if (card && !document.querySelector("dialog[open]")) hold(card);
+  if (!card || document.querySelector("dialog[open]")) return;
+  if (isTapped()) card.querySelector(".tap").click();
+  else hold(card);
 });
 for (const type of ["keyup", "pointerup", "pointercancel", "blur", "visibilitychange"]) addEventListener(type, release);

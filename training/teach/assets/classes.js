@@ -1,15 +1,18 @@
-// A card for each class, with its newest photos.
+// A card for each class and for the pictures without one, with their newest photos.
 
 import { wireCapture } from "./capture.js";
-import { $, classColour, element, plural, reconcile, setText } from "./dom.js";
+import { $, element, plural, reconcile, setText } from "./dom.js";
+import { colourOf } from "./findings.js";
+import { openMarker } from "./marker.js";
 import { openReview } from "./review.js";
-import { act, onState, state, thumbnail } from "./state.js";
+import { act, isTapped, onState, state, taughtClasses, thumbnail } from "./state.js";
 import { upload } from "./uploads.js";
 
 function newCard({ key }) {
   const card = $("class-card").content.firstElementChild.cloneNode(true);
   const picker = card.querySelector("input");
   wireCapture(card, card.querySelector(".capture"));
+  card.querySelector(".tap").onclick = () => openMarker(key);
   card.querySelector(".review").onclick = () => openReview(key);
   card.querySelector(".upload").onclick = () => picker.click();
   card.querySelector(".upload").title = `Up to ${$("limit").textContent} a photo`;
@@ -24,8 +27,21 @@ function newCard({ key }) {
   return card;
 }
 
-function showShelf(card, { key, count, newest }) {
-  setText(card.querySelector(".count"), plural(count, "photo"));
+function showCard(card, shelf, index) {
+  const locating = state.task === "locate";
+  card.setAttribute("aria-label", shelf.name);
+  card.style.setProperty("--class", colourOf(shelf.name, state.task === "anomaly"));
+  setText(card.querySelector("bdi"), shelf.name);
+  setText(card.querySelector("kbd"), index < 9 ? `${index + 1}` : "");
+  setText(card.querySelector(".tap"), locating ? "Tap objects" : "Tap zones");
+  card.querySelector(".capture").hidden = isTapped();
+  card.querySelector(".tap").hidden = !isTapped() || !taughtClasses().includes(shelf);
+  card.querySelector(".upload").hidden = locating;
+  showShelf(card, shelf);
+}
+
+function showShelf(card, { key, count, objects, newest }) {
+  setText(card.querySelector(".count"), (objects ? `${objects} in ` : "") + plural(count, "photo"));
   reconcile(card.querySelector(".strip"), newest, (photo) => thumbnail(key, photo), (photo) =>
     element("img", { src: thumbnail(key, photo), alt: "", draggable: false, onclick: () => openReview(key, photo) }),
   );
@@ -33,18 +49,18 @@ function showShelf(card, { key, count, newest }) {
 
 onState(() => {
   setText($("limit"), `${state.upload_limit_bytes / 1e6} MB`);
-  reconcile($("classes"), state.classes, ({ key }) => key, newCard, (card, shelf, index) => {
-    card.setAttribute("aria-label", shelf.name);
-    card.style.setProperty("--class", classColour(index));
-    setText(card.querySelector("bdi"), shelf.name);
-    setText(card.querySelector("kbd"), index < 9 ? `${index + 1}` : "");
-    showShelf(card, shelf);
-  });
+  const shown = state.classes.filter((shelf) => shelf.count || taughtClasses().includes(shelf));
+  reconcile($("classes"), shown, ({ key }) => key, newCard, showCard);
+  const anomalies = state.task === "anomaly";
+  $("add").hidden = anomalies;
+  $("add-anomalous").hidden = !anomalies || state.classes.some(({ name }) => name === "anomalous");
   $("doubtful").hidden = !state.doubtful.count;
-  showShelf($("doubtful"), state.doubtful);
+  setText($("doubtful").querySelector("h3"), anomalies ? "Alarms" : "Doubtful frames");
+  for (const id of ["doubtful", "unlabelled"]) showShelf($(id), state[id]);
 });
 
-$("doubtful").querySelector(".review").onclick = () => openReview(state.doubtful.key);
+for (const id of ["doubtful", "unlabelled"]) $(id).querySelector(".review").onclick = () => openReview(state[id].key);
+$("add-anomalous").onclick = () => act("add-class", { name: "anomalous" });
 // The focus stays in the field: on the new capture button, the next key would take photos.
 $("add").onsubmit = async (event) => {
   event.preventDefault();

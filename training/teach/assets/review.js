@@ -1,8 +1,10 @@
 // The dialog in which a shelf's photos are chosen, then deleted or given another class.
 
-import { $, classColour, element, isPressed, press, reconcile, sentence, setText } from "./dom.js";
+import { $, element, isPressed, press, reconcile, sentence, setText } from "./dom.js";
+import { colourOf } from "./findings.js";
+import { openMarker } from "./marker.js";
 import { openDialog } from "./notices.js";
-import { actUndoably, ask, state, thumbnail } from "./state.js";
+import { actUndoably, ask, state, taughtClasses, thumbnail } from "./state.js";
 
 const PATIENCE_MS = 5000;
 
@@ -12,17 +14,19 @@ const tiles = () => [...$("grid").children];
 const chosen = () => tiles().filter(isPressed).map((tile) => tile.dataset.key);
 
 export async function openReview(key, photo) {
-  const doubtful = key === state.doubtful.key;
-  const name = doubtful ? "Doubtful frames" : state.classes.find((each) => each.key === key).name;
+  const other = ["doubtful", "unlabelled"].find((id) => state[id].key === key);
+  const name = other ? $(other).querySelector("h3").textContent : state.classes.find((each) => each.key === key).name;
+  const locating = state.task === "locate";
   shelf = key;
   $("review-title").textContent = $("new-name").value = name;
-  $("class-form").hidden = doubtful;
+  $("class-form").hidden = !taughtClasses().some((each) => each.key === key);
   $("grid").replaceChildren();
   $("targets").replaceChildren();
-  state.classes.forEach((target, index) => {
-    if (target.key === key) return;
+  if (locating) $("targets").append(element("button", { className: "primary", onclick: mark }, "Mark objects"));
+  state.classes.forEach((target) => {
+    if (target.key === key || locating) return;
     const button = element("button", { onclick: () => apply("move", { to: target.key }) }, target.name);
-    button.style.setProperty("--class", classColour(index));
+    button.style.setProperty("--class", colourOf(target.name, state.task === "anomaly"));
     button.setAttribute("aria-label", `Move to ${target.name}`);
     $("targets").append(button);
   });
@@ -53,7 +57,7 @@ export async function refreshReview() {
 
 function showSelection() {
   const count = chosen().length;
-  setText($("selected"), count ? `${count} chosen. Move to a class, or delete.` : "Choose photos to move or delete.");
+  setText($("selected"), count ? `${count} chosen` : "Choose photos, then what to do with them.");
   setText($("select-all"), count ? "Select none" : "Select all");
   for (const button of $("selection").querySelectorAll("button")) button.disabled = !count;
 }
@@ -64,6 +68,11 @@ async function apply(action, fields = {}) {
   await actUndoably(action, { shelf, photos: chosen().join(" "), ...fields });
   await refreshReview();
   (tiles()[place] ?? $("grid").lastChild ?? $("close")).focus({ preventScroll: true });
+}
+
+function mark() {
+  openMarker(null, { shelf, photos: chosen() });
+  $("review").close();
 }
 
 async function changeClass(action, fields = {}) {

@@ -28,12 +28,18 @@ function accept(next) {
   listeners.forEach((listener) => listener());
 }
 
+export const address = (path, query) => `${path}?${new URLSearchParams({ tab, ...query })}`;
+
+// Where objects are located, the last shelf only lists the photos without any.
+export const taughtClasses = () => (state.task === "locate" ? state.classes.slice(0, -1) : state.classes);
+// Whether photos are labelled by tapping the picture, and not by holding a button.
+export const isTapped = () => state.task === "locate" || state.zones.count > 1;
+
 // Resolves to the JSON answer, or throws a sentence.
 export async function ask(path, { query, body, patienceMs = PATIENCE_MS } = {}) {
   const signal = AbortSignal.timeout(patienceMs + Math.round((body?.size ?? 0) / SLOWEST_BYTES_PER_MS));
-  const address = `${path}?${new URLSearchParams({ tab, ...query })}`;
   const offline = () => Promise.reject(OFFLINE);
-  const response = await fetch(address, { method: body ? "POST" : "GET", body, signal }).catch(offline);
+  const response = await fetch(address(path, query), { method: body ? "POST" : "GET", body, signal }).catch(offline);
   if (!response.ok) throw await response.text().catch(offline);
   return response.json().catch(offline);
 }

@@ -1,25 +1,29 @@
 // Crop, rotation and flip. Crops are handled in thousandths, so that they add up exactly.
 
-import { $, isPressed, press } from "./dom.js";
-import { setView } from "./live.js";
+import { $, clamp as limit, isPressed, press } from "./dom.js";
+import { WHOLE as UNTURNED, setTool, setView, turned } from "./stage.js";
 import { act, onState, state } from "./state.js";
+import { isOpen } from "./tools.js";
 
 const FULL = 1000;
 const LEAST = 20;
 const WHOLE = [0, 0, FULL, FULL];
 
 const fields = [...$("crop-form").querySelectorAll("input")];
-const clamp = (value, low, high) => Math.min(Math.max(Math.round(value), low), high);
+const clamp = (value, low, high) => limit(Math.round(value), low, high);
 let view = null;
-let anchor = null;
+let dragging = false;
 let unsaved = 0;
 let saving = Promise.resolve();
 
 const box = () => view.crop.map((share) => Math.round(share * FULL));
 
+// Zones lie on the frame as the camera gives it.
+export const showView = () => setView(state.zones.count || isOpen($("zone-editor")) ? UNTURNED : view);
+
 function show(next) {
   view = next;
-  setView(view);
+  showView();
   press($("flip"), view.flip);
   box().forEach((value, index) => (fields[index].value = value / 10));
 }
@@ -39,25 +43,41 @@ function save(...edit) {
 
 export const viewSaved = () => saving;
 
-function point(event) {
-  const { left, top, width, height } = $("frame").getBoundingClientRect();
-  return [(event.clientX - left) / width, (event.clientY - top) / height].map((share) => clamp(share * FULL, 0, FULL));
+const cropTool = {
+  grab(from) {
+    let drawn = [0, 0, 0, 0];
+    dragging = true;
+    return {
+      move(to) {
+        const [[x0, y0], [x1, y1]] = [from, to].map((point) => turned(point).map((share) => share * FULL));
+        change((drawn = [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)]));
+      },
+      end(completed) {
+        dragging = false;
+        if (completed && Math.min(drawn[2], drawn[3]) >= LEAST) save(drawn);
+        else show(state.view);
+      },
+    };
+  },
+};
+
+function setCropping(on) {
+  $("crop-form").hidden = !document.body.classList.toggle("cropping", press($("cropping"), on));
+  setTool(on ? cropTool : null);
 }
 
-function dragged(event) {
-  const [[x0, y0], [x1, y1]] = [anchor, point(event)];
-  return [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)];
-}
+export const stopCropping = () => isPressed($("cropping")) && setCropping(false);
 
 $("tools").append($("view-tools"));
 onState(() => {
   $("view-tools").hidden = false;
-  if (!anchor && !unsaved && JSON.stringify(view) !== JSON.stringify(state.view)) show(state.view);
+  for (const id of ["cropping", "rotate", "flip"]) $(id).hidden = state.zones.count > 0;
+  if (dragging || unsaved) return;
+  if (JSON.stringify(view) !== JSON.stringify(state.view)) show(state.view);
+  else showView();
 });
 
-$("cropping").onclick = () => {
-  $("crop-form").hidden = !document.body.classList.toggle("cropping", press($("cropping")));
-};
+$("cropping").onclick = () => setCropping(!isPressed($("cropping")));
 $("whole").onclick = () => save(WHOLE);
 $("crop-form").onchange = () => save(fields.map((field) => 10 * field.value));
 
@@ -70,20 +90,4 @@ $("rotate").onclick = () => {
 $("flip").onclick = () => {
   const [left, top, width, height] = box();
   save([FULL - left - width, top, width, height], { flip: !view.flip });
-};
-
-$("frame").onpointerdown = (event) => {
-  if (!isPressed($("cropping")) || event.button) return;
-  anchor = point(event);
-  $("frame").setPointerCapture(event.pointerId);
-};
-$("frame").onpointermove = (event) => {
-  if (anchor) change(dragged(event));
-};
-$("frame").onpointerup = $("frame").onpointercancel = (event) => {
-  if (!anchor) return;
-  const drawn = dragged(event);
-  anchor = null;
-  if (event.type === "pointerup" && Math.min(drawn[2], drawn[3]) >= LEAST) save(drawn);
-  else show(state.view);
 };

@@ -1,0 +1,137 @@
+"""A frame as a page is shown it: the picture, any heat maps on it, and what was found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.inference.result import Result
+from edge_nsvm.models.model import Model
+from edge_nsvm.outputs import Record
+from edge_nsvm.outputs.pictures import jpeg
+from edge_nsvm.pictures.frames import Pixels, View
+from edge_nsvm.pictures.heatmap import overlay
+from edge_nsvm.zones import Zone
+
+_ZONE_MAP_SIDE = 64
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One frame's cost."""
+
+    number: int
+    time_ms: float
+    energy_mj: float
+    gated: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What seldom changes, so that a page is sent it only when its `edition` does."""
+
+    edition: int = 0
+    zones: tuple[Zone, ...] = ()
+    models: tuple[Model, ...] = ()
+
+
+@dataclass(frozen=True)
+class Heat:
+    evidence: NDArray[np.float32]
+    view: View
+    zone: Zone | None
+
+    def draw(self, picture: Pixels) -> None:
+        if self.zone is None:
+            part = self.view.apply(picture)
+            part[:] = overlay(part, self.evidence)
+            return
+        side = _ZONE_MAP_SIDE
+        straight: Any = np.zeros((side, side), np.float32)
+        seen = self.view.apply(straight)
+        seen[:] = cv2.resize(self.evidence, seen.shape[::-1])
+        corners = np.array(self.zone.corners, np.float32) * np.float32(picture.shape[1::-1])
+        (left, top), (right, bottom) = (
+            corners.min(0).astype(int),
+            np.ceil(corners.max(0)).astype(int),
+        )
+        part = picture[top:bottom, left:right]
+        square = np.array([(0, 0), (side, 0), (side, side), (0, side)], np.float32)
+        warp = cv2.getPerspectiveTransform(square, (corners - (left, top)).astype(np.float32))
+        bent = cv2.warpPerspective(straight, warp, part.shape[1::-1])
+        part[:] = overlay(part, np.asarray(bent, np.float32))
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A frame that outlives the loop's buffer."""
+
+    pixels: Pixels
+    """Whole and unturned."""
+    records: Sequence[Record]
+    """One, or one a zone. Their classifiers may be closed by now."""
+    layout: Layout
+    heat: Sequence[Heat]
+    samples: tuple[Sample, ...]
+    """This frame's and those just before it."""
+
+    @cached_property
+    def plain_jpeg(self) -> bytes:
+        return jpeg(self.pixels)
+
+    @cached_property
+    def heat_jpeg(self) -> bytes:
+        if not self.heat:
+            return self.plain_jpeg
+        picture = self.pixels.copy()
+        for heat in self.heat:
+            heat.draw(picture)
+        return jpeg(picture)
+
+    def report(self, known_edition: str = "") -> dict[str, Any]:
+        first, layout = self.records[0], self.layout
+        results = [record.result for record in self.records if record.result]
+        report: dict[str, Any] = {
+            "source": first.source,
+            "edition": layout.edition,
+            "result": _describe(results[0]) if results and not layout.zones else None,
+            "states": [r.state and r.state.label for r in self.records] if results else None,
+            "objects": [
+                (found.label, round(found.x, 4), round(found.y, 4))
+                for result in results
+                for found in result.objects
+            ],
+            "samples": [
+                (sample.number, round(sample.time_ms, 3), round(sample.energy_mj, 3), sample.gated)
+                for sample in self.samples
+            ],
+            "energy_source": first.energy_source,
+        }
+        if known_edition != str(layout.edition):
+            classes = dict.fromkeys(name for model in layout.models for name in model.classes)
+            report["layout"] = {
+                "zones": describe_zones(layout.zones),
+                "classes": list(classes),
+                "counted": list(dict.fromkeys(n for m in layout.models for n in m.counted)),
+                "tasks": [model.task for model in layout.models],
+            }
+        return report
+
+
+def describe_zones(zones: Sequence[Zone]) -> list[dict[str, Any]]:
+    return [{"name": zone.name, "corners": zone.corners} for zone in zones]
+
+
+def _describe(result: Result) -> dict[str, Any]:
+    return {
+        "label": result.label,
+        "nearest": result.nearest,
+        "confidence": result.confidence,
+        # Pairs, as JavaScript would move a class named 10 to the front of an object.
+        "probabilities": list(result.probabilities.items()),
+        "anomaly": result.anomaly,
+    }

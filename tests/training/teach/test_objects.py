@@ -1,0 +1,48 @@
+import pytest
+
+from edge_nsvm.pictures.folders import list_images
+from edge_nsvm.training.locate.points import Point, read_points
+from edge_nsvm.training.teach.history import ANYONE
+from edge_nsvm.training.teach.model_file import photos_digest
+from edge_nsvm.training.teach.objects import ObjectStore
+from tests.live.fakes import grey, jpeg_of
+
+JPEG = jpeg_of(grey(90))
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = ObjectStore(tmp_path)
+    nut, bolt = store.add_class("nut"), store.add_class("bolt")
+    store.mark(("a.jpg", JPEG), [(nut, 0.25, 0.5), (nut, 0.5, 0.5), (bolt, 0.75, 0.5)], ANYONE)
+    store.mark(("b.jpg", JPEG), [], ANYONE)
+    return store
+
+
+def counts(store):
+    return {shelf.name: (shelf.objects, len(shelf.photos)) for shelf in store.classes()}
+
+
+def test_classes_are_the_labels_of_the_points_and_every_change_can_be_undone(store, tmp_path):
+    before = counts(store), photos_digest(store.classes())
+    assert before[0] == {"bolt": (1, 1), "nut": (2, 1), "nothing": (0, 1)}
+    bolt, nut, _ = store.classes()
+    store.rename_class(nut.key, "washer")
+    store.delete_class(bolt.key)
+    assert read_points(tmp_path / "a.jpg") == [Point("washer", x, 0.5) for x in (0.25, 0.5)]
+    washer = store.classes()[0]
+    store.mark(tmp_path / "a.jpg", [(washer.key, 0.5, 0.25)], ANYONE)
+    store.delete_photos(washer.key, list(store.shelf(washer.key).photos))
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["b.jpg", "b.json"]
+    for _ in range(4):
+        store.undo()
+    assert (counts(store), photos_digest(store.classes())) == before
+
+
+def test_an_upload_is_not_learned_until_it_is_marked(store, tmp_path):
+    nut = store.classes()[1]
+    store.add_photo(nut.key, JPEG, "a.jpg")
+    assert len(list_images(tmp_path)) == 2
+    (upload,) = store.unlabelled().photos.values()
+    store.mark(upload, [(nut.key, 0.5, 0.5)], ANYONE)
+    assert (counts(store)["nut"], store.unlabelled().photos) == ((3, 2), {})

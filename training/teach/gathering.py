@@ -1,0 +1,106 @@
+"""Keeping a varied sample of what the camera sees, to be labelled later."""
+
+import itertools
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import write_atomically
+from edge_nsvm.outputs.courier import Courier
+from edge_nsvm.outputs.pictures import jpeg, seen
+from edge_nsvm.pictures.folders import list_images
+from edge_nsvm.pictures.frames import Image, Pixels, View
+from edge_nsvm.pictures.images import read_image
+from edge_nsvm.training.teach.history import free_path
+from edge_nsvm.training.teach.shelves import stamp
+from edge_nsvm.training.teacher.variety import VariedSet
+from edge_nsvm.zones import Zone
+
+CAPACITY = 500
+_INTERVAL_S = 2.0
+_ZONES_AT_ONCE = 20
+_MOST_PIXELS = 1280 * 720
+_LOOK_PIXELS = 256 * 256
+_BLOCK_BYTES = 4096
+
+
+class Gatherer:
+    """Whole frames and zones' pictures go to folders of their own in `root`, under one cap.
+
+    A picture that has been labelled or discarded keeps its place in the sample, so that its like
+    is not gathered again.
+    """
+
+    def __init__(self, root: Path, cap_bytes: int) -> None:
+        self.root, self.cap_bytes = root, cap_bytes
+        self._courier = Courier("Gathering", self._store)
+        self._due_s, self._turns = -math.inf, itertools.count()
+        self._sample: tuple[Path, View] | None = None
+        self._varied, self._files = VariedSet(1), dict[int, Path]()
+
+    def folder(self, zoned: bool) -> Path:
+        return self.root / ("zones" if zoned else "frames")
+
+    def pause(self, seconds: float) -> None:
+        self._due_s = time.monotonic() + seconds
+
+    def offer(self, image: Image, zones: Sequence[Zone], view: View) -> None:
+        """Runs on the loop's thread, which it costs a copy every two seconds."""
+        if time.monotonic() < self._due_s or not self.cap_bytes:
+            return
+        self.pause(_INTERVAL_S)
+        rounds = math.ceil(len(zones) / _ZONES_AT_ONCE) or 1
+        parts = zones[next(self._turns) % rounds :: rounds] or [None]
+        pictures = [seen(image, zone, _MOST_PIXELS).copy() for zone in parts]
+        self._courier.send((self.folder(bool(zones)), view, pictures))
+
+    def trim(self, folder: Path) -> None:
+        """Down to the cap. What is not in `folder` goes first, then the oldest."""
+        both = (self.folder(zoned) for zoned in (False, True))
+        files = {path: stamp(path) for each in both for path in _gathered(each)}
+        sizes = {path: size + -size % _BLOCK_BYTES for path, (_, size) in files.items()}
+        excess = sum(sizes.values()) - self.cap_bytes
+        for path in sorted(files, key=lambda path: (path.parent == folder, files[path])):
+            if excess > 0:
+                path.unlink(missing_ok=True)
+                excess -= sizes[path]
+
+    def close(self) -> None:
+        self._courier.close()
+
+    def _store(self, parcel: tuple[Path, View, Sequence[Pixels]]) -> None:
+        folder, view, pictures = parcel
+        folder.mkdir(parents=True, exist_ok=True)
+        if self._sample != (folder, view):
+            self._resume(folder, view, len(jpeg(pictures[0])))
+        stem, stored = time.strftime("%Y-%m-%d_%H-%M-%S"), False
+        for number, pixels in enumerate(pictures, 1):
+            if (slot := self._varied.offer(view.apply(pixels))) is not None:
+                path, stored = free_path(folder / f"{stem}-{number}.jpg"), True
+                self._assign(slot, path)
+                write_atomically(path, jpeg(pixels))
+        if stored:
+            self.trim(folder)
+
+    def _resume(self, folder: Path, view: View, picture_bytes: int) -> None:
+        """With room to spare under the cap, so that variety and not age decides what goes."""
+        capacity = min(CAPACITY, self.cap_bytes * 3 // 4 // (picture_bytes + _BLOCK_BYTES) + 1)
+        self._sample, self._varied, self._files = (folder, view), VariedSet(capacity), {}
+        for path in _gathered(folder):
+            with suppress(EdgeNsvmError):
+                pixels = view.apply(read_image(path, area=_LOOK_PIXELS))
+                if (slot := self._varied.offer(pixels)) is not None:
+                    self._assign(slot, path)
+
+    def _assign(self, slot: int, path: Path) -> None:
+        if slot in self._files:
+            self._files[slot].unlink(missing_ok=True)
+        self._files[slot] = path
+
+
+def _gathered(folder: Path) -> list[Path]:
+    """Uploads lie in a subfolder, and are never deleted."""
+    return list_images(folder, below=False) if folder.exists() else []
