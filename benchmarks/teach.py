@@ -28,6 +28,8 @@ from edge_nsvm.training import train
 _CLASSES = ("first", "second", "third")
 _PHOTOS = 30
 _ROUNDS = 3
+_TRAININGS = 20
+_WORKER_START_S = 1.5
 _CPU_WINDOW_S = 4.0
 _PATIENCE_S = 120.0
 
@@ -82,8 +84,9 @@ class ServedPage:
         return status
 
     def cpu_s(self) -> float:
+        """With that of the children that have ended."""
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
     def close(self) -> str:
         """Ask it to end, and return all that it logged."""
@@ -126,10 +129,25 @@ def _train_until_live(page: ServedPage) -> None:
         pass
 
 
-def _timed(work: Callable[[], object], cpu_s: Callable[[], float]) -> str:
+def _open_tab(page: ServedPage) -> None:
+    """An open page has a worker waiting by the time that someone presses Train."""
+    page.ask("/state?tab=benchmark")
+    time.sleep(_WORKER_START_S)
+
+
+def _memory_mib(page: ServedPage) -> float:
+    while "memory_mib" not in (report := page.frame()[0]):
+        pass
+    return float(report["memory_mib"])
+
+
+def _timed(
+    work: Callable[[], object], cpu_s: Callable[[], float], before: Callable[[], object] = tuple
+) -> str:
     """A row's cells."""
     walls_s, before_s = [], cpu_s()
     for _ in range(_ROUNDS):
+        before()
         start_s = time.perf_counter()
         work()
         walls_s.append(time.perf_counter() - start_s)
@@ -155,7 +173,11 @@ def main(data: Path, output: Path) -> None:
                     time.sleep(0.1)
                     page.post(f"/capture/{key}")
             with _watching(page):
-                live = _timed(lambda: _train_until_live(page), page.cpu_s)
+                levels_mib = []
+                for _ in range(_TRAININGS):
+                    _train_until_live(page)
+                    levels_mib.append(_memory_mib(page))
+                live = _timed(lambda: _train_until_live(page), page.cpu_s, lambda: _open_tab(page))
                 watched = _cpu_share(page)
             with _watching(page, "?heat"):
                 heated = _cpu_share(page)
@@ -166,7 +188,7 @@ def main(data: Path, output: Path) -> None:
 ## From Train to the new model live
 
 {len(_CLASSES)} classes × {_PHOTOS} photos, captured through the page's routes from {video.name}
-(640×360) as the camera, with the `balanced` profile. A client fetches frames throughout, as the
+(640×360) as the camera, with the default profile. A client fetches frames throughout, as the
 page does, but no browser runs. The clock stops when it has a frame from the new model.
 
 | | First, s | Median of {_ROUNDS}, s | Mean CPU time, s |
@@ -175,6 +197,12 @@ page does, but no browser runs. The clock stops when it has a frame from the new
 | `train()` alone, on the same photos | {alone} |
 
 The machine's load average was {load:.1f} at the start.
+
+## Memory over {_TRAININGS} trainings
+
+The resident memory of the `teach` process was {levels_mib[1]:.0f} MiB after the second training,
+and between {min(levels_mib[1:]):.0f} and {max(levels_mib[1:]):.0f} MiB after each later one. Every
+training runs in a child process, which is not counted, and which ends with it.
 
 ## CPU use of `teach`
 
