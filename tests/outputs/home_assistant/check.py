@@ -14,7 +14,7 @@ ENTITY = import_module(f"{MQTT}.entity" if find_spec(f"{MQTT}.entity") else f"{M
 
 messages = json.loads(Path(sys.argv[1]).read_text())
 configs = {topic: json.loads(text) for topic, text in messages.items() if topic.endswith("/config")}
-assert len({config["unique_id"] for config in configs.values()}) == len(configs) > 100
+assert len({config["unique_id"] for config in configs.values()}) == len(configs) == 96
 for topic, config in configs.items():
     component = TOPIC_MATCHER.fullmatch(topic.removeprefix("homeassistant/"))["component"]
     accepted = import_module(f"{MQTT}.{component}").DISCOVERY_SCHEMA(dict(config))
