@@ -50,8 +50,6 @@ def tflite(
             f"{output}: holds a network that edge-nsvm did not write, such as a backbone. "
             "Name the file to write with -o"
         )
-    if output.exists() and output.samefile(path):
-        raise EdgeNsvmError(f"{output}: that is the model itself. Name another file with -o")
     try:
         content = tflite_bytes(model, size)
     except EdgeNsvmError as error:

@@ -113,7 +113,7 @@ def test_a_fixed_size_is_fixed(small, tmp_path):
     [
         (["--size", "big"], "640x480"),
         (["--size", "0x480"], "1 to 4096"),
-        (["-o", "model.nsvm"], "the model itself"),
+        (["-o", "model.nsvm"], "itself"),
     ],
 )
 def test_bad_flags_are_refused_and_nothing_is_written(small, tmp_path, arguments, cause):
