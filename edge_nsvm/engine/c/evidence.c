@@ -6,7 +6,7 @@
 enum { BLUR_PASSES = 4 };
 
 /* The outermost descriptors' centres lie 2 squares in from the view's edges. */
-static int margin_of(const Frame *frame) { return frame->cells ? 2 : 0; }
+static int margin_of(const Frame *frame) { return frame->model->features.level_count ? 2 : 0; }
 
 void nsvm_lay_out_evidence(Frame *frame, Arena *arena) {
     int rows = frame->maps->rows + 2 * margin_of(frame);
