@@ -25,8 +25,7 @@ class Problem:
     trust: tuple[float, ...] = (1.0,)
     """How much each augmentation of a photo counts. A solver may ignore it."""
     soft_targets: NDArray[np.float32] | None = None
-    """[histogram][class] for the last histograms: scores to reproduce, with margins at ±1. A
-    solver may learn from their `labels` instead."""
+    """[histogram][class]: scores to reproduce, with margins at ±1. A solver may ignore them."""
 
 
 Solver: TypeAlias = Callable[[Problem], Machine]

@@ -43,22 +43,21 @@ class DualState:
     """What the passes change, for `LANES` classes at once."""
 
     targets: Floats
-    hinged: int
-    """The rows after this many are regressed on their targets."""
+    hinged: bool
     alphas: Floats
     roots: Floats
     totals: Floats
 
 
 def solve_dual(
-    rows: Rows, kernel: DualKernel, targets: Floats, tolerance: float, soft: int = 0
+    rows: Rows, kernel: DualKernel, targets: Floats, tolerance: float, hinged: bool = True
 ) -> tuple[Floats, Floats]:
     """`a` and `b` of f(x) = a·√x + b, to a root-mean-square error in margins of 1.
 
-    The last `soft` rows have real targets, under a squared loss on both sides.
+    Unless `hinged`, the targets are any real numbers, under a squared loss on both sides.
     """
     roots, totals = (np.zeros((size, LANES), np.float32) for size in (rows.bins, 2))
-    state = DualState(targets, rows.count - soft, np.zeros_like(targets), roots, totals)
+    state = DualState(targets, hinged, np.zeros_like(targets), roots, totals)
     random = np.random.default_rng(0)
     for _ in range(MAX_PASSES):
         order = random.permutation(rows.count).astype(np.int32)

@@ -67,10 +67,9 @@ def _hellinger_svm(
     def solve_lanes(first: int) -> Kept:
         lanes = np.minimum(np.arange(first, first + LANES), problem.classes - 1)
         targets = np.where(problem.labels[:, None] == lanes, 1, -1).astype(np.float32)
-        soft = 0 if problem.soft_targets is None else len(problem.soft_targets)
-        if problem.soft_targets is not None:
-            targets[rows.count - soft :] = problem.soft_targets[:, lanes]
-        return keep(*solve_dual(rows, kernel, targets, tolerance, soft))
+        if (soft := problem.soft_targets) is not None:
+            targets[:] = soft[:, lanes]
+        return keep(*solve_dual(rows, kernel, targets, tolerance, hinged=soft is None))
 
     with ThreadPoolExecutor(usable_cores()) as threads:
         return list(threads.map(solve_lanes, range(0, problem.classes, LANES)))

@@ -19,7 +19,7 @@ NEIGHBOURS = 10
 OWN_SHARE = 0.4
 """Of each smoothing step, what an embedding keeps of its original self."""
 SMOOTHING_STEPS = 4
-FIRST_PENALTY, LATER_PENALTY = 1.0, 3.0
+PENALTY = 1.0
 ROUNDS = (0.4, 0.7)
 """How many pictures of each class join, as shares of the median class, so none can take over."""
 LABELLED_WEIGHT = 3
@@ -60,7 +60,7 @@ class Labeller:
         """
         own, classes = self.own[rows], labels.max() + 1
         familiar = self.pool[self.familiar(rows)]
-        (head,) = fit_heads(own, labels, [FIRST_PENALTY])
+        (head,) = fit_heads(own, labels, [PENALTY])
         for share in rounds if len(familiar) else ():
             scores = head.scores(familiar)
             likely, order = scores.argmax(1), np.argsort(-margins(scores), kind="stable")
@@ -75,7 +75,7 @@ class Labeller:
             (head,) = fit_heads(
                 np.vstack([own.repeat(LABELLED_WEIGHT, 0), familiar[sure]]),
                 np.concatenate([labels.repeat(LABELLED_WEIGHT), likely[sure]]),
-                [LATER_PENALTY],
+                [PENALTY],
             )
         own, pool = (head.scores(side) + 1 / classes for side in (self.own, self.pool))
         return own.astype(np.float32), pool.astype(np.float32)

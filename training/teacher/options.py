@@ -12,7 +12,8 @@ from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.solver import Solver
 from edge_nsvm.training.teacher.footage import find_footage, sample_footage
 from edge_nsvm.training.teacher.networks import DEFAULT_TEACHER, open_teacher
-from edge_nsvm.training.teacher.student import Taught, add_teacher
+from edge_nsvm.training.teacher.report import Taught
+from edge_nsvm.training.teacher.student import add_teacher
 from edge_nsvm.training.trainer import Trained
 from edge_nsvm.zones import read_zones
 
@@ -27,8 +28,8 @@ def teacher_options(command: Command) -> Command:
         click.option(
             "--teacher",
             metavar="NAME|FILE",
-            help="What labels it: a .tflite file, or a Hugging Face model's name or folder.  "
-            f"[default: {DEFAULT_TEACHER}]",
+            help="The network to learn from: a .tflite file, or a Hugging Face model's name or "
+            f"folder.  [default with --unlabelled: {DEFAULT_TEACHER}]",
         ),
         click.option(
             "--unlabelled",
@@ -45,9 +46,9 @@ def prepare_teaching(
     unlabelled: Sequence[Path], name: str | None, zones: Path | None, output: Path, solver: Solver
 ) -> Callable[[Trained], Taught] | None:
     """Check all the inputs before any training. A budget may call the result for several sizes."""
-    if not unlabelled:
-        if name is not None or zones:
-            raise click.UsageError(f"{'--zones' if zones else '--teacher'} needs --unlabelled")
+    if zones and not unlabelled:
+        raise click.UsageError("--zones needs --unlabelled. To cut labelled photos, use `cut`")
+    if name is None and not unlabelled:
         return None
     footage, every = find_footage(unlabelled), read_zones(zones) if zones else ()
     # A zone that has a model of its own shows other things.
@@ -57,6 +58,8 @@ def prepare_teaching(
 
     @cache
     def pictures(view: View) -> list[Path]:
+        if not unlabelled:
+            return []
         return sample_footage(footage, view=view, zones=cuts, progress=progress_bar)
 
     return lambda trained: add_teacher(

@@ -58,3 +58,15 @@ def test_a_trusted_copy_outweighs_one_that_contradicts_it():
             twice, opposed, 2, np.ones(BINS, np.float32), augmentations=2, trust=trust
         )
         assert (nsvm.quick_scores(problem, Rows(sparse, BINS)).argmax(1) == expected).all()
+
+
+def test_without_the_hinge_the_dual_is_a_ridge_regression():
+    dense, sparse, _ = histograms(40, 2, seed=1)
+    rows, ridge = Rows(sparse, BINS), np.linspace(0.1, 0.4, 40, dtype=np.float32)
+    kernel = DualKernel.of(rows, rows.bin_moments(), np.ones(BINS, np.float32), ridge)
+    targets = np.random.default_rng(0).uniform(-1.5, 1.5, (40, LANES)).astype(np.float32)
+    slopes, bias = solve_dual(rows, kernel, targets, 1e-5, hinged=False)
+    mapped = np.c_[(np.sqrt(dense) - kernel.mean) * np.sqrt(kernel.prior), np.ones(40)]
+    gram = mapped @ mapped.T
+    exact = gram @ np.linalg.solve(gram + np.diag(ridge), targets)
+    assert np.abs(np.sqrt(dense) @ slopes + bias - exact).max() < 0.03

@@ -71,7 +71,7 @@ WIDE float dual_pass(const Dual *dual, const Row *rows, const int32_t *order, in
         float curvature = dual->diagonal[i] + dual->ridge[i];
         Lanes free_change = (y - f - dual->ridge[i] * alpha) / curvature;
         Lanes moved = y * (alpha + free_change);
-        Lanes change = i < dual->hinged ? y * POSITIVE(moved) - alpha : free_change;
+        Lanes change = dual->hinged ? y * POSITIVE(moved) - alpha : free_change;
         violation += change * change * (curvature * curvature);
         AT(dual->alphas, i) += change;
         totals[0] += change;

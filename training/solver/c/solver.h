@@ -35,7 +35,7 @@ typedef struct {
     const float *diagonal; /* [row] K(x, x) */
     const float *ridge;    /* [row] */
     const float *targets;  /* [row][LANES] */
-    int hinged;            /* The first rows have targets of +1 or -1; the rest, a squared loss. */
+    int hinged;            /* The targets are +1 or -1. Otherwise it is a ridge regression. */
     float constant;        /* 1 + sum of prior * mean^2 */
     float *alphas;         /* [row][LANES], with the target's sign */
     float *roots;          /* [bin][LANES] */
