@@ -61,7 +61,6 @@ def test_only_what_is_in_view_counts_as_variety(tmp_path):
 
 
 def test_zones_are_cut_first(tmp_path):
-    pytest.importorskip("edge_nsvm.pictures.zones")
     cv2.imwrite(str(tmp_path / "lot.png"), np.hstack([grey(30), grey(200)]))
     zones = [Zone.from_crop("a", (0, 0, 0.4, 1)), Zone.from_crop("b/c", (0.6, 0, 0.4, 1))]
     kept = sample_footage(find_footage([tmp_path]), zones=zones)
