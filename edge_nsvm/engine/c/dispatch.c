@@ -5,6 +5,11 @@
 #include <sys/auxv.h>
 #endif
 
+#if defined(NSVM_WASM)
+/* Lists the sets of this build, fastest first, and returns how many. */
+int nsvm_kernels_wasm(const Kernels **sets);
+#endif
+
 const Kernels *nsvm_kernels(int index) {
     const Kernels *found[4] = {0};
     int count = 0;
@@ -14,6 +19,8 @@ const Kernels *nsvm_kernels(int index) {
         found[count++] = &nsvm_kernels_avx512vnni;
     if (__builtin_cpu_supports("avx2"))
         found[count++] = &nsvm_kernels_avx2;
+#elif defined(NSVM_WASM)
+    count = nsvm_kernels_wasm(found);
 #elif defined(NSVM_NEON) && defined(__aarch64__)
 #if defined(NSVM_NEONDOT)
     if (getauxval(AT_HWCAP) & (1 << 20)) /* HWCAP_ASIMDDP */

@@ -7,6 +7,8 @@
 #if defined(__GNUC__) && !defined(NSVM_PLAIN_C)
 #if defined(__x86_64__)
 #define NSVM_X86
+#elif defined(__wasm_simd128__)
+#define NSVM_WASM
 #elif defined(__aarch64__)
 #define NSVM_NEON
 #if defined(__linux__) && !defined(__clang__) /* it needs GCC's pragma for a target */
