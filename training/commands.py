@@ -24,8 +24,11 @@ from edge_nsvm.training.budget import LADDER, Budget, TradeOff, train_within
 from edge_nsvm.training.cautions import chance_level, dropped_view
 from edge_nsvm.training.datasets.folders import read_classes
 from edge_nsvm.training.demo import run_demo
+from edge_nsvm.training.evaluation.metrics import confusion_matrix
+from edge_nsvm.training.evaluation.small_differences import on_small_differences
 from edge_nsvm.training.profiles import PROFILE_NAMES, Profile
 from edge_nsvm.training.solver import Solver, nsvm
+from edge_nsvm.training.tasks import check_task_options, task_options, train_head
 from edge_nsvm.training.teacher.options import prepare_teaching, teacher_options
 from edge_nsvm.training.timing import FRAME_SIZE, cascade_time_ms, frame_time_ms, sample_frames
 
@@ -51,6 +54,7 @@ def _crop(text: str) -> tuple[float, float, float, float]:
 @click.command()
 @click.argument("data", type=_PATH)
 @click.option("-o", "--output", type=_PATH, default=DEFAULT_MODEL, show_default=True)
+@task_options
 @click.option("--profile", type=click.Choice(PROFILE_NAMES), help="[default: by the photos' size]")
 @click.option(
     "--seed", type=click.IntRange(0), default=0, help="The same seed gives the same model."
@@ -94,6 +98,9 @@ def _crop(text: str) -> tuple[float, float, float, float]:
 def train(
     data: Path,
     output: Path,
+    task: str,
+    size: int | None,
+    false_alarms: float,
     profile: str | None,
     seed: int,
     rotate: str,
@@ -110,7 +117,12 @@ def train(
     teacher: str | None,
     zones: Path | None,
 ) -> None:
-    """Learn the classes in DATA: a folder of photos for each, a downloaded set or its archive."""
+    """Learn the classes in DATA: a folder of photos for each, a downloaded set or its archive.
+
+    With --task locate, DATA holds photos and their boxes, points or masks. With --task anomaly, it
+    holds photos of good parts.
+    """
+    check_task_options(task)
     start, budgeted = perf_counter(), time_budget is not None or memory_budget is not None
     if cascade and not backbone:
         raise click.UsageError("--cascade needs --backbone")
@@ -120,6 +132,10 @@ def train(
         raise click.UsageError("a budget chooses the profile, so leave out --profile")
     check_writable(output)
     view, solver, fuse = View(crop, int(rotate), flip), _solver(kernel), None
+    if task != "classify":
+        _warn(dropped_view(output, view))
+        train_head(task, data, output, view, seed, size, false_alarms)
+        return
     if backbone:
         check_backbone(backbone)
         fuse = partial(add_backbone, backbone=backbone, cascade=cascade, progress=progress_bar)
@@ -212,6 +228,10 @@ def _print_learned(trained: trainer.Trained, seconds: float) -> None:
     )
     click.echo(trained.scope)
     _warn(chance_level(trained.accuracy, model.photo_counts, len(trained.held_out_scores)))
+    labels = [example.label for fold in trained.folds for example in fold.held_out]
+    confusion = confusion_matrix(labels, trained.held_out_scores.argmax(1), len(model.classes))
+    for advice in on_small_differences(trained.dataset, confusion, model.view):
+        click.echo(advice)
 
 
 def _warn(caution: str | None) -> None:

@@ -84,6 +84,16 @@ class Engine:
     ) -> tuple[str | None, str, float, _ByName, _ByName, _ByName]:
         """The first fields of a `Result`."""
 
+    def objects(
+        self, classes: tuple[str, ...]
+    ) -> tuple[list[tuple[str, float, float, float]], dict[str, int]]:
+        """A locating model's objects, each with the fields of a `Detection`, and its counts."""
+
+    @property
+    def anomaly(self) -> float: ...
+    def head_inputs(self) -> _Bytes:
+        """What a head's network reads, as [row][column][input]."""
+
     @property
     def confidence(self) -> float: ...
     @property

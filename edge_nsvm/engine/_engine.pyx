@@ -244,8 +244,11 @@ cdef class Engine:
         self.host.pool = workers.pool
         self.options = nsvm_options(unknown, NULL, workers.index, workers.threads, share_tasks, end_stage, &self.host)
         if thresholds is not None:
-            self.thresholds = np.array(thresholds, float).reshape(self.model.machine.classes)
+            self.thresholds = np.array(thresholds, float).reshape(self.classes())
             self.options.thresholds = &self.thresholds[0]
+
+    cdef int classes(self):
+        return self.model.machine.classes or self.model.class_count
 
     cdef int run(self, const Input *given) except -1:
         cdef nsvm_status status
@@ -331,7 +334,7 @@ cdef class Engine:
     def verdict(self, tuple classes):
         cdef const nsvm_result *result = &self.last().result
         cdef int i
-        if not classes or len(classes) != self.model.machine.classes:
+        if not classes or len(classes) != self.classes() or not result.scores:
             raise ValueError("the classes do not fit")
         scores = {classes[i]: result.scores[i] for i in range(len(classes))}
         probabilities = {classes[i]: result.probabilities[i] for i in range(len(classes))}
@@ -342,6 +345,25 @@ cdef class Engine:
         time_ms["total"] = now_ms() - self.host.start_ms
         label = classes[result.label] if result.label >= 0 else None
         return label, classes[result.nearest], result.confidence, scores, probabilities, time_ms
+
+    def objects(self, tuple classes):
+        cdef const nsvm_result *result = &self.last().result
+        cdef int i
+        if not result.counts or len(classes) != self.classes():
+            raise ValueError("the model does not locate these classes")
+        found = [
+            (classes[result.objects[i].label], result.objects[i].x, result.objects[i].y, result.objects[i].confidence)
+            for i in range(result.object_count)
+        ]
+        return found, {classes[i]: result.counts[i] for i in range(len(classes) - 1)}
+
+    @property
+    def anomaly(self):
+        return self.last().result.anomaly
+
+    def head_inputs(self):
+        cdef Frame *frame = self.last()
+        return np.array(<uint8_t[:frame.levels.rows, :frame.levels.columns, :INPUTS]>frame.head.inputs)
 
     @property
     def confidence(self):

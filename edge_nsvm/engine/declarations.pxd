@@ -23,11 +23,20 @@ cdef extern from "nsvm.h" nogil:
     ctypedef struct nsvm_zone:
         float corners[4][2]
 
+    ctypedef struct nsvm_object:
+        int label
+        float x, y
+        double confidence
+
     ctypedef struct nsvm_result:
         int label, nearest
         double confidence
         const double *scores
         const double *probabilities
+        int object_count
+        const nsvm_object *objects
+        const int *counts
+        double anomaly
 
     ctypedef struct nsvm_map:
         const float *values
@@ -80,7 +89,7 @@ cdef extern from "gate.h" nogil:
 
 cdef extern from "engine.h" nogil:
     enum:
-        DIRECTIONS, ENGINE_FORMAT "FORMAT_VERSION", MAX_MAPS, MAX_TARGET_SIDE
+        DIRECTIONS, INPUTS, ENGINE_FORMAT "FORMAT_VERSION", MAX_MAPS, MAX_TARGET_SIDE
 
     ctypedef struct Kernels:
         pass
@@ -106,6 +115,7 @@ cdef extern from "engine.h" nogil:
         int classes
 
     ctypedef struct Model:
+        int class_count
         Features features
         Blocks blocks
         Machine machine
@@ -123,7 +133,11 @@ cdef extern from "engine.h" nogil:
         float *values
         int count
 
+    ctypedef struct HeadState:
+        uint8_t *inputs
+
     ctypedef struct Frame:
+        HeadState head
         nsvm_result result
         Level *levels
         int pitch, grid_rows, detail, map_count, blank

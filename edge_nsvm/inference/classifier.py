@@ -4,6 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Mapping
+from itertools import starmap
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.engine._engine import Engine
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
-from edge_nsvm.inference.result import Result
+from edge_nsvm.inference.result import Detection, Result
 from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
@@ -81,14 +82,22 @@ class Classifier:
         With `corners`, that zone is straightened first, and the model's view applies to it.
         """
         with self._turn:
-            return Result(*self._run(image, rgb, corners).verdict(self.classes))
+            engine = self._run(image, rgb, corners)
+            verdict = engine.verdict(self.classes)
+            if not self.model.head:
+                return Result(*verdict)
+            if self.model.task == "anomaly":
+                return Result(*verdict, anomaly=engine.anomaly)
+            objects, counts = engine.objects(self.classes)
+            return Result(*verdict, tuple(starmap(Detection, objects)), counts)
 
     def explain(
         self, image: Image, rgb: bool = False, *, corners: Corners | None = None
     ) -> NDArray[np.float32]:
         """A small map over the model's view: positive where the nearest class's evidence lay.
 
-        It shows the words' evidence alone, even where a backbone helped to choose the class.
+        It shows the words' evidence alone, even where a backbone helped to choose the class. A
+        locating or an anomaly model's map is 0 but at the objects or the defects.
         """
         with self._turn:
             return self._run(image, rgb, corners).explain()

@@ -82,6 +82,19 @@ _BACKBONE = Record(
         "cascade": bool,
     },
 )
+_NETWORK = Record("models.heads:Network", _all(TENSOR, "dilations weights biases shifts"))
+_LOCATOR = Record(
+    "models.heads:Locator", {"network": _NETWORK, "peaks": TENSOR, "photo_pixels": int}
+)
+_INSPECTOR = Record(
+    "models.heads:Inspector",
+    {
+        "network": _NETWORK,
+        **_all(TENSOR, "means gains"),
+        **_all(int, "brightness network_weight place_weight limit margin"),
+        "false_alarms": float,
+    },
+)
 MODEL = Record(
     "models.model:Model",
     {
@@ -97,8 +110,9 @@ MODEL = Record(
         "fingerprints": TENSOR,
         "validation_accuracy": float,
         "backbone": _BACKBONE,
+        "head": Kinds((_LOCATOR, _INSPECTOR)),
     },
-    nullable=("backbone",),
+    nullable=("machine", "known", "backbone", "head"),
 )
 
 
@@ -130,9 +144,10 @@ def decode(kind: Any, value: Any, tensors: Tables) -> Any:
         return decode(kind.named(value.pop("kind")), value, tensors)
     if isinstance(kind, Record):
         parts = {
-            key: decode(kind.keys[key], part, tensors)
+            key: None
+            if part is None and key in kind.nullable
+            else decode(kind.keys[key], part, tensors)
             for key, part in value.items()
-            if part is not None or key not in kind.nullable
         }
         return pkgutil.resolve_name(f"edge_nsvm.{kind.made_by}")(**parts)
     if isinstance(kind, list):

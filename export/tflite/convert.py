@@ -36,6 +36,7 @@ def tflite_bytes(model: Model, size: tuple[int, int] | None = None) -> bytes:
     shape = integers(example.shape) if size else sides(graph.input)
     picture = Grid(graph.input.reshape(shape.take(1), -1, 3), shape.take(1), shape.take(2))
 
+    assert model.machine
     maps = word_maps(in_view(picture, model.view), settings, model.vocabulary)
     found = scores(histogram(maps, settings), model.machine)
     outputs = dict(zip(_OUTPUTS, (found, softmax(found * model.sharpness)), strict=True))
@@ -45,6 +46,11 @@ def tflite_bytes(model: Model, size: tuple[int, int] | None = None) -> bytes:
 
 
 def _exportable_features(model: Model) -> FastSettings:
+    if model.head:
+        raise EdgeNsvmError(
+            f"a model for --task {model.task} cannot be exported to TFLite, because only the "
+            "classifier has a graph here. Use `export c` or `export web`"
+        )
     if model.backbone:
         raise EdgeNsvmError(
             f"a model with a backbone ({model.backbone.name}) cannot be exported, because the "

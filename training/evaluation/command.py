@@ -12,8 +12,11 @@ from edge_nsvm.common.files import check_writable
 from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
+from edge_nsvm.training.evaluation.counting import evaluate_counting
 from edge_nsvm.training.evaluation.evaluation import evaluate as evaluate_folder
-from edge_nsvm.training.evaluation.report import write_report
+from edge_nsvm.training.evaluation.findings import write_findings
+from edge_nsvm.training.evaluation.inspection import evaluate_inspection
+from edge_nsvm.training.evaluation.report import describe_run, write_report
 from edge_nsvm.training.evaluation.text import describe
 
 _log = logging.getLogger(__name__)
@@ -50,10 +53,19 @@ def evaluate(
     unknown: float,
     cascade: bool | None,
 ) -> None:
-    """Measure a model on DATA, which has a folder of photos per class."""
+    """Measure a model on DATA, which is laid out as for training it."""
     if report:
         check_writable(report)
     with Classifier(model_path, unknown=unknown, cascade=cascade) as classifier:
+        if (model := classifier.model).head:
+            measure = evaluate_counting if model.task == "locate" else evaluate_inspection
+            findings = measure(data, classifier, progress_bar)
+            found = {**findings.fields, "advice": findings.advice}
+            click.echo(json.dumps(found, ensure_ascii=False) if as_json else findings.text())
+            if report:
+                write_findings(findings, model, data, describe_run(model, model_path), report)
+                _log.info("Wrote %s", report)
+            return
         evaluation = evaluate_folder(data, classifier, progress_bar)
         if as_json:
             fields = {**asdict(evaluation.summary), "advice": evaluation.advice}

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.training.datasets.folders import Dataset
 from edge_nsvm.training.evaluation.advice import advise
 from edge_nsvm.training.evaluation.outcomes import Outcomes, classify_folder
+from edge_nsvm.training.evaluation.small_differences import on_small_differences
 from edge_nsvm.training.evaluation.summary import Summary, summarise
 
 
@@ -26,4 +28,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     model = classifier.model
     photo_counts = dict(zip(model.classes, model.photo_counts, strict=True))
     advice = advise(outcomes, summary, photo_counts, model.fingerprints)
+    labels = [summary.classes.index(each.truth) for each in outcomes.taught]
+    tested = Dataset(summary.classes, tuple(each.path for each in outcomes.taught), tuple(labels))
+    advice += tuple(on_small_differences(tested, summary.confusion, model.view))
     return Evaluation(data, outcomes, summary, advice, model.backbone is not None)

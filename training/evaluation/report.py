@@ -106,22 +106,22 @@ def _caption(outcome: Outcome, data: Path) -> str:
 def _pictures(path: Path, classifier: Classifier, explained: bool) -> str:
     pixels = read_image(path, levels=classifier.model.view.levels)
     side = _LARGE_SIDE if explained else _SMALL_SIDE
-    picture = _thumbnail(classifier.model.view.apply(pixels), side)
+    picture = thumbnail(classifier.model.view.apply(pixels), side)
     if not explained:
-        return _image(picture, "The photo")
+        return image_tag(picture, "The photo")
     # On grey, so that an orange or a blue object is not read as evidence.
     grey = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8)
     heat = overlay(grey, classifier.explain(pixels))
-    return _image(picture, "The photo") + _image(heat, "Its evidence")
+    return image_tag(picture, "The photo") + image_tag(heat, "Its evidence")
 
 
-def _thumbnail(pixels: Pixels, longest: int) -> Pixels:
+def thumbnail(pixels: Pixels, longest: int) -> Pixels:
     scale = longest / max(pixels.shape[:2])
     height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
     return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def _image(pixels: Pixels, description: str) -> str:
+def image_tag(pixels: Pixels, description: str) -> str:
     jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
     return (
         f'<img alt="{description}" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'

@@ -8,6 +8,9 @@ static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena)
     ZoneKind kind = nsvm_enter_zone(&frame->source, input->zone, &frame->quad);
     if (kind == ZONE_FAULTY)
         return NSVM_BAD_ZONE;
+    frame->area = frame->model->head.peaks
+                      ? nsvm_locate_area(frame->model, input->image->planes, &frame->quad)
+                      : frame->model->features.area;
     /* The pyramid's planes come first and stay, but their sizes follow from the warped picture. */
     Arena nowhere = {0};
     frame->image = kind == ZONE_TO_WARP ? nsvm_lay_out_warp(&frame->source, &frame->quad, &nowhere)
@@ -28,6 +31,10 @@ static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena)
         nsvm_lay_out_shape(frame, arena);
         nsvm_lay_out_appearance(frame, arena);
     }
+    if (frame->model->head.kind)
+        nsvm_lay_out_network(frame, arena);
+    if (frame->model->head.network.outputs)
+        nsvm_lay_out_head(frame, input->zone, arena);
     return NSVM_OK;
 }
 
@@ -69,6 +76,14 @@ static void run_stages(Frame *frame, const Input *input) {
         lap(frame, NSVM_PYRAMID);
         nsvm_cells(frame);
         lap(frame, NSVM_CELLS);
+    }
+    if (frame->head.inputs) {
+        nsvm_network(frame);
+        lap(frame, NSVM_SCORE);
+    }
+    if (frame->head.layers[0]) {
+        nsvm_run_head(frame);
+        lap(frame, NSVM_DECISION);
     }
     if (frame->shape) {
         nsvm_shape_words(frame);

@@ -78,6 +78,9 @@ static void blur(float *line, int count, int step) {
 
 nsvm_map nsvm_explain(const nsvm_result *result, int class_index) {
     const Frame *frame = (const Frame *)result;
+    if (frame && frame->model->head.kind && class_index >= 0 &&
+        class_index < frame->model->class_count)
+        return nsvm_explain_head(frame, class_index);
     if (!frame || !frame->evidence || class_index < 0 ||
         class_index >= frame->model->machine.classes)
         return (nsvm_map){NULL, 0, 0};

@@ -43,9 +43,10 @@ typedef struct {
     /* Pyramid. `source` is the caller's, and `image` the part of it that the model looks at. */
     Image source, warped, image;
     Quad quad;
+    int area; /* of the working size */
     Level levels[MAX_LEVELS];
     Plane base[3];   /* luma (levels[0]'s), blue, red */
-    Plane colour[3]; /* one pixel per descriptor of levels[0] */
+    Plane colour[3]; /* one pixel per descriptor of levels[0]; for a head, per cell */
     Resize colour_resize[3];
     int colour_count;
     uint8_t *strips;
@@ -76,6 +77,8 @@ typedef struct {
     float *scales, *sums, *summary, *evidence;
     nsvm_real *scores, *probabilities, novelty;
     int blank, familiar;
+
+    HeadState head;
 } Frame;
 
 INLINE void run_tasks(Frame *frame, nsvm_task task, int count) {
@@ -115,6 +118,23 @@ void nsvm_lay_out_unknown(Frame *frame, Arena *arena);
 void nsvm_recognise(Frame *frame);
 
 void nsvm_lay_out_evidence(Frame *frame, Arena *arena);
+
+void nsvm_lay_out_network(Frame *frame, Arena *arena);
+void nsvm_network(Frame *frame);
+
+/* These three hand over to the head's own functions, which follow. */
+void nsvm_lay_out_head(Frame *frame, const nsvm_zone *zone, Arena *arena);
+void nsvm_run_head(Frame *frame);
+nsvm_map nsvm_explain_head(const Frame *frame, int class_index);
+
+int nsvm_locate_area(const Model *model, const Picture *whole, const Quad *zone);
+void nsvm_lay_out_objects(Frame *frame, Arena *arena);
+void nsvm_locate(Frame *frame);
+void nsvm_mark_objects(const Frame *frame);
+
+void nsvm_lay_out_anomaly(Frame *frame, Arena *arena);
+void nsvm_inspect(Frame *frame);
+void nsvm_mark_anomalies(const Frame *frame);
 
 /* Takes what only the stage being laid out needs, so that the next buffer lies over it. */
 INLINE void *borrow(Arena *arena, uint64_t bytes) {

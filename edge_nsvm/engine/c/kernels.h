@@ -19,6 +19,7 @@ enum {
     DIAGONAL_GAIN = 45, /* AXIS_GAIN * sqrt(2) */
     CELL_MAX = 127,
     LBP_MARGIN = 2,
+    FILTERS = 16,    /* outputs of a layer of the heads' network */
     SCORE_LANES = 8, /* weights, scales and sums can be read this far past the last class */
     SLACK = 128      /* bytes that a kernel may touch past the end of an internal row */
 };
@@ -30,6 +31,22 @@ typedef struct {
 } Taps;
 
 typedef enum { TERM_CHI2, TERM_INTERSECTION, TERM_PRODUCT } Term;
+
+/* One layer of the heads' network. It reads a window in groups of 4 bytes, an even number. */
+typedef struct {
+    const int32_t *offsets; /* of each group, from the window's start */
+    int groups;
+    const int8_t *weights; /* [group][FILTERS][4], at any address */
+    const int32_t *biases;
+    int shift;
+} Filters;
+
+/* For `count` windows `step` bytes apart, whose bytes are at most CELL_MAX: each filter's dot
+ * product plus its bias, without `shift` bits and held to 0 .. CELL_MAX. It touches nothing else.
+ */
+typedef void Convolve(const uint8_t *source, int step, int count, const Filters *filters,
+                      uint8_t *target);
+Convolve nsvm_convolve_c, nsvm_convolve_avx2, nsvm_convolve_neon, nsvm_convolve_neondot;
 
 typedef struct {
     const char *name;
@@ -84,6 +101,8 @@ typedef struct {
      * Weights are float16. The chi-squared term lacks its factor of 2. */
     void (*score)(Term term, const uint32_t *bins, const float *values, int count,
                   const uint16_t *weights, int classes, const float *scales, float *sums);
+
+    Convolve *convolve; /* NULL stands for the plain one */
 } Kernels;
 
 extern const Kernels nsvm_kernels_c, nsvm_kernels_avx2, nsvm_kernels_avx512vnni, nsvm_kernels_neon,

@@ -359,6 +359,7 @@ const Kernels nsvm_kernels_avx2 = {
     .lbp = lbp_avx2,
     .collect = collect_avx2,
     .score = nsvm_score_avx2,
+    .convolve = nsvm_convolve_avx2,
 };
 const Kernels nsvm_kernels_avx512vnni = {
     .name = "avx512vnni",
@@ -373,5 +374,6 @@ const Kernels nsvm_kernels_avx512vnni = {
     .lbp = lbp_avx2,
     .collect = collect_avx2,
     .score = nsvm_score_avx512vnni,
+    .convolve = nsvm_convolve_avx2,
 };
 #endif

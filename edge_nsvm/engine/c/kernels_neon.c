@@ -298,6 +298,7 @@ const Kernels nsvm_kernels_neon = {
     .lbp = lbp_neon,
     .collect = nsvm_collect_c,
     .score = score_neon,
+    .convolve = nsvm_convolve_neon,
 };
 
 #if defined(NSVM_NEONDOT)
@@ -314,6 +315,7 @@ const Kernels nsvm_kernels_neondot = {
     .lbp = lbp_neon,
     .collect = nsvm_collect_c,
     .score = score_neon,
+    .convolve = nsvm_convolve_neondot,
 };
 #endif
 #endif

@@ -142,6 +142,9 @@ static nsvm_status read_parts(Tensors *file, Model *model, const void *bytes, si
     read_blocks(file, &model->features, &model->blocks);
     read_machine(file, model->blocks.bins, &model->machine);
     read_known(file, model->blocks.bins, &model->known);
+    nsvm_read_head(file, model->class_count, &model->head);
+    require(file, !model->head.kind || (model->features.level_count == 1 && !model->features.tree &&
+                                        !model->blocks.count));
     return file->faulty ? NSVM_BAD_MODEL : NSVM_OK;
 }
 
@@ -154,8 +157,9 @@ nsvm_status nsvm_open(nsvm_model *opaque, const void *bytes, size_t size) {
     Tensors file;
     Model *model = (Model *)opaque;
     nsvm_status status = read_parts(&file, model, bytes, size);
-    if (!status && (!model->known.slot_count || !model->machine.classes ||
-                    model->class_count != model->machine.classes))
+    if (!status && !model->head.network.outputs &&
+        (!model->known.slot_count || !model->machine.classes ||
+         model->class_count != model->machine.classes))
         status = NSVM_BAD_MODEL;
     if (!status &&
         (!model->features.level_count || nsvm_tensor_count(&file, "backbone.weights", F32)))
@@ -166,6 +170,8 @@ nsvm_status nsvm_open(nsvm_model *opaque, const void *bytes, size_t size) {
 }
 
 int nsvm_class_count(const nsvm_model *model) { return ((const Model *)model)->class_count; }
+
+nsvm_head nsvm_model_head(const nsvm_model *model) { return ((const Model *)model)->head.kind; }
 
 const char *nsvm_class_name(const nsvm_model *opaque, int index) {
     const Model *model = (const Model *)opaque;

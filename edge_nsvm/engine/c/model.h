@@ -2,6 +2,7 @@
 #ifndef NSVM_MODEL_H
 #define NSVM_MODEL_H
 
+#include "heads.h"
 #include "kernels.h"
 #include "picture.h"
 #include "tensors.h"
@@ -78,6 +79,7 @@ typedef struct {
     Blocks blocks;
     Machine machine;
     Known known;
+    Head head; /* in place of the words and all after them */
 } Model;
 
 /* As nsvm_open, but for any parts of a model, as training has them. A frame then goes as far as

@@ -49,6 +49,10 @@ int nsvm_class_count(const nsvm_model *model);
 /* UTF-8, or NULL where there is no such class. */
 const char *nsvm_class_name(const nsvm_model *model, int index);
 
+/* A locating model's last class is "nothing". An anomaly model's are "good" and "anomalous". */
+typedef enum { NSVM_CLASSIFY, NSVM_LOCATE, NSVM_ANOMALY } nsvm_head;
+nsvm_head nsvm_model_head(const nsvm_model *model);
+
 /* YUV is full-range BT.601. Chroma has half the width and, but for YUYV, half the height. */
 typedef enum {
     NSVM_GREY,
@@ -109,12 +113,25 @@ nsvm_options nsvm_default_options(void);
 /* The instruction sets that this CPU runs, or NULL past the last. */
 const char *nsvm_kernels_name(int index);
 
+enum { NSVM_MAX_OBJECTS = 1024 };
+
+typedef struct {
+    int label;
+    float x, y; /* its centre, as shares of the whole picture, whatever the zone and the view */
+    nsvm_real confidence;
+} nsvm_object;
+
 /* It lies in the arena, and is valid until that is used again. */
 typedef struct {
     int label;   /* a class, or -1 for a picture unlike those taught */
     int nearest; /* the class with the best score, always */
     nsvm_real confidence;
     const nsvm_real *scores, *probabilities; /* by class */
+    /* Locating: the most confident objects first, and by class the number of all. Else NULL. */
+    int object_count;
+    const nsvm_object *objects;
+    const int *counts;
+    nsvm_real anomaly; /* an anomaly model's score, with the limit at 1 */
 } nsvm_result;
 
 /* The arena that this picture's format and size need, or 0 where nsvm_classify would refuse them.
@@ -134,7 +151,8 @@ typedef struct {
 } nsvm_map;
 
 /* Where the evidence for a class lay: positive for it, negative against. It is made in the
- * result's arena, and is empty where there is no such class. */
+ * result's arena, and is empty where there is no such class. A locating model marks all its
+ * objects, and an anomaly model its defects for the class "anomalous". */
 nsvm_map nsvm_explain(const nsvm_result *result, int class_index);
 
 /* Opaque: how one picture or zone looked when it last passed. Start with all zeros. */

@@ -15,18 +15,19 @@ void nsvm_lay_out_pyramid(Frame *frame, Arena *arena) {
     /* A thinner picture is stretched. */
     int height = min_int(picture->height, MAX_ASPECT * picture->width);
     int width = min_int(picture->width, MAX_ASPECT * picture->height);
-    int rows = working_side(features->area, height, width);
-    int columns = working_side(features->area, width, height);
+    int rows = working_side(frame->area, height, width);
+    int columns = working_side(frame->area, width, height);
     for (int i = 0; i < features->level_count; i++) {
         Level *level = &frame->levels[i];
         level->rows = max_int(4, rows * features->scales[i] / 4000 - 1);
         level->columns = max_int(4, columns * features->scales[i] / 4000 - 1);
         level->luma = nsvm_take_plane(arena, 4 * level->columns + 6, 4 * level->rows + 6);
     }
-    frame->colour_count = !features->lbp_step ? 0 : has_colour(&frame->image) ? 3 : 1;
+    int head = frame->model->head.kind, less = head ? 0 : 3;
+    frame->colour_count = !features->lbp_step && !head ? 0 : has_colour(&frame->image) ? 3 : 1;
     for (int i = 0; i < frame->colour_count; i++)
         frame->colour[i] =
-            nsvm_take_plane(arena, frame->levels->columns - 3, frame->levels->rows - 3);
+            nsvm_take_plane(arena, frame->levels->columns - less, frame->levels->rows - less);
 }
 
 /* Luma, blue and red come from the base; a camera's U and V come straight from its planes. */

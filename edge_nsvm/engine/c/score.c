@@ -64,6 +64,9 @@ void nsvm_decide(Frame *frame, nsvm_real sharpness) {
         probabilities[c] /= total;
     const nsvm_real *thresholds = frame->options.thresholds;
     int sure = !thresholds || probabilities[best] >= thresholds[best];
-    frame->result = (nsvm_result){frame->familiar && sure ? best : -1, best, probabilities[best],
-                                  frame->scores, probabilities};
+    frame->result = (nsvm_result){.label = frame->familiar && sure ? best : -1,
+                                  .nearest = best,
+                                  .confidence = probabilities[best],
+                                  .scores = frame->scores,
+                                  .probabilities = probabilities};
 }

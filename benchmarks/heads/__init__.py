@@ -1,0 +1,1 @@
+"""The locate and anomaly heads, beside MobileNetV2."""

@@ -1,0 +1,74 @@
+/* The locate and anomaly heads: what they read of a model, and their part of a frame.
+ *
+ * Both stand on one small int8 network over the first level's cells and colour. Its positions are
+ * 2 cells apart: position (y, x) is centred on pixel (8y + 7, 8x + 7) of the level.
+ * training/network/reference.py states the arithmetic in NumPy. */
+#ifndef NSVM_HEADS_H
+#define NSVM_HEADS_H
+
+#include "kernels.h"
+#include "tensors.h"
+
+enum {
+    INPUTS = 12, /* bytes a cell: 8 directions, luma, blue, red and a 0 */
+    MAX_HIDDEN = 6,
+    MAX_DILATION = 16,
+    MAX_COUNTED = 96,
+    MAX_RADIUS = 64,
+    MAX_PLACES = 1024,
+    EVEN_ODDS = 64,      /* an output is EVEN_ODDS + 8 * logit */
+    MAX_PLACE_TERM = 511 /* so that 4 * INPUTS of their squares stay under 2^24 */
+};
+
+typedef struct {
+    int hidden, outputs; /* 3 x 3 layers; and 0 outputs in a model that only gives its inputs */
+    const int32_t *dilations; /* [hidden] */
+    const int32_t *shifts;    /* the first layer's, the hidden ones', and the last's */
+    const int8_t *weights;    /* each layer's [group of 4 inputs][FILTERS][4] */
+    const int32_t *biases;    /* each layer's [FILTERS] */
+} Network;
+
+/* An object is a peak of at least `threshold`, with none higher within the radii, in positions. */
+typedef struct {
+    int32_t threshold, across, down;
+} Peak;
+
+typedef struct {
+    nsvm_head kind;
+    Network network;
+    /* Locate. */
+    const Peak *peaks; /* [output] */
+    int photo_pixels;
+    /* Anomaly. */
+    int brightness, rows, columns;
+    const uint8_t *means, *gains; /* [row][column][INPUTS] */
+    int network_weight, place_weight, limit, margin;
+} Head;
+
+typedef struct {
+    int rows, columns;  /* of positions */
+    int border;         /* of zeros, around each hidden layer */
+    uint8_t *inputs;    /* [cell row][cell column][INPUTS] */
+    uint8_t *layers[2]; /* the hidden layers take turns */
+    uint8_t *outputs;   /* [block of FILTERS outputs][row][column][FILTERS] */
+    int layer;          /* the one being computed */
+    int32_t *scores;    /* anomaly: [row][column] */
+    nsvm_zone zone;     /* the caller's, or the whole picture */
+    int *counts;
+    nsvm_object *objects;
+} HeadState;
+
+/* Leaves `head` all zeros for a model that classifies. */
+void nsvm_read_head(Tensors *file, int class_count, Head *head);
+
+INLINE int output_blocks(const Network *network) {
+    return (network->outputs + FILTERS - 1) / FILTERS;
+}
+
+/* Layers from `hidden` + 1 on are the blocks of the last. */
+INLINE int weights_before(const Network *network, int layer) {
+    int hidden = clamp_int(layer - 1, 0, network->hidden), last = max_int(layer - 1 - hidden, 0);
+    return ((layer ? 4 * INPUTS : 0) + (9 * hidden + last) * FILTERS) * FILTERS;
+}
+
+#endif

@@ -1,0 +1,51 @@
+"""Locating and anomaly models of random numbers, and what the reference says of an image."""
+
+import numpy as np
+
+from edge_nsvm import View
+from edge_nsvm.features.reference import level_cells
+from edge_nsvm.models.heads import Inspector, Locator, Network
+from edge_nsvm.pictures.frames import YuvPlanes
+from edge_nsvm.training.network import reference
+from edge_nsvm.training.network.model import FLOOR, Survey, head_model
+
+
+def random_head_model(counted, side=90, view=None):
+    """With no classes to count, it is an anomaly model."""
+    random, blocks = np.random.default_rng(counted), max(1, -(-counted // 16))
+    weights = random.integers(-128, 128, (12 + 72 + 4 * blocks, 16, 4), np.int8)
+    weights[12:48, 0], weights[12:48, 1] = 127, -128
+    network = Network(
+        np.array([1, 3], np.int32),
+        weights,
+        random.integers(0, 20000, (3 + blocks, 16), np.int32),
+        np.array([8, 10, 10] + [9] * blocks, np.int32),
+    )
+    if counted:
+        peaks = random.integers(1, [20, 4, 4], (counted, 3)).astype(np.int32)
+        head, names = Locator(network, peaks, 640 * 480), [*map(str, range(counted)), "nothing"]
+    else:
+        means, gains = random.integers(0, 256, (2, 7, 19, 12), np.uint8)
+        head = Inspector(network, 1500, means, gains, 900, 300, 700_000, 50_000, 0.02)
+        names = ["good", "anomalous"]
+    surveyed = Survey({}, np.zeros((0, 64), np.uint8), 1, 1)
+    return head_model(head, dict.fromkeys(names, 0), side, view or View(), surveyed, 0.5)
+
+
+def expected(model, image):
+    """The scores, and each object's class, x, y and confidence."""
+    head, shape = model.head, (image.y if isinstance(image, YuvPlanes) else image).shape[:2]
+    ((rows, columns),) = level_cells(model.features, *shape)
+    cells = reference.inputs(image, rows, columns, FLOOR, getattr(head, "brightness", 0))
+    if model.task == "anomaly":
+        excess = (reference.anomaly_scores(head, cells).max() - head.limit) / head.margin
+        anomaly = 1 + excess if excess > 0 else 1 / (1 - excess)
+        return [1 - anomaly, anomaly - 1], []
+    objects = [
+        (label, x / (4 * columns + 6), y / (4 * rows + 6), 1 / (1 + np.exp((64 - output) / 8)))
+        for label, output, x, y in reference.peaks(
+            reference.outputs(head.network, cells), head.peaks
+        )
+    ]
+    counts = np.bincount([each[0] for each in objects], minlength=len(head.peaks))
+    return [*counts, 0.5], sorted(objects, key=lambda each: -each[3])

@@ -1,0 +1,1 @@
+"""Reading where the objects are from what labelling tools export."""

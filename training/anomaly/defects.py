@@ -1,0 +1,140 @@
+"""Made-up defects, painted on good photos, from which the network learns what does not belong.
+
+Each joins a random shape with a random change, so that no one look stands for all defects.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.pictures.frames import Pixels
+
+Floats: TypeAlias = NDArray[np.float32]
+Random: TypeAlias = np.random.Generator
+
+_VISIBLE = 6
+"""Grey levels by which a pixel must change to count as part of a defect."""
+
+
+def spoil(good: Pixels, count: int, random: Random) -> tuple[Pixels, Pixels]:
+    """A copy of a BGR picture with `count` defects, and a mask that is 255 where they show."""
+    spoiled, mask = good.copy(), np.zeros(good.shape[:2], np.uint8)
+    for _ in range(count):
+        shape, changes = KINDS[random.integers(len(KINDS))]
+        cover = shape(random)[: good.shape[0], : good.shape[1], None]
+        part = _anywhere(good, cover.shape, random)
+        before = spoiled[part].astype(np.float32)
+        after = changes[random.integers(len(changes))](before, good, random).clip(0, 255)
+        change = cover * (after - before)
+        spoiled[part] = before + change + 0.5
+        shows = _blurred(abs(change).max(2), 1) > _VISIBLE
+        mask[part][shows & (cover[..., 0] > 0.3)] = 255
+    return spoiled, mask
+
+
+def _anywhere(picture: Pixels, shape: Sequence[int], random: Random) -> tuple[slice, slice]:
+    top, left = (int(random.integers(picture.shape[i] - shape[i] + 1)) for i in (0, 1))
+    return slice(top, top + shape[0]), slice(left, left + shape[1])
+
+
+def _between(low: float, high: float, random: Random) -> float:
+    """Evenly on a logarithmic scale."""
+    return float(low * (high / low) ** random.random())
+
+
+def _blurred(values: Floats, sigma: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(values, (0, 0), sigma), np.float32)
+
+
+def _noise(shape: Sequence[int], grain: float, random: Random) -> Floats:
+    coarse = random.standard_normal([int(side / grain) + 2 for side in shape[:2]], np.float32)
+    size = shape[1], shape[0]
+    return np.asarray(cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC), np.float32)
+
+
+def _canvas(points: NDArray[np.float64], margin: int) -> tuple[Pixels, NDArray[np.int32]]:
+    """An empty picture that holds the points, and the points in sixteenths of its pixels."""
+    points = points - points.min(0) + margin
+    width, height = points.max(0).astype(int) + margin
+    return np.zeros((height, width), np.uint8), (16 * points).astype(np.int32)
+
+
+def _line(random: Random) -> Floats:
+    """From a straight scratch to a jagged crack."""
+    turns = random.normal(size=(2, 24)) * random.random((2, 1)) * [[0.2], [0.8]]
+    angles = random.uniform(0, 2 * np.pi) + turns[0].cumsum() + turns[1]
+    steps = np.stack([np.cos(angles), np.sin(angles)], 1) * _between(20, 160, random) / 24
+    canvas, points = _canvas(steps.cumsum(0), 5)
+    cv2.polylines(canvas, [points], False, (255,), round(_between(0.7, 4, random)), cv2.LINE_8, 4)
+    return _blurred(canvas / np.float32(255), random.uniform(0.4, 1))
+
+
+def _blob(radius: float, softness: float, random: Random) -> Floats:
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    radii = radius * np.exp(random.normal(size=12) * random.uniform(0, 0.3))
+    stretch = _between(1, 1.8, random)
+    outline = radii * (np.cos(angles) * stretch + 1j * np.sin(angles) / stretch)
+    outline *= np.exp(2j * np.pi * random.random())
+    canvas, points = _canvas(np.stack([outline.real, outline.imag], 1), 3 + int(2 * softness))
+    cv2.fillPoly(canvas, [points], (255,), cv2.LINE_8, 4)
+    return _blurred(canvas / np.float32(255), softness)
+
+
+def _spot(random: Random) -> Floats:
+    return _blob(_between(2, 8, random), random.uniform(0.5, 1.2), random)
+
+
+def _patch(random: Random) -> Floats:
+    return _blob(_between(7, 32, random), random.uniform(0.5, 1.5), random)
+
+
+def _stain(random: Random) -> Floats:
+    return _blob(_between(12, 45, random), random.uniform(2, 5), random)
+
+
+def _darker(part: Floats, good: Pixels, random: Random) -> Floats:
+    return part * (1 - _between(0.25, 0.8, random))
+
+
+def _lighter(part: Floats, good: Pixels, random: Random) -> Floats:
+    return part + float(good[::8, ::8].mean() + 20) * _between(0.25, 0.8, random)
+
+
+def _tinted(part: Floats, good: Pixels, random: Random) -> Floats:
+    return np.asarray(part + random.normal(size=3) * 25, np.float32)
+
+
+def _roughened(part: Floats, good: Pixels, random: Random) -> Floats:
+    grain = _noise(part.shape, _between(1.5, 8, random), random)[..., None]
+    rough = part * random.uniform(0.6, 1.2) + grain * (part + 40) * _between(0.12, 0.4, random)
+    return np.asarray(rough, np.float32)
+
+
+def _smoothed(part: Floats, good: Pixels, random: Random) -> Floats:
+    return np.asarray(cv2.blur(part, (15, 15)), np.float32)
+
+
+def _misplaced(part: Floats, good: Pixels, random: Random) -> Floats:
+    source = good if random.random() < 0.5 else good.swapaxes(0, 1)
+    if source.shape[0] < part.shape[0] or source.shape[1] < part.shape[1]:
+        source = good
+    return source[_anywhere(source, part.shape, random)].astype(np.float32)
+
+
+def _warped(part: Floats, good: Pixels, random: Random) -> Floats:
+    rows, columns = np.indices(part.shape[:2], np.float32)
+    x, y = (each + 5 * _noise(part.shape, 12, random) for each in (columns, rows))
+    return np.asarray(cv2.remap(part, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT), np.float32)
+
+
+Change: TypeAlias = Callable[[Floats, Pixels, Random], Floats]
+KINDS: list[tuple[Callable[[Random], Floats], Sequence[Change]]] = [
+    (_line, (_darker, _darker, _lighter)),
+    (_spot, (_darker, _darker, _lighter, _tinted)),
+    (_stain, (_darker, _lighter, _tinted, _smoothed)),
+    (_patch, (_misplaced, _warped)),
+    (_patch, (_darker, _lighter, _roughened, _roughened)),
+]

@@ -1,0 +1,149 @@
+"""Evaluating a locating model: precision, recall, F1 and the error of the count."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean, median
+
+import cv2
+
+from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.inference.result import Detection, Result
+from edge_nsvm.pictures.frames import Pixels, View
+from edge_nsvm.training.annotations.folder import read_marked
+from edge_nsvm.training.annotations.marks import Mark
+from edge_nsvm.training.duplicates import fingerprint
+from edge_nsvm.training.evaluation.findings import Figure, Findings, on_duplicates
+from edge_nsvm.training.locate.matching import Matches, match
+from edge_nsvm.training.photos import Photos
+
+_RIGHT, _FALSE, _MISSED = (255, 255, 255), (0, 110, 255), (255, 110, 0)
+
+
+@dataclass(frozen=True)
+class Tally:
+    objects: int
+    found: int
+    right: int
+    precision: float
+    recall: float
+    f1: float
+    count_error: float
+    """The mean, over photos, of how far the count is off."""
+    count_bias: float
+    """The same with its sign: above 0, the model counts too many."""
+
+
+def tally(photos: Sequence[Matches], label: str | None = None) -> Tally:
+    """Of one class, or of all together."""
+    counts = [
+        [sum(label in (None, each.label) for each in part) for part in (m.right, m.false, m.missed)]
+        for m in photos
+    ]
+    right, false, missed = map(sum, zip(*counts, strict=True))
+    errors = [false - missed for _, false, missed in counts]
+    found, objects = right + false, right + missed
+    shares = right / max(found, 1), right / max(objects, 1), 2 * right / max(found + objects, 1)
+    return Tally(objects, found, right, *shares, fmean(map(abs, errors)), fmean(errors))
+
+
+def evaluate_counting(data: Path, classifier: Classifier, progress: Progress = silent) -> Findings:
+    model, marked = classifier.model, read_marked(data, "test")
+    photos = Photos([each.path for each in marked], View(levels=model.view.levels), progress)
+
+    def look(tool: None, index: int, pixels: Pixels) -> tuple[Result, Pixels]:
+        return classifier.classify(pixels), fingerprint(model.view.apply(pixels))
+
+    seen = photos.map("Evaluating", lambda: None, look)
+    matches, untaught = {}, set()
+    for index, (result, _) in seen.items():
+        marks = [mark.seen_through(model.view) for mark in marked[index].marks]
+        untaught |= {mark.label for mark in marks} - set(model.counted)
+        marks = [mark for mark in marks if mark.is_inside and mark.label in model.counted]
+        matches[index] = match([_in_view(each, model.view) for each in result.objects], marks)
+
+    every = list(matches.values())
+    total, per_class = tally(every), {name: tally(every, name) for name in model.counted}
+    mean_f1 = fmean([each.f1 for each in per_class.values() if each.objects] or [0])
+    empty = [each for each in every if not (each.right or each.missed)]
+    alarms = sum(bool(each.false) for each in empty)
+    time_ms = median(result.time_ms["total"] for result, _ in seen.values())
+    fields = {
+        "task": model.task,
+        "photos": len(seen),
+        **asdict(total),
+        "mean_f1": mean_f1,
+        "per_class": {name: asdict(each) for name, each in per_class.items()},
+        "empty_photos": len(empty),
+        "empty_photos_with_finds": alarms,
+        "time_ms": time_ms,
+        "skipped": [str(photos.paths[index]) for index in sorted(photos.unreadable)],
+    }
+    headlines = [
+        ("F1", f"{total.f1:.2f}", f"on {total.objects:,} objects in {len(seen):,} photos"),
+        ("Precision", f"{total.precision:.1%}", f"of {total.found:,} finds were right"),
+        ("Recall", f"{total.recall:.1%}", "of the objects were found"),
+        (
+            "Count error",
+            f"{total.count_error:.2f}",
+            f"a photo, with a bias of {total.count_bias:+.2f}",
+        ),
+        *([("False alarms", str(alarms), f"of {len(empty)} empty photos")] if empty else []),
+        ("Time", f"{time_ms:.2f} ms", "a photo, the median here"),
+    ]
+    table = [["class", "objects", "precision", "recall", "F1", "count error"]] + [
+        [name, str(t.objects), *(f"{v:.2f}" for v in (t.precision, t.recall, t.f1, t.count_error))]
+        for name, t in per_class.items()
+    ]
+    advice = on_duplicates([each for _, each in seen.values()], model)
+    if untaught:
+        advice.append(
+            f"The model was not taught {', '.join(sorted(untaught))}, so those are left out."
+        )
+    if not total.objects:
+        advice.append("No object of a taught class is marked here, so every find counts as false.")
+    elif total.precision < min(total.recall, 0.8):
+        advice.append(
+            "An object that nobody marked counts as a false find. Look at the report to see "
+            "whether these are such objects."
+        )
+    wrong = sorted(matches.items(), key=lambda item: -len(item[1].false) - len(item[1].missed))
+    figures = [
+        Figure(marked[index].path, _caption(each), partial(_draw, each))
+        for index, each in wrong
+        if each.false or each.missed
+    ]
+    note = "A blue box was missed, an orange cross is a false find, and a white ring is right."
+    return Findings(fields, headlines, table, advice, [("Misses and false finds", note, figures)])
+
+
+def _in_view(found: Detection, view: View) -> Detection:
+    x, y = Mark.around(found.label, [found.x], [found.y]).seen_through(view).centre
+    return replace(found, x=x, y=y)
+
+
+def _caption(matches: Matches) -> str:
+    def listed(labels: list[str]) -> str:
+        return ", ".join(f"{labels.count(name)} {name}" for name in sorted(set(labels))) or "none"
+
+    missed, false = [each.label for each in matches.missed], [each.label for each in matches.false]
+    return f"Missed: {listed(missed)}. False: {listed(false)}. Right: {len(matches.right)}."
+
+
+def _draw(matches: Matches, photo: Pixels, picture: Pixels) -> Pixels:
+    def at(x: float, y: float, shift: int = 0) -> tuple[int, int]:
+        return round(x * picture.shape[1]) + shift, round(y * picture.shape[0]) + shift
+
+    for each in matches.right:
+        cv2.circle(picture, at(each.x, each.y), 5, (0, 0, 0), 4, cv2.LINE_AA)
+        cv2.circle(picture, at(each.x, each.y), 5, _RIGHT, 2, cv2.LINE_AA)
+    for mark in matches.missed:
+        pad = 8 * mark.is_point
+        cv2.rectangle(
+            picture, at(mark.left, mark.top, -pad), at(mark.right, mark.bottom, pad), _MISSED, 2
+        )
+    for each in matches.false:
+        cv2.drawMarker(picture, at(each.x, each.y), _FALSE, cv2.MARKER_TILTED_CROSS, 14, 3)
+    return picture

@@ -1,0 +1,143 @@
+"""Evaluating an anomaly model: image and pixel AUROC, and the rates at its limit."""
+
+import math
+import threading
+from pathlib import Path
+from statistics import fmean, median
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.heads import GOOD, Inspector
+from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.frames import Pixels, View
+from edge_nsvm.pictures.heatmap import overlay
+from edge_nsvm.training.annotations.folder import reading
+from edge_nsvm.training.annotations.masks import mask_values
+from edge_nsvm.training.anomaly.photos import read_parts
+from edge_nsvm.training.duplicates import fingerprint
+from edge_nsvm.training.evaluation.findings import Figure, Findings, on_duplicates
+from edge_nsvm.training.network import reference
+from edge_nsvm.training.network.model import CellReader
+from edge_nsvm.training.photos import Photos
+
+_BINS = 4096
+"""Pixels' scores are counted in these, so that memory does not grow with the photos."""
+
+
+def auroc(good: ArrayLike, bad: ArrayLike) -> float | None:
+    """The chance that a bad one scores above a good one, with a tie as half."""
+    values, ranks = np.unique(np.concatenate([good, bad]), return_inverse=True)
+    parts = np.split(ranks, [np.size(good)])
+    return _auroc_of_counts(*(np.bincount(part, minlength=len(values)) for part in parts))
+
+
+def evaluate_inspection(
+    data: Path, classifier: Classifier, progress: Progress = silent
+) -> Findings:
+    model, parts = classifier.model, read_parts(data, "test")
+    head, view = model.head, model.view
+    assert isinstance(head, Inspector)
+    photos = Photos([*parts.good, *parts.bad], View(levels=view.levels), progress)
+    pixel_counts, turn = np.zeros((2, _BINS)), threading.Lock()
+
+    def look(reader: CellReader, index: int, pixels: Pixels) -> tuple[float, float, Pixels]:
+        result, shown = classifier.classify(pixels), view.apply(pixels)
+        mask = parts.masks.get(photos.paths[index])
+        if mask or (parts.masks and index < len(parts.good)):
+            defect = np.zeros(pixels.shape[:2], np.uint8)
+            if mask:
+                with reading(mask):
+                    marked = (mask_values(mask) > 0).astype(np.uint8)
+                cv2.resize(marked, defect.shape[::-1], defect, interpolation=cv2.INTER_NEAREST)
+            keys = _pixel_bins(head, reader.read(shown), shown) + _BINS * (view.apply(defect) > 0)
+            with turn:
+                pixel_counts[:] += np.bincount(keys.ravel(), minlength=2 * _BINS).reshape(2, -1)
+        return result.anomaly or 0.0, result.time_ms["total"], fingerprint(shown)
+
+    side = math.isqrt(model.features.area)
+    seen = photos.map("Evaluating", lambda: CellReader(side, head.brightness), look)
+    good = {photos.paths[i]: each[0] for i, each in seen.items() if i < len(parts.good)}
+    bad = {photos.paths[i]: each[0] for i, each in seen.items() if i >= len(parts.good)}
+    alarms = sorted((path for path in good if good[path] > 1), key=lambda path: -good[path])
+    missed = sorted((path for path in bad if bad[path] <= 1), key=lambda path: bad[path])
+    caught = sorted((path for path in bad if bad[path] > 1), key=lambda path: bad[path])
+    kinds: dict[str, list[float]] = {GOOD: list(good.values())} if good else {}
+    for path, score in bad.items():
+        kinds.setdefault(as_text(path.parent.name), []).append(score)
+    flagged = {name: sum(score > 1 for score in scores) for name, scores in kinds.items()}
+
+    image_auroc = auroc(list(good.values()), list(bad.values()))
+    pixel_auroc = _auroc_of_counts(*pixel_counts)
+    alarm_rate = fmean(score > 1 for score in good.values()) if good else None
+    detection_rate = fmean(score > 1 for score in bad.values()) if bad else None
+    time_ms = median(each[1] for each in seen.values())
+    fields = {
+        "task": model.task,
+        "photos": len(seen),
+        "good_photos": len(good),
+        "anomalous_photos": len(bad),
+        "image_auroc": image_auroc,
+        "pixel_auroc": pixel_auroc,
+        "false_alarm_rate": alarm_rate,
+        "detection_rate": detection_rate,
+        "per_folder": {n: {"photos": len(kinds[n]), "flagged": flagged[n]} for n in kinds},
+        "time_ms": time_ms,
+        "skipped": [str(photos.paths[index]) for index in sorted(photos.unreadable)],
+    }
+    rates = [
+        ("Image AUROC", image_auroc, "how often a bad photo scores above a good one"),
+        ("Pixel AUROC", pixel_auroc, "the same for the pixels of the masks"),
+        ("False alarms", alarm_rate, f"{len(alarms)} of {len(good)} good photos"),
+        ("Defects caught", detection_rate, f"{len(caught)} of {len(bad)} bad photos"),
+    ]
+    headlines = [(name, f"{rate:.1%}", remark) for name, rate, remark in rates if rate is not None]
+    headlines.append(("Time", f"{time_ms:.2f} ms", "a photo, the median here"))
+    table = [["folder", "photos", "flagged", "median score"]] + [
+        [name, str(len(scores)), str(flagged[name]), f"{median(scores):.2f}"]
+        for name, scores in kinds.items()
+    ]
+    advice = on_duplicates([each[2] for each in seen.values()], model)
+    expected = head.false_alarms * len(good)
+    if not (good and bad):
+        advice.append("An AUROC needs good photos in good/, and bad ones in a folder beside it.")
+    if len(alarms) > expected + 2 * math.sqrt(expected) + 1:
+        advice.append(
+            f"The limit was set for {100 * head.false_alarms:g}% false alarms, so these good "
+            "photos differ from those taught. Add them to the good photos, and train again."
+        )
+    elif len(missed) > 0.2 * len(bad):
+        advice.append(
+            "To catch more, train with a higher --false-alarms, or crop to the part. If you have "
+            "a few dozen defects marked, --task locate learns their look."
+        )
+
+    def draw(photo: Pixels, picture: Pixels) -> Pixels:
+        return overlay(picture, classifier.explain(photo))
+
+    galleries = [
+        (title, note, [Figure(path, f"Score {score[path]:.2f}", draw) for path in paths])
+        for title, note, paths, score in (
+            ("False alarms", "Orange shows where the score is high.", alarms, good),
+            ("Missed defects", "These scored under the limit of 1.", missed, bad),
+            ("Defects caught", "Check that the orange lies on the defect.", caught, bad),
+        )
+    ]
+    return Findings(fields, headlines, table, advice, galleries)
+
+
+def _pixel_bins(head: Inspector, cells: Pixels, picture: Pixels) -> NDArray[np.intp]:
+    """The whole map, of which `explain` shows only the peaks, at the picture's size."""
+    excess = (np.pad(reference.anomaly_scores(head, cells), 1, "edge") - head.limit) / head.margin
+    bins = ((excess / (4 + abs(excess)) + 1) * (_BINS - 1) / 2).astype(np.float32)
+    return cv2.resize(bins, picture.shape[1::-1]).astype(np.intp)
+
+
+def _auroc_of_counts(good: ArrayLike, bad: ArrayLike) -> float | None:
+    """From how many of each have each score, in rising order."""
+    good, bad = np.asarray(good, np.float64), np.asarray(bad, np.float64)
+    pairs = good.sum() * bad.sum()
+    return float(bad @ (good.cumsum() - good / 2) / pairs) if pairs else None

@@ -1,0 +1,1 @@
+"""The small network on the cells that the locate and anomaly heads share."""

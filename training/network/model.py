@@ -1,0 +1,100 @@
+"""What both heads' training shares: reading photos as the engine does, and making the model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.common.checks import require_range
+from edge_nsvm.engine.kernels import start_workers
+from edge_nsvm.engine.tables import named
+from edge_nsvm.features.extractor import Extractor
+from edge_nsvm.features.fast import FastSettings
+from edge_nsvm.features.settings import Block
+from edge_nsvm.models.heads import Head
+from edge_nsvm.models.model import Model
+from edge_nsvm.pictures.frames import Image, Pixels, View
+from edge_nsvm.training.duplicates import fingerprint
+from edge_nsvm.training.photos import Photos
+
+MIN_SIDE, MAX_SIDE = 96, 1024
+FLOOR = 40
+_MOST_FINGERPRINTS = 200
+
+
+@dataclass(frozen=True)
+class TrainedHead:
+    model: Model
+    summary: tuple[str, ...]
+    """Sentences for the user."""
+    paths: Sequence[Path]
+
+
+@dataclass(frozen=True)
+class Survey:
+    sizes: Mapping[int, tuple[int, int]]
+    """The width and height in view, of each photo that can be read."""
+    fingerprints: NDArray[np.uint8]
+    brightness: int
+    """The median of their mean luma, in sixteenths."""
+    photo_pixels: int
+    """The median of their whole sizes."""
+
+    def pixels(self, index: int) -> int:
+        return self.sizes[index][0] * self.sizes[index][1]
+
+
+def survey(photos: Photos, indices: Sequence[int] | None = None) -> Survey:
+    def look(tool: None, index: int, pixels: Pixels) -> tuple[int, int, float, Pixels]:
+        step = max(1, min(pixels.shape[:2]) // 64)
+        luma = pixels[::step, ::step].mean((0, 1)) @ (15, 75, 38) / 8
+        return pixels.shape[1], pixels.shape[0], float(luma), fingerprint(pixels)
+
+    seen = photos.map("Looking", lambda: None, look, indices)
+    widths, heights, lumas, fingerprints = map(np.array, zip(*seen.values(), strict=True))
+    whole = np.median(widths * heights) / (photos.view.crop[2] * photos.view.crop[3])
+    sizes = {index: each[:2] for index, each in seen.items()}
+    return Survey(sizes, fingerprints, max(1, round(np.median(lumas))), min(round(whole), 1 << 30))
+
+
+class CellReader:
+    """Gives what the engine feeds a head's network. Not for two threads at once."""
+
+    def __init__(self, side: int, brightness: int = 0) -> None:
+        no_layers = named("head", kind=2, brightness=brightness)
+        self._extractor = Extractor(head_features(side), {}, start_workers(), head=no_layers)
+
+    def read(self, image: Image) -> Pixels:
+        return self._extractor.run(image).head_inputs()
+
+
+def head_features(side: int) -> FastSettings:
+    """The cells of one level. A head has no words, so the block is never counted."""
+    require_range("the working size", side, 32, MAX_SIDE)
+    return FastSettings(side**2, (Block("shape"),), (1000,), depth=2, floor=FLOOR, grain_step=0)
+
+
+def head_model(
+    head: Head,
+    photo_counts: Mapping[str, int],
+    side: int,
+    view: View,
+    surveyed: Survey,
+    validation: float,
+) -> Model:
+    return Model(
+        classes=tuple(photo_counts),
+        profile=f"{side} px",
+        view=view,
+        features=head_features(side),
+        vocabulary={},
+        machine=None,
+        sharpness=1.0,
+        known=None,
+        photo_counts=tuple(photo_counts.values()),
+        fingerprints=surveyed.fingerprints[: min(_MOST_FINGERPRINTS, sum(photo_counts.values()))],
+        validation_accuracy=validation,
+        head=head,
+    )

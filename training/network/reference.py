@@ -1,0 +1,126 @@
+"""The heads in plain NumPy. The engine must give exactly these integers.
+
+Training chooses thresholds and limits through it, since that needs no photo to be read again.
+"""
+
+from collections.abc import Iterator
+from math import isqrt
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.features import reference
+from edge_nsvm.models.heads import FILTERS, Inspector, Network
+from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
+
+Integers: TypeAlias = NDArray[np.int64]
+
+
+def inputs(image: Image, rows: int, columns: int, floor: int, brightness: int = 0) -> Integers:
+    """[row][column][input], for a level of that many cells."""
+    pixels = image.y if isinstance(image, YuvPlanes) else image
+    planes = [pixels[..., i] if pixels.ndim == 3 else pixels for i in range(3)]
+    blue, green, red = (reference.resize(plane, 4 * rows + 6, 4 * columns + 6) for plane in planes)
+    base = (np.stack([blue, green, red], -1) @ np.array(reference.LUMA_WEIGHTS) + 64) >> 7
+    luma = reference.resize(base, rows, columns)
+    if isinstance(image, YuvPlanes):
+        blue = (reference.resize(image.u, rows, columns) - 128) * 227 >> 7
+        red = (reference.resize(image.v, rows, columns) - 128) * 179 >> 7
+    else:
+        blue, red = (reference.resize(plane, rows, columns) - luma for plane in (blue, red))
+    gain = 256
+    if brightness:
+        gain = min(max(256 * brightness // (16 * int(luma.sum()) // luma.size + 1), 128), 512)
+    cells = reference.cells(base, floor) * isqrt(256 * gain) + 128 >> 8
+    colour = [luma * gain >> 9, 64 + (blue * gain >> 9), 64 + (red * gain >> 9), 0 * luma]
+    return np.asarray(np.dstack([cells, *colour]).clip(0, 127))
+
+
+def outputs(network: Network, cells: Pixels) -> Pixels:
+    """[row][column][output], in whole blocks of `FILTERS` outputs."""
+    weights = network.weights.swapaxes(1, 2).reshape(-1, FILTERS).astype(np.float32)
+    layers = iter(zip(network.biases, network.shifts, strict=True))
+
+    def layer(windows: Pixels) -> Pixels:
+        nonlocal weights
+        own, weights = np.split(weights, [windows.shape[2]])
+        biases, shift = next(layers)
+        # Exact, as the sums stay under 2 ** 24.
+        sums = (windows.astype(np.float32) @ own).astype(np.int32) + biases
+        return np.asarray((sums >> shift).clip(0, 127), np.uint8)
+
+    values = layer(np.dstack(_corners(cells)))
+    rows, columns = values.shape[:2]
+    for apart in network.dilations.tolist():
+        padded = np.pad(values, ((apart, apart), (apart, apart), (0, 0)))
+        taps = [padded[y * apart :, x * apart :][:rows, :columns] for y, x in np.ndindex(3, 3)]
+        values = layer(np.dstack(taps))
+    return np.dstack([layer(values) for _ in range(len(weights) // FILTERS)])
+
+
+def peaks(values: Pixels, table: NDArray[np.int32]) -> Iterator[tuple[int, int, float, float]]:
+    """Each object's class, output, and x and y in pixels of the level. `table` is `peaks`."""
+    rows, columns = values.shape[:2]
+    # Of equal outputs, the earlier class and then the earlier position wins.
+    ranks = np.arange(len(table) * rows * columns)[::-1].reshape(-1, rows, columns)
+    keys = (values.transpose(2, 0, 1)[: len(table)] * np.float64(ranks.size)) + ranks
+    nearby = np.stack([_highest(key, 1, 1) for key in keys])
+    for label, (threshold, across, down) in enumerate(table.tolist()):
+        rivals = abs(table[:, 1:] - (across, down)).sum(1) <= 1
+        highest = np.maximum(_highest(keys[label], across, down), nearby[rivals].max(0))
+        own = values[..., label]
+        for y, x in np.argwhere((keys[label] == highest) & (own >= threshold)).tolist():
+            yield label, int(own[y, x]), _centre(own[y], x), _centre(own[:, x], y)
+
+
+def pooled(cells: Pixels) -> Integers:
+    """Twice the mean of each position's 2 × 2 cells."""
+    return np.asarray(np.sum(_corners(cells), 0, np.int64) + 1 >> 1)
+
+
+def stretched(places: NDArray[np.integer], rows: int, columns: int) -> Integers:
+    """The place under each position of a grid of another shape."""
+    ys, xs = (
+        (2 * np.arange(count) + 1) * size // (2 * count)
+        for count, size in zip((rows, columns), places.shape[:2], strict=True)
+    )
+    return np.asarray(places[ys][:, xs], np.int64)
+
+
+def anomaly_parts(head: Inspector, cells: Pixels) -> tuple[Integers, Integers]:
+    """What the network's weight and the places' weight multiply, for each 2 × 2 positions."""
+    values = pooled(cells)
+    means, gains = (stretched(table, *values.shape[:2]) for table in (head.means, head.gains))
+    distances = (np.minimum(abs(values - means) * gains >> 5, 511) ** 2).sum(2)
+    found = outputs(head.network, cells)[..., 0].astype(np.int64)
+    return _summed(found), np.sqrt(_summed(distances)).astype(np.int64)
+
+
+def anomaly_scores(head: Inspector, cells: Pixels) -> Integers:
+    found, distances = anomaly_parts(head, cells)
+    return head.network_weight * found + head.place_weight * distances
+
+
+def _corners(cells: Pixels) -> list[Pixels]:
+    rows, columns = cells.shape[0] // 2, cells.shape[1] // 2
+    return [cells[y::2, x::2][:rows, :columns] for y, x in np.ndindex(2, 2)]
+
+
+def _summed(values: Integers) -> Integers:
+    return values[:-1, :-1] + values[:-1, 1:] + values[1:, :-1] + values[1:, 1:]
+
+
+def _highest(keys: NDArray[np.float64], across: int, down: int) -> NDArray[np.float64]:
+    window = np.ones((2 * down + 1, 2 * across + 1), np.uint8)
+    return np.asarray(cv2.dilate(keys, window), np.float64)
+
+
+def _centre(line: Pixels, at: int) -> float:
+    """The top of the parabola through a peak and its neighbours, to a sixteenth of a pixel."""
+    offset = 0
+    if 0 < at < len(line) - 1:
+        before, value, after = line[at - 1 : at + 2].tolist()
+        offset = int(64 * (after - before) / max(2 * value - before - after, 1))
+    return 8 * at + 7 + offset / 16

@@ -1,0 +1,87 @@
+"""`edge-nsvm train --task locate` and `--task anomaly`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter
+from typing import Any, TypeVar
+
+import click
+from click.core import ParameterSource
+
+from edge_nsvm.common.progress import progress_bar
+from edge_nsvm.models.file import save_model
+from edge_nsvm.models.model import TASKS
+from edge_nsvm.pictures.frames import View
+from edge_nsvm.pictures.images import read_image
+from edge_nsvm.training import anomaly, locate
+from edge_nsvm.training.anomaly.trainer import FALSE_ALARMS
+from edge_nsvm.training.network.model import MAX_SIDE, MIN_SIDE
+from edge_nsvm.training.timing import frame_time_ms
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_OF_EVERY_TASK = ("data", "output", "task", "seed", "rotate", "flip", "crop")
+_OWN_OPTIONS = {"size": ("locate", "anomaly"), "false_alarms": ("anomaly",)}
+
+
+def task_options(command: Command) -> Command:
+    options = (
+        click.option(
+            "--task",
+            type=click.Choice(TASKS),
+            default=TASKS[0],
+            show_default=True,
+            help="Name the whole picture, find and count marked objects, or find defects.",
+        ),
+        click.option(
+            "--size",
+            type=click.IntRange(MIN_SIDE, MAX_SIDE),
+            metavar="PIXELS",
+            help="To locate or find defects: work at the area of a square with this side.",
+        ),
+        click.option(
+            "--false-alarms",
+            type=_share,
+            default=str(FALSE_ALARMS),
+            show_default=True,
+            metavar="SHARE",
+            help="The share of good photos that may be called anomalous.",
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def check_task_options(task: str) -> None:
+    """Refuse an option that was given and would do nothing."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = option.name or ""
+        tasks = TASKS if name in _OF_EVERY_TASK else _OWN_OPTIONS.get(name, TASKS[:1])
+        if task not in tasks and context.get_parameter_source(name) != ParameterSource.DEFAULT:
+            raise click.UsageError(f"{option.opts[0]} is for --task {' or '.join(tasks)}")
+
+
+def train_head(
+    task: str, data: Path, output: Path, view: View, seed: int, size: int | None, rate: float
+) -> None:
+    start = perf_counter()
+    shared: dict[str, Any] = {"seed": seed, "view": view, "size": size, "progress": progress_bar}
+    if task == "locate":
+        trained = locate.train(data, **shared)
+    else:
+        trained = anomaly.train(data, false_alarms=rate, **shared)
+    save_model(trained.model, output)
+    click.echo("\n".join(trained.summary))
+    seconds, photo = perf_counter() - start, read_image(trained.paths[0])
+    click.echo(
+        f"Wrote {output} after {seconds:.1f} s: {output.stat().st_size / 1e3:.0f} kB, "
+        f"{frame_time_ms(trained.model, [photo]):.2f} ms per {photo.shape[1]}×{photo.shape[0]} "
+        "photo (measured here, one thread)"
+    )
+
+
+def _share(text: str) -> float:
+    """Such as 0.02 or 2%."""
+    return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
