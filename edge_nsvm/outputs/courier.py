@@ -1,5 +1,6 @@
 """Delivering to a receiver that may be slow or away, without holding up the loop."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
@@ -13,6 +14,8 @@ from edge_nsvm.pictures.frames import Image
 _Parcel = TypeVar("_Parcel")
 CLOSE_S = 2.0
 
+_log = logging.getLogger(__name__)
+
 
 class Courier(Generic[_Parcel]):
     """A thread that delivers each zone's newest parcel, and retries until it has.
@@ -21,7 +24,7 @@ class Courier(Generic[_Parcel]):
     """
 
     def __init__(self, receiver: str, deliver: Callable[[_Parcel], None]) -> None:
-        self._deliver, self._trouble = deliver, Trouble(receiver)
+        self._receiver, self._deliver, self._trouble = receiver, deliver, Trouble(receiver)
         self._changed = threading.Condition()
         self._parcels: dict[str | None, _Parcel] = {}
         self._closing = self._has_news = False
@@ -47,7 +50,7 @@ class Courier(Generic[_Parcel]):
             if not self._thread.is_alive():
                 return
             if not self.patient or self._delivered == before:
-                self._trouble.report("had not finished when the run ended")
+                _log.warning("%s: had not finished when the run ended", self._receiver)
                 return
 
     def _work(self) -> None:

@@ -9,13 +9,15 @@ import signal
 import socket
 import subprocess
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from edge_nsvm.benchmarks.broker import Broker, Listener, reserved_port, wait_for
 from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.models.file import save_model
+from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
 from tests.live.fakes import grey, jpeg_of, write_video
@@ -236,4 +238,23 @@ def test_a_budget_is_refused_at_once_with_one_that_then_holds(run, how, tmp_path
     least_mib = int(re.search(r"--memory-budget (\d+)M", refused.stderr)[1])
     done = run(*arguments, f"{least_mib}M", cwd=tmp_path)
     assert done.returncode == 0
+    assert float(re.search(r"Peak memory: (\S+) MiB", done.stderr)[1]) <= least_mib
+
+
+def test_heat_maps_of_300_classes_keep_to_the_budget(model_path, photos, tmp_path):
+    model, of = load_model(model_path), np.arange(300) % 3
+    parts = {
+        name: getattr(model.machine, name)[..., of] for name in ("weights", "scales", "biases")
+    }
+    many = replace(
+        model,
+        classes=tuple(map(str, range(300))),
+        machine=replace(model.machine, **{name: part.copy() for name, part in parts.items()}),
+        photo_counts=model.photo_counts + (0,) * 297,
+    )
+    save_model(many, tmp_path / "model.nsvm")
+    arguments = "run", photos / "dots/0.png", "--explain", "maps", "--memory-budget"
+    refused = edge_nsvm(*arguments, "20M", cwd=tmp_path)
+    least_mib = int(re.search(r"--memory-budget (\d+)M", refused.stderr)[1])
+    done = edge_nsvm(*arguments, f"{least_mib}M", cwd=tmp_path)
     assert float(re.search(r"Peak memory: (\S+) MiB", done.stderr)[1]) <= least_mib
