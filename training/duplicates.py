@@ -59,6 +59,14 @@ def has_duplicate(fingerprints: ArrayLike, among: ArrayLike) -> NDArray[np.bool_
     return found
 
 
+def steadiness(fingerprints: ArrayLike, labels: ArrayLike) -> float:
+    """The mean cosine between two photos of a class: near 1 for a fixed scene, else near 0."""
+    directions, classes = _directions(fingerprints), np.asarray(labels)
+    groups = (directions[classes == label] for label in np.unique(classes))
+    means = [((g.sum(0) ** 2).sum() - len(g)) / (len(g) * (len(g) - 1)) for g in groups]
+    return max(float(np.mean(means)), 0.0)
+
+
 def _directions(fingerprints: ArrayLike) -> NDArray[np.float32]:
     centred = np.asarray(fingerprints, np.float32).reshape(-1, FINGERPRINT_BYTES) - 128
     lengths = np.linalg.norm(centred, axis=1, keepdims=True)

@@ -1,7 +1,8 @@
 """Learning what the taught photos are like. edge_nsvm/models/novelty.py has the method."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import NormalDist
 from typing import TypeAlias
@@ -15,41 +16,51 @@ from edge_nsvm.features.fast import COLOURS
 from edge_nsvm.features.settings import FeatureSettings, Placement, Vocabulary
 from edge_nsvm.models.novelty import AXES, SHARES, Known
 from edge_nsvm.training.augmentations import SMALL_AREA, Augmentation, Plan
+from edge_nsvm.training.duplicates import steadiness
 from edge_nsvm.training.examples import Example
 from edge_nsvm.training.folds import Fold
 from edge_nsvm.training.outliers import outliers
-from edge_nsvm.training.solver.packed import AnyHistogram
+from edge_nsvm.training.solver.packed import AnyHistogram, pack
 
-PROTOTYPES = 640
+
+@dataclass(frozen=True)
+class _Detector:
+    prototypes: int = 640
+    axes: int = AXES
+    score_weight: float = 0.3
+    plain_outliers: bool = False
+
+
+_DETECTORS = (
+    # So few words leave distance a poor guide, and make any plain photo look like a plain crop.
+    (64 * 64, _Detector(240, 16, score_weight=0.6, plain_outliers=True)),
+    # The full tables would take longer than the words, and most of a small model's bytes.
+    (SMALL_AREA - 1, _Detector(128, 16)),
+    (math.inf, _Detector()),
+)
+"""By the largest working area that each serves."""
 CLEAN_SHARE = 0.75
 """The other prototypes are hazy or degraded, so that poor light alone makes no outlier."""
-SMALL_PROTOTYPES, SMALL_AXES = 128, 16
-"""For a small working size, where the full tables would take longer than the words."""
 NEIGHBOURS = 10
 REACH_POWER = 0.8
 SHRINKAGE = 0.005
 """An axis with this share of all the variance counts half."""
-OUTLIERS = 96
-OUTLIER_RIDGE = 0.3
+OUTLIERS = 48
+OUTLIER_RIDGE = 1.0
 OUTLIER_LOG_NOVELTY = 2.0
-SCORE_WEIGHT = 0.6
 BLANK_DETAIL = 1000
 """Or `NOISE_DETAIL` above a picture of one grey, if that is more."""
 NOISE_DETAIL = 500
 VARIED_PHOTOS = 600
 """This many distinct photos show by themselves how much later frames will vary."""
-USUAL_SPREAD = 0.45
-"""The deviation of log novelty within one day, on which the few photos of a sitting lean."""
-OTHER_DAYS = 1.25
-"""How much wider than that it spreads over other days."""
-_IMPORTANCE = {
-    "shape": 2.0,
-    "contrast": 0.8,
-    "colour_shape": 0.6,
-    "colour_contrast": 0.4,
-    "tone": 2.5,
-    "grain": 1.2,
-}
+STEADY_LAYOUT = 12.0
+"""How much more the shapes' places count where the photos show one fixed scene. Light leaves them
+alone, and a camera that is knocked aside moves them."""
+DAYS_SPREAD = 0.65
+"""The deviation of log novelty that is allowed for, over a fixed camera's days."""
+OUTLIER_DEVIATIONS = 2.7
+"""It is less where that would bring the typical outlier within this many, as for varied photos."""
+_IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, "grain": 0.8}
 """Of each channel in the summary; the others have 1."""
 _DEVIATIONS = np.array([NormalDist().inv_cdf(1 - share) for share in SHARES])
 
@@ -72,36 +83,50 @@ def learn_known(
     best_scores: NDArray[np.float64] | None,
 ) -> Known:
     """`best_scores` is of each held-out photo's two `probes`, with margins at ±1."""
-    summariser, extractor = _Summariser(features), Extractor(features, vocabulary, start_workers())
-    others = np.array([summariser.summary(extractor.extract(p)) for p in outliers(OUTLIERS)])
-    plan, small = examples[0].plan, features.area < SMALL_AREA
+    steady = steadiness([e.fingerprint for e in examples], [e.label for e in examples])
+    summariser = _Summariser(features, 1 + STEADY_LAYOUT * steady**2)
+    extractor = Extractor(features, vocabulary, start_workers())
+    detector = next(each for area, each in _DETECTORS if features.area <= area)
+    foreign = [pack(extractor.extract(p)) for p in outliers(OUTLIERS, detector.plain_outliers)]
+    others, plan = np.array([summariser.summary(each) for each in foreign]), examples[0].plan
     # A few photos, or frames of one still scene, are so alike that they would reject a change of
     # light. So do many small crops of one day. The more so, the more the limit is that of held-out
     # photos in other light.
     doubt = 1.0 if Augmentation.HAZY in plan else max(0.0, 1 - distinct_photos / VARIED_PHOTOS)
-    least_detail = _least_detail(examples, extractor, doubt)
-    novelties = []
-    for fold in folds:
-        known = _describe(fold.taught, summariser, others, small)
-        engine = histogram_engine(features, known.tables())
-        for example in fold.held_out:
-            for place in probes(plan):
-                engine.run_histogram(
-                    example.histograms[place].bins, example.histograms[place].values
-                )
-                novelties.append(engine.novelty)
-    logs = np.log(np.maximum(novelties, 1e-9)).reshape(-1, 2)
-    expected, poorer = (
-        logs if best_scores is None else logs - SCORE_WEIGHT * best_scores.clip(-2, 2)
-    ).T
+    known = _describe(examples, summariser, others, detector)
+    logs = np.concatenate(
+        [
+            _log_novelties(
+                _describe(fold.taught, summariser, others, detector),
+                [example.histograms[place] for example in fold.held_out for place in probes(plan)],
+                features,
+            )
+            for fold in folds
+        ]
+    ).reshape(-1, 2)
+    gap = np.median(_log_novelties(known, foreign, features)) - logs[:, 1].mean()
+    if best_scores is not None:
+        logs -= detector.score_weight * best_scores.clip(-2, 2)
+    expected, poorer = logs.T
+    # A normal's quantiles, so that the limit moves smoothly with the share.
+    other_days = poorer.mean() + np.clip(gap / OUTLIER_DEVIATIONS, 0, DAYS_SPREAD) * _DEVIATIONS
     limits = _log_limits(expected)
-    limits += doubt * (_log_limits_of_other_days(poorer) - limits).clip(0)
     return replace(
-        _describe(examples, summariser, others, small),
-        limits=np.exp(limits).astype(np.float32),
-        least_detail=least_detail,
-        score_weight=0.0 if best_scores is None else SCORE_WEIGHT,
+        known,
+        limits=np.exp(limits + doubt * (other_days - limits).clip(0)).astype(np.float32),
+        least_detail=_least_detail(examples, extractor, doubt),
+        score_weight=0.0 if best_scores is None else detector.score_weight,
     )
+
+
+def _log_novelties(
+    known: Known, histograms: Sequence[AnyHistogram], features: FeatureSettings
+) -> NDArray[np.float64]:
+    engine, novelties = histogram_engine(features, known.tables()), []
+    for histogram in histograms:
+        engine.run_histogram(histogram.bins, histogram.values)
+        novelties.append(engine.novelty)
+    return np.asarray(np.log(np.maximum(novelties, 1e-9)))
 
 
 def _least_detail(examples: Sequence[Example], extractor: Extractor, doubt: float) -> int:
@@ -125,11 +150,6 @@ def _log_limits(logs: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(np.minimum.accumulate(limits))
 
 
-def _log_limits_of_other_days(logs: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A normal's quantiles, so that the limit moves smoothly with the share."""
-    return np.asarray(logs.mean() + OTHER_DAYS * (logs.std() * USUAL_SPREAD) ** 0.5 * _DEVIATIONS)
-
-
 def _pooled(placement: Placement) -> Indices | None:
     """Each bin's slot within its block's part of the summary, or None to leave the block out."""
     region, word = np.divmod(np.arange(len(placement.bins)), placement.words)
@@ -148,13 +168,13 @@ def _pooled(placement: Placement) -> Indices | None:
 
 
 class _Summariser:
-    def __init__(self, features: FeatureSettings) -> None:
+    def __init__(self, features: FeatureSettings, layout: float) -> None:
         slots, gains = np.full(features.bins, -1), list[float]()
         for placement in features.placements():
             pooled = _pooled(placement)
             if pooled is not None:
                 slots[placement.bins.start : placement.bins.stop] = len(gains) + pooled
-                importance = _IMPORTANCE.get(placement.block.channel, 1.0)
+                importance = (_IMPORTANCE | {"shape": layout}).get(placement.block.channel, 1.0)
                 gains += [(importance / placement.weight) ** 0.5] * (int(pooled.max()) + 1)
         self.gains = np.array(gains or [1.0], np.float32)
         self.slots = np.where(slots < 0, len(self.gains), slots).astype(np.uint16)
@@ -170,7 +190,7 @@ def _prototype_places(plan: Plan) -> tuple[list[int], list[int]]:
         [place for kind in kinds for place, made in enumerate(plan) if made == kind]
         for kinds in (
             (Augmentation.ORIGINAL, Augmentation.TURNED),
-            (Augmentation.HAZY, Augmentation.MIRRORED_DEGRADED),
+            (Augmentation.HAZY, Augmentation.MIRRORED_DEGRADED, Augmentation.DEGRADED),
         )
     )
     return clean, poor
@@ -195,9 +215,9 @@ def _prototypes(examples: Sequence[Example], count: int) -> list[tuple[Example, 
 
 
 def _describe(
-    examples: Sequence[Example], summariser: _Summariser, others: Summaries, small: bool
+    examples: Sequence[Example], summariser: _Summariser, others: Summaries, detector: _Detector
 ) -> Known:
-    chosen = _prototypes(examples, SMALL_PROTOTYPES if small else PROTOTYPES)
+    chosen = _prototypes(examples, detector.prototypes)
     summaries = np.array(
         [summariser.summary(example.histograms[place]) for example, place in chosen], np.float64
     )
@@ -205,10 +225,8 @@ def _describe(
     offsets = summaries - centre
 
     energies, mixes = np.linalg.eigh(offsets @ offsets.T)
-    kept = np.flatnonzero(energies > 1e-9)[::-1][
-        : min(SMALL_AXES if small else AXES, len(examples))
-    ]
-    axes, shrink = np.zeros((len(centre), AXES)), np.ones(AXES)
+    kept = np.flatnonzero(energies > 1e-9)[::-1][: min(detector.axes, len(examples))]
+    axes, shrink = np.zeros((len(centre), detector.axes)), np.ones(detector.axes)
     axes[:, : len(kept)] = offsets.T @ mixes[:, kept] / np.sqrt(energies[kept])
     shrink[: len(kept)] = (1 + energies[kept] / (SHRINKAGE * energies.sum())) ** -0.5
     along = offsets @ axes

@@ -1,7 +1,7 @@
 """Pictures of nothing in particular, which stand for everything that was not taught.
 
 They are dead-leaves pictures: overlapping shapes whose sizes follow a power law. Noise at several
-scales adds texture. Every other one is only a patch on a plain ground, as a thing on a table is.
+scales adds texture.
 """
 
 from collections.abc import Iterator
@@ -16,8 +16,8 @@ SIDE = 256
 _NOISE_SIDES = (4, 16, 48, 128, SIDE)
 
 
-def outliers(count: int) -> Iterator[Pixels]:
-    """The same ones every time."""
+def outliers(count: int, plain: bool = False) -> Iterator[Pixels]:
+    """The same ones every time. With `plain`, each comes again as a patch on a plain ground."""
     random = np.random.default_rng(0)
     noises = np.array(
         [
@@ -25,7 +25,7 @@ def outliers(count: int) -> Iterator[Pixels]:
             for side in _NOISE_SIDES
         ]
     )
-    for index in range(count // 2):
+    for index in range(count):
         leaves = _leaves(random, colourful=index % 3, rounded=index // 3 % 3 == 0)
         sizes = 2 ** random.uniform(0, 3) * (128 / np.array(_NOISE_SIDES)) ** random.uniform(
             -0.2, 0.4
@@ -33,7 +33,8 @@ def outliers(count: int) -> Iterator[Pixels]:
         sizes *= random.choice([-1, 1], len(sizes))
         texture = np.tensordot(sizes.astype(np.float32), noises, 1)
         yield np.asarray(cv2.add(leaves, cv2.merge([texture] * 3), dtype=cv2.CV_8U), np.uint8)
-        yield _on_plain_ground(leaves, random)
+        if plain:
+            yield _on_plain_ground(leaves, random)
 
 
 def _on_plain_ground(leaves: Pixels, random: np.random.Generator) -> Pixels:
