@@ -58,8 +58,9 @@ STEADY_LAYOUT = 12.0
 alone, and a camera that is knocked aside moves them."""
 DAYS_SPREAD = 0.65
 """The deviation of log novelty that is allowed for, over a fixed camera's days."""
-OUTLIER_DEVIATIONS = 2.7
-"""It is less where that would bring the typical outlier within this many, as for varied photos."""
+OUTLIER_GAPS = (0.7, 1.65)
+"""The typical outlier's log novelty above the photos', between which the allowance grows from
+nothing to that. Varied photos lie nearer to outliers, and have less room to give."""
 _IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, "grain": 0.8}
 """Of each channel in the summary; the others have 1."""
 _DEVIATIONS = np.array([NormalDist().inv_cdf(1 - share) for share in SHARES])
@@ -84,7 +85,7 @@ def learn_known(
 ) -> Known:
     """`best_scores` is of each held-out photo's two `probes`, with margins at ±1."""
     steady = steadiness([e.fingerprint for e in examples], [e.label for e in examples])
-    summariser = _Summariser(features, 1 + STEADY_LAYOUT * steady**2)
+    summariser = _Summariser(features, float(np.interp(steady, (0.2, 0.5), (1, STEADY_LAYOUT))))
     extractor = Extractor(features, vocabulary, start_workers())
     detector = next(each for area, each in _DETECTORS if features.area <= area)
     foreign = [pack(extractor.extract(p)) for p in outliers(OUTLIERS, detector.plain_outliers)]
@@ -109,7 +110,7 @@ def learn_known(
         logs -= detector.score_weight * best_scores.clip(-2, 2)
     expected, poorer = logs.T
     # A normal's quantiles, so that the limit moves smoothly with the share.
-    other_days = poorer.mean() + np.clip(gap / OUTLIER_DEVIATIONS, 0, DAYS_SPREAD) * _DEVIATIONS
+    other_days = poorer.mean() + np.interp(gap, OUTLIER_GAPS, (0, DAYS_SPREAD)) * _DEVIATIONS
     limits = _log_limits(expected)
     return replace(
         known,
