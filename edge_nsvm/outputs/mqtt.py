@@ -118,7 +118,7 @@ class Mqtt(FrameOutput):
                 messages |= sensor.discovery(record.result, self._snapshots)
                 # Home Assistant fails on new options that lack the state that it is showing.
                 shown = self._retained.get(sensor.topic("state"))
-                if shown and shown not in map(state_payload, record.result.scores):
+                if shown and shown not in [state_payload(label) for label in record.result.scores]:
                     self._retain({sensor.topic("state"): state_payload(None)})
         readings = {
             topic
