@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from edge_nsvm.cli.options import DEFAULT_MODEL
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import TASKS
 from edge_nsvm.training.datasets.editable import editable
+from edge_nsvm.training.datasets.parts import holds_loose_photos
 from edge_nsvm.training.teach.model_file import ModelFile
 from edge_nsvm.training.teach.objects import ObjectStore
 from edge_nsvm.training.teach.store import PhotoStore
@@ -34,5 +36,8 @@ def open_folder(
     elif file.model and not noted.exists() and file.model.task != chosen:
         return open_folder(data, model_path, doubtful, file.model.task)
     if chosen == "anomaly" and "good" not in (shelf.name for shelf in store.classes()):
+        if holds_loose_photos(store.data):
+            # Beside a `good` folder, training would take them for faults.
+            raise EdgeNsvmError(f"{data}: move the good photos into {data / 'good'} first")
         store.add_class("good")
     return str(chosen), store, file

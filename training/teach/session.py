@@ -39,7 +39,8 @@ from edge_nsvm.zones import Zone
 
 _FPS = 15
 _SLOW_FPS = 2
-"""While it trains, or gathers with nobody watching."""
+"""While it trains, gathers with nobody watching, or has many zones, none of which is gated."""
+_MANY_ZONES = 8
 _RETRY_S = 2.0
 _POLL_S = 0.25
 _CAPTURING_S = 2.0
@@ -167,10 +168,10 @@ class Session(Source, FrameOutput):
 
         with closing(Camera(self._camera, area=area, fps=_FPS, repeat=True).frames(over)) as events:
             for event in events:
-                spared = isinstance(event, Frame) and (
-                    self.training.running or not self.feed.watched
+                slowly = (
+                    self.training.running or not self.feed.watched or len(self.zones) > _MANY_ZONES
                 )
-                if not spared or slow.allows(time.monotonic()):
+                if not (slowly and isinstance(event, Frame)) or slow.allows(time.monotonic()):
                     yield event
 
     def write_frame(self, image: Image, records: Sequence[Record]) -> None:

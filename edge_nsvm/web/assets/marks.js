@@ -31,16 +31,18 @@ export function zoneAt(zones, point, reachPx = FINGER_PX / 2) {
 // Without a colour they are dashed and clear, as no class is.
 export function paintZones(pen, outlines, colour, { fill = 0.3, width = 1.5 } = {}) {
   pen.save();
-  Object.assign(pen, { strokeStyle: colour ?? "#fff", fillStyle: colour, lineWidth: width, lineJoin: "round" });
-  if (!colour) pen.setLineDash([3, 3]);
+  Object.assign(pen, { fillStyle: colour, lineJoin: "round" });
   for (const corners of outlines) {
     pen.beginPath();
     corners.forEach((corner) => pen.lineTo(...toScreen(corner)));
     pen.closePath();
     pen.globalAlpha = colour ? fill : 0;
     pen.fill();
-    pen.globalAlpha = 1;
-    pen.stroke();
+    // A dark edge shows a light line on snow or sunlit concrete.
+    pen.setLineDash([]);
+    Object.assign(pen, { globalAlpha: 1, strokeStyle: "#0006", lineWidth: width + 1.2 }).stroke();
+    pen.setLineDash(colour ? [] : [3, 3]);
+    Object.assign(pen, { strokeStyle: colour ?? "#fff", lineWidth: width }).stroke();
   }
   pen.restore();
 }

@@ -28,9 +28,10 @@ const colour = (key) => colourOf(state.classes.find((shelf) => shelf.key === key
 const unmarked = () => still.zones.filter((zone) => !marks.some((mark) => mark.zone === zone));
 const pointMarks = (found) => found.map(([name, ...point]) => ({ key: keyOf(name), point })).filter(({ key }) => key);
 
-export function openMarker(key, stored = null) {
+export async function openMarker(key, stored = null) {
   brush = key ?? brush;
   if (isOpen(panel) && !stored) return show();
+  if (isOpen(panel) && changed && !(await save())) return;
   queue = stored;
   stopCropping();
   openTool(panel, tool, () => holdPicture(false));

@@ -30,7 +30,7 @@ const NEEDS = {
   anomaly: {
     classes: 1,
     missing(classes) {
-      const good = classes.find(({ name }) => name === "good")?.count ?? 0;
+      const good = classes.reduce((sum, { name, count }) => sum + (name === "anomalous" ? 0 : count), 0);
       return good < LEAST_GOOD_PHOTOS && `“good” needs at least ${LEAST_GOOD_PHOTOS} photos.`;
     },
   },
