@@ -17,6 +17,9 @@ def kernel_names() -> tuple[str, ...]:
 def check_image(image: object) -> None:
     """Raises EdgeNsvmError unless it is an array or planes that the engine takes."""
 
+def arena_size(content: bytes, format: int, width: int, height: int, corners: _Corners) -> int:
+    """What `nsvm_arena_size` gives a C program on this machine."""
+
 def span(start: int, stop: int, size: int) -> slice:
     """The pixels between two of a view's edges."""
 

@@ -3,7 +3,7 @@
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from edge_nsvm.engine.declarations cimport *
@@ -81,6 +81,18 @@ cdef const nsvm_zone *describe_zone(corners, nsvm_zone *zone) except? NULL:
 def check_image(image):
     cdef Image described
     describe_image(image, False, &described)
+
+
+def arena_size(bytes content, int format, int width, int height, corners):
+    cdef nsvm_model model
+    cdef nsvm_picture picture
+    cdef nsvm_zone zone
+    check(nsvm_open(&model, <const char *>content, len(content)))
+    memset(&picture, 0, sizeof(picture))
+    picture.format, picture.width, picture.height = <nsvm_format>format, width, height
+    size = nsvm_arena_size(&model, &picture, describe_zone(corners, &zone), NULL)
+    check(NSVM_OK if size else NSVM_BAD_PICTURE if corners is None else NSVM_BAD_ZONE)
+    return size
 
 
 def span(int64_t start, int64_t stop, int size):

@@ -45,6 +45,18 @@ cdef extern from "nsvm.h" nogil:
     ctypedef struct nsvm_gate:
         pass
 
+    ctypedef struct nsvm_model:
+        pass
+
+    ctypedef enum nsvm_format:
+        pass
+
+    ctypedef struct nsvm_picture:
+        nsvm_format format
+        int width, height
+
+    nsvm_status nsvm_open(nsvm_model *, const void *, size_t)
+    size_t nsvm_arena_size(const nsvm_model *, const nsvm_picture *, const nsvm_zone *, const nsvm_options *)
     const char *nsvm_status_text(nsvm_status)
     const char *nsvm_kernels_name(int)
     nsvm_options nsvm_default_options()

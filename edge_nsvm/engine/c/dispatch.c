@@ -30,6 +30,11 @@ const Kernels *nsvm_kernels(int index) {
 #elif defined(NSVM_NEON)
     if (getauxval(AT_HWCAP) & (1 << 12)) /* HWCAP_NEON */
         found[count++] = &nsvm_kernels_neon;
+#elif defined(NSVM_DSP)
+#if defined(NSVM_HELIUM)
+    found[count++] = &nsvm_kernels_helium;
+#endif
+    found[count++] = &nsvm_kernels_dsp;
 #endif
     found[count++] = &nsvm_kernels_c;
     return index >= 0 && index < count ? found[index] : NULL;

@@ -55,6 +55,11 @@ typedef struct {
     void (*blend)(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps, int rows,
                   int bytes, uint8_t *target, ptrdiff_t target_stride);
 
+    /* NULL, or the same for `width` RGB565 pixels a row, which become blue, green and red. */
+    void (*blend_rgb565)(const uint8_t *source, ptrdiff_t source_stride, int high_first,
+                         const Taps *taps, int rows, int width, uint8_t *target,
+                         ptrdiff_t target_stride);
+
     /* `rows` and `columns` are the source's, and multiples of 16. It too may read a user's. */
     void (*transpose)(const uint8_t *source, ptrdiff_t source_stride, int rows, int columns,
                       uint8_t *target, ptrdiff_t target_stride);
@@ -106,7 +111,7 @@ typedef struct {
 } Kernels;
 
 extern const Kernels nsvm_kernels_c, nsvm_kernels_avx2, nsvm_kernels_avx512vnni, nsvm_kernels_neon,
-    nsvm_kernels_neondot;
+    nsvm_kernels_dsp, nsvm_kernels_helium, nsvm_kernels_neondot;
 
 /* The sets that this CPU runs, fastest first; NULL past the last. */
 const Kernels *nsvm_kernels(int index);
@@ -115,8 +120,12 @@ const Kernels *nsvm_kernels(int index);
 #if defined(__GNUC__)
 #define DECLARE_KERNEL(member, set) extern __typeof__(*((Kernels *)0)->member) nsvm_##member##_##set
 DECLARE_KERNEL(blend, c);
+DECLARE_KERNEL(blend_rgb565, c);
+DECLARE_KERNEL(finish_cells, c);
+DECLARE_KERNEL(descend_wide, c);
 DECLARE_KERNEL(collect, c);
 DECLARE_KERNEL(score, c);
+DECLARE_KERNEL(sum_cells, dsp);
 DECLARE_KERNEL(blend, avx2);
 DECLARE_KERNEL(score, avx2);
 DECLARE_KERNEL(blend, avx512vnni);

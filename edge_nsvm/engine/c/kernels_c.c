@@ -14,6 +14,32 @@ void nsvm_blend_c(const uint8_t *source, ptrdiff_t source_stride, const Taps *ta
     }
 }
 
+/* Blue and red go through the sums together, 16 bits apart. */
+void nsvm_blend_rgb565_c(const uint8_t *source, ptrdiff_t source_stride, int high_first,
+                         const Taps *taps, int rows, int width, uint8_t *target,
+                         ptrdiff_t target_stride) {
+    const uint32_t half = 1 << (BLEND_BITS - 1);
+    for (int row = 0; row < rows; row++, taps++) {
+        const uint8_t *first = source + taps->first * source_stride;
+        const uint8_t *weights = taps->weights, *end = weights + taps->count;
+        uint8_t *out = target + row * target_stride;
+        for (int x = 0; x < width; x++) {
+            uint32_t blue_red = half << 16 | half, green = half;
+            ptrdiff_t at = 2 * x;
+            for (const uint8_t *weight = weights; weight < end; weight++, at += source_stride) {
+                uint32_t low = first[at + high_first], high = first[at + !high_first];
+                uint32_t both = (low << 3 | high << 16) & 0xf800f8;
+                uint32_t middle = (low >> 3 | high << 5) & 0xfc;
+                blue_red += *weight * (both | (both >> 5 & 0x70007));
+                green += *weight * (middle | middle >> 6);
+            }
+            *out++ = (uint8_t)(blue_red >> BLEND_BITS);
+            *out++ = (uint8_t)(green >> BLEND_BITS);
+            *out++ = (uint8_t)(blue_red >> (16 + BLEND_BITS));
+        }
+    }
+}
+
 static void transpose_c(const uint8_t *source, ptrdiff_t source_stride, int rows, int columns,
                         uint8_t *target, ptrdiff_t target_stride) {
     for (int y = 0; y < rows; y++)
@@ -45,8 +71,8 @@ static void pool_band_c(const uint8_t *pixels, ptrdiff_t stride, int columns, ui
     }
 }
 
-static void finish_cells_c(const uint16_t *pooled, ptrdiff_t pitch, int count, int floor,
-                           uint8_t *cells) {
+void nsvm_finish_cells_c(const uint16_t *pooled, ptrdiff_t pitch, int count, int floor,
+                         uint8_t *cells) {
     for (int x = 0; x < count; x++)
         for (int d = 0; d < DIRECTIONS; d++) {
             const uint16_t *p = pooled + d * pitch + 4 * x;
@@ -100,8 +126,8 @@ static void descend_c(const uint8_t *blocks, ptrdiff_t stride, const int32_t *of
     }
 }
 
-static void descend_wide_c(const uint8_t *cells, ptrdiff_t stride, const int32_t *offsets,
-                           int count, const int8_t *node, uint8_t *children) {
+void nsvm_descend_wide_c(const uint8_t *cells, ptrdiff_t stride, const int32_t *offsets, int count,
+                         const int8_t *node, uint8_t *children) {
     for (int i = 0; i < count; i++) {
         const int8_t *centroids = node;
         int dots[BRANCHES] = {0}, best = 0;
@@ -167,12 +193,13 @@ void nsvm_score_c(Term kind, const uint32_t *bins, const float *values, int coun
 const Kernels nsvm_kernels_c = {
     .name = "c",
     .blend = nsvm_blend_c,
+    .blend_rgb565 = nsvm_blend_rgb565_c,
     .transpose = transpose_c,
     .pool_band = pool_band_c,
-    .finish_cells = finish_cells_c,
+    .finish_cells = nsvm_finish_cells_c,
     .project = project_c,
     .descend = descend_c,
-    .descend_wide = descend_wide_c,
+    .descend_wide = nsvm_descend_wide_c,
     .sum_cells = sum_cells_c,
     .lbp = lbp_c,
     .collect = nsvm_collect_c,

@@ -129,6 +129,10 @@ void nsvm_resize_strip(const Kernels *kernels, const Resize *resize, const Pictu
         if (in_place)
             kernels->blend(source->data - origin - blue, source->row_stride, down, rows, bytes,
                            lines, pitch);
+        else if (source->rgb565 && source->pixel_stride == 2 && kernels->blend_rgb565)
+            kernels->blend_rgb565(source->data - (source->channel_stride < 0), source->row_stride,
+                                  source->channel_stride < 0, down, rows, source->width, lines,
+                                  pitch);
         else
             blend_scattered(source, down, rows, lines, pitch);
         kernels->transpose(lines, pitch, round_up(rows, 16), round_up(bytes, 16), columns,

@@ -16,6 +16,11 @@
 #endif
 #elif defined(__arm__) && defined(__linux__) && defined(__ARM_FP) && !defined(__clang__)
 #define NSVM_NEON
+#elif defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M' && defined(__ARM_FEATURE_DSP)
+#define NSVM_DSP
+#if defined(__ARM_FEATURE_MVE)
+#define NSVM_HELIUM
+#endif
 #endif
 #endif
 

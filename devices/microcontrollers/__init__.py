@@ -1,0 +1,1 @@
+"""Microcontroller boards, and the flash and RAM that a model needs of one."""
