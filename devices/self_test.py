@@ -26,7 +26,6 @@ from edge_nsvm.live.job import output_needs
 from edge_nsvm.live.models import Models
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.models.file import load_model
-from edge_nsvm.outputs.addresses import pin_rules
 
 _EXTRA_MODULES = {"gpio": "gpiozero", "mqtt": "paho.mqtt.client", "web": "aiohttp.web"}
 _WATCHDOG_S = 60
@@ -41,7 +40,7 @@ def _check_service(config: Path, settings: Settings, models: Models) -> None:
     if settings.inputs or settings.frames:
         raise EdgeNsvmError(f"{config}: the service watches a camera: remove `inputs` and `frames`")
     try:
-        pin_rules(settings.gpio, models.classes)
+        models.check_names(settings)
     except EdgeNsvmError as error:
         raise EdgeNsvmError(f"{config}: {error}") from error
 
@@ -146,9 +145,11 @@ def main(
                 importlib.import_module(module)
 
     kernels = None if exporting else settings.kernels
-    tested = replace(settings, model_path=model_path, zones=zones, kernels=kernels, gpio=())
+    tested = replace(
+        settings, model_path=model_path, zones=zones, kernels=kernels, gpio=(), thresholds=()
+    )
     with closing(Models(tested)) as models:
-        # Pins may name zones that only the device has.
+        # Pins and thresholds may name zones and classes that only the device has.
         _check_service(config, tested if elsewhere else settings, models)
         _check_memory(tested, models, board)
         for path, classifier in models.by_path.items():

@@ -48,6 +48,8 @@ def _unknown(written: str, value: object, parameters: Mapping[str, click.Paramet
 
 
 def _converted(parameter: click.Parameter, value: object, folder: Path) -> Any:
+    if isinstance(value, dict) and "=" in (parameter.metavar or ""):
+        value = [f"{name}={each}" for name, each in value.items()]
     if parameter.multiple or parameter.nargs == -1:
         values = value if isinstance(value, list) else [value]
         return tuple(_single(parameter, each, folder) for each in values)

@@ -16,10 +16,10 @@ from edge_nsvm.engine._engine import Engine
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.inference.result import Detection, Result
+from edge_nsvm.inference.thresholds import checked_thresholds, decided_classes
 from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
-from edge_nsvm.pictures.folders import as_taught
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.pictures.zones import Corners, straighten
 
@@ -50,6 +50,8 @@ class Classifier:
         self.model = model = path if isinstance(path, Model) else load_model(path)
         self.classes = model.classes
         require_range("the share of photos called unknown", unknown, 0, SHARES[-1])
+        self.thresholds = checked_thresholds(thresholds or {}, decided_classes(model))
+        self._unknown, self._cascade = unknown, cascade
         workers = start_workers(threads, kernels)
         self.kernels = workers.kernels
         self._extractor: Extractor | None = Extractor(
@@ -59,7 +61,7 @@ class Classifier:
             view=model.view,
             head=model.head_tables(),
             unknown=unknown,
-            thresholds=_by_class(thresholds or {}, model.classes),
+            thresholds=[self.thresholds.get(name, 0.0) for name in model.classes],
         )
         self._fusion = _open_backbone(model, threads, cascade)
         self._turn = threading.Lock()
@@ -102,6 +104,12 @@ class Classifier:
         with self._turn:
             return self._run(image, rgb, corners).explain()
 
+    def without_thresholds(self) -> "Classifier":
+        """One that gives the answers that this one withholds: itself, if it has no thresholds."""
+        if not self.thresholds:
+            return self
+        return Classifier(self.model, unknown=self._unknown, cascade=self._cascade)
+
     def close(self) -> None:
         """End the threads and free the buffers now, rather than when the object goes."""
         with self._turn:
@@ -137,16 +145,6 @@ def _free_turns() -> None:
 
 
 os.register_at_fork(after_in_child=_free_turns)
-
-
-def _by_class(thresholds: Mapping[str, float], classes: tuple[str, ...]) -> list[float]:
-    least = dict.fromkeys(classes, 0.0)
-    for name, threshold in thresholds.items():
-        if (taught := as_taught(name, classes)) not in least:
-            raise EdgeNsvmError(f"there is no class '{name}', only: {', '.join(classes)}")
-        require_range(f"the threshold of '{name}'", threshold, 0, 1)
-        least[taught] = threshold
-    return list(least.values())
 
 
 def _open_backbone(model: Model, threads: int, cascade: bool | None) -> "Fusion | None":

@@ -20,11 +20,11 @@ class Result:
     """One type for all three tasks. `label` is always among the model's `classes`, or None.
 
     A locating model's label is the class with the most objects, or "nothing". An anomaly model's is
-    "good" or "anomalous". Neither calls an image unknown.
+    "good" or "anomalous". Neither calls an image unknown, unless a threshold is set.
     """
 
     label: str | None
-    """The class, or None where the image is unlike anything taught."""
+    """The class, or None where the image is unlike anything taught or under its threshold."""
     nearest: str
     """The class with the highest score, even for an unknown image."""
     confidence: float

@@ -8,7 +8,14 @@ from pathlib import Path
 from edge_nsvm.cameras import adequate_area
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.inference.thresholds import (
+    checked_thresholds,
+    decided_classes,
+    parse_thresholds,
+    thresholds_for,
+)
 from edge_nsvm.live.settings import Settings
+from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
 from edge_nsvm.outputs.addresses import pin_rules
@@ -37,9 +44,15 @@ class Models:
                     before_reading(path)
                     self.by_path[path] = opened.enter_context(_open(path, zone, settings))
                 self._by_zone[zone] = self.by_path[path]
-            pin_rules(settings.gpio, self.classes)
+            self.check_names(settings)
             self.close = opened.pop_all().close
         self.default = self.by_path.get(settings.model_path)
+
+    def check_names(self, settings: Settings) -> None:
+        """Each class that a pin or a threshold names must be one of some model in use."""
+        pin_rules(settings.gpio, self.classes)
+        decided = (name for each in self.classifiers for name in decided_classes(each.model))
+        checked_thresholds(parse_thresholds(settings.thresholds), list(dict.fromkeys(decided)))
 
     @property
     def classifiers(self) -> list[Classifier]:
@@ -78,12 +91,14 @@ def camera_area(model: Model, zones: Sequence[Zone] = ()) -> int:
 
 def _open(path: Path, zone: Zone | None, settings: Settings) -> Classifier:
     try:
+        model = load_model(path)
         return Classifier(
-            path,
+            model,
             settings.threads,
             kernels=settings.kernels,
             unknown=DEFAULT_UNKNOWN if settings.unknown is None else settings.unknown,
             cascade=settings.cascade,
+            thresholds=thresholds_for(model, parse_thresholds(settings.thresholds)),
         )
     except EdgeNsvmError as error:
         if zone is None:

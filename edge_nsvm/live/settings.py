@@ -16,6 +16,7 @@ from edge_nsvm.cameras.find import AUTO
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import MIB
 from edge_nsvm.inference.gate import DEFAULT_THRESHOLD
+from edge_nsvm.inference.thresholds import parse_thresholds
 from edge_nsvm.live.debounce import DEFAULT_HOLD_S, DEFAULT_UNKNOWN_S
 from edge_nsvm.live.options import PATH, Needs, Number, Option, Size, option
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
@@ -71,6 +72,14 @@ class Settings:
         f"[default: {DEFAULT_UNKNOWN}]",
         type=Number(0, SHARES[-1]),
         metavar="SHARE",
+    )
+    thresholds: tuple[str, ...] = option(
+        "--threshold",
+        "Report this class as unknown under this confidence, such as open=0.9. Repeatable.",
+        (),
+        multiple=True,
+        metavar="CLASS=CONFIDENCE",
+        kw_only=True,
     )
     cascade: bool | None = option(
         "--cascade/--no-cascade",
@@ -222,6 +231,7 @@ class Settings:
         if self.send_snapshots and not (self.mqtt or self.webhook):
             raise EdgeNsvmError("--send-snapshots needs --mqtt or --webhook")
         pin_assignments(self.gpio)
+        parse_thresholds(self.thresholds)
 
     @property
     def live(self) -> bool:

@@ -50,7 +50,11 @@ def _text_line(record: Record) -> str:
     if record.zone:
         parts.append(f"{record.zone.name}:")
     if result := record.result:
-        if result.label is None:
+        # Programs may bring classifiers of their own, which know no thresholds.
+        least = getattr(record.classifier, "thresholds", {}).get(result.nearest, 0)
+        if result.label is None and result.confidence < least:
+            parts.append(f"? (unknown; {result.nearest} is under its threshold of {least:g})")
+        elif result.label is None:
             parts.append(f"? (unknown; nearest is {result.nearest})")
         else:
             parts.append(_counted(result.counts) or f"{result.label}  {result.confidence:.0%}")

@@ -99,9 +99,9 @@ def _on_confidence(outcomes: Outcomes, summary: Summary) -> Iterator[str]:
             f"The model is {stated:.0%} confident on average but {summary.accuracy:.0%} right. "
             "These photos probably differ from those it learned from: add some like them."
         )
-    if summary.unknown_share >= _OFTEN:
+    if (strange := summary.unknown_share - summary.withheld_share) >= _OFTEN:
         yield (
-            f"{summary.unknown_share:.0%} of the photos of taught classes were reported unknown. "
+            f"{strange:.0%} of the photos of taught classes were reported unknown. "
             "Add photos like them to the training set, or lower --unknown."
         )
 

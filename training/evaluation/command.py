@@ -11,6 +11,7 @@ from edge_nsvm.cli.options import json_option, model_option
 from edge_nsvm.common.files import check_writable
 from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.inference.thresholds import parse_thresholds
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
 from edge_nsvm.training.evaluation.counting import evaluate_counting
 from edge_nsvm.training.evaluation.evaluation import evaluate as evaluate_folder
@@ -41,6 +42,13 @@ _log = logging.getLogger(__name__)
     help="The share of known photos that may be reported unknown.",
 )
 @click.option(
+    "--threshold",
+    "thresholds",
+    multiple=True,
+    metavar="CLASS=CONFIDENCE",
+    help="Report this class as unknown under this confidence, such as open=0.9. Repeatable.",
+)
+@click.option(
     "--cascade/--no-cascade",
     default=None,
     help="Run the backbone only on unsure photos, or on all.  [default: as trained]",
@@ -52,15 +60,17 @@ def evaluate(
     report: Path | None,
     unknown: float,
     cascade: bool | None,
+    thresholds: tuple[str, ...] = (),
 ) -> None:
     """Measure a model on DATA, which is laid out as for training it."""
     if report:
         check_writable(report)
-    with Classifier(model_path, unknown=unknown, cascade=cascade) as classifier:
+    least = parse_thresholds(thresholds)
+    with Classifier(model_path, unknown=unknown, cascade=cascade, thresholds=least) as classifier:
         if (model := classifier.model).head:
             measure = evaluate_counting if model.task == "locate" else evaluate_inspection
             findings = measure(data, classifier, progress_bar)
-            found = {**findings.fields, "advice": findings.advice}
+            found = findings.as_json()
             click.echo(json.dumps(found, ensure_ascii=False) if as_json else findings.text())
             if report:
                 write_findings(findings, model, data, describe_run(model, model_path), report)

@@ -16,6 +16,7 @@ from edge_nsvm.training.annotations.folder import read_marked
 from edge_nsvm.training.annotations.marks import Mark
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.evaluation.findings import Figure, Findings, on_duplicates
+from edge_nsvm.training.evaluation.trade_off import trade_offs
 from edge_nsvm.training.locate.matching import Matches, match
 from edge_nsvm.training.photos import Photos
 
@@ -53,16 +54,23 @@ def evaluate_counting(data: Path, classifier: Classifier, progress: Progress = s
     model, marked = classifier.model, read_marked(data, "test")
     photos = Photos([each.path for each in marked], View(levels=model.view.levels), progress)
 
+    lenient, unfiltered = classifier.without_thresholds(), {}
+
     def look(tool: None, index: int, pixels: Pixels) -> tuple[Result, Pixels]:
-        return classifier.classify(pixels), fingerprint(model.view.apply(pixels))
+        result = classifier.classify(pixels)
+        unfiltered[index] = (result if lenient is classifier else lenient.classify(pixels)).objects
+        return result, fingerprint(model.view.apply(pixels))
 
     seen = photos.map("Evaluating", lambda: None, look)
-    matches, untaught = {}, set()
+    matches, untaught, answers = {}, set(), []
     for index, (result, _) in seen.items():
         marks = [mark.seen_through(model.view) for mark in marked[index].marks]
         untaught |= {mark.label for mark in marks} - set(model.counted)
         marks = [mark for mark in marks if mark.is_inside and mark.label in model.counted]
         matches[index] = match([_in_view(each, model.view) for each in result.objects], marks)
+        finds = match([_in_view(each, model.view) for each in unfiltered[index]], marks)
+        answers += [(each.label, each.confidence, True) for each in finds.right]
+        answers += [(each.label, each.confidence, False) for each in finds.false]
 
     every = list(matches.values())
     total, per_class = tally(every), {name: tally(every, name) for name in model.counted}
@@ -116,7 +124,10 @@ def evaluate_counting(data: Path, classifier: Classifier, progress: Progress = s
         if each.false or each.missed
     ]
     note = "A blue box was missed, an orange cross is a false find, and a white ring is right."
-    return Findings(fields, headlines, table, advice, [("Misses and false finds", note, figures)])
+    galleries = [("Misses and false finds", note, figures)]
+    truths = {name: each.objects for name, each in per_class.items()}
+    trade_off = trade_offs(answers, truths, classifier.thresholds)
+    return Findings(fields, headlines, table, advice, galleries, trade_off)
 
 
 def _in_view(found: Detection, view: View) -> Detection:

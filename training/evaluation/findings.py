@@ -1,7 +1,7 @@
 """What evaluating a locating or an anomaly model found, as text and as a page."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from html import escape
 from pathlib import Path
 from string import Template
@@ -15,6 +15,8 @@ from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.evaluation.report import image_tag, thumbnail
+from edge_nsvm.training.evaluation.text import trade_off_lines
+from edge_nsvm.training.evaluation.trade_off import TradeOffs, section
 
 _PICTURED = 60
 _SIDE = 480
@@ -31,7 +33,7 @@ class Figure:
 @dataclass(frozen=True)
 class Findings:
     fields: Mapping[str, Any]
-    """What `evaluate --json` prints, beside the advice."""
+    """What `evaluate --json` prints, beside the trade-off and the advice."""
     headlines: Sequence[tuple[str, str, str]]
     """Each with its name, its value and a remark."""
     table: Sequence[Sequence[str]]
@@ -39,6 +41,11 @@ class Findings:
     advice: Sequence[str]
     galleries: Sequence[tuple[str, str, Sequence[Figure]]]
     """Each with its title, how to read it, and its figures with the worst first."""
+    trade_off: TradeOffs
+
+    def as_json(self) -> dict[str, Any]:
+        points = {name: list(map(asdict, each)) for name, each in self.trade_off.items()}
+        return {**self.fields, "trade_off": points, "advice": self.advice}
 
     def text(self) -> str:
         lines = [
@@ -48,6 +55,7 @@ class Findings:
         rows = [
             name.ljust(width) + "".join(f"{c:>13}" for c in cells) for name, *cells in self.table
         ]
+        rows += ["", *trade_off_lines(self.trade_off)]
         return "\n".join([*lines, "", *rows, *(f"\n{note}" for note in self.advice)])
 
 
@@ -76,7 +84,7 @@ def write_findings(findings: Findings, model: Model, data: Path, about: str, pat
     headings, *rows = findings.table
     body = "".join(f"<tr>{_tags('th', row[:1])}{_tags('td', row[1:])}</tr>" for row in rows)
     page += f'<div class="wide"><table class="classes"><tr>{_tags("th", headings)}</tr>{body}'
-    page += "</table></div>"
+    page += f"</table></div>{section(findings.trade_off)}"
     for title, note, figures in findings.galleries:
         count = f"{len(figures):,} in all, the worst first. {note}" if figures else "None."
         shown = "".join(_figure(figure, model) for figure in figures[:_PICTURED])

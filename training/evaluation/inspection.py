@@ -2,8 +2,9 @@
 
 import math
 import threading
+from collections import Counter
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
 import cv2
 import numpy as np
@@ -11,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.models.heads import GOOD, Inspector
+from edge_nsvm.inference.result import Result
+from edge_nsvm.models.heads import ANOMALOUS, GOOD, Inspector
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.pictures.heatmap import overlay
@@ -20,6 +22,7 @@ from edge_nsvm.training.annotations.masks import mask_values
 from edge_nsvm.training.anomaly.photos import read_parts
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.evaluation.findings import Figure, Findings, on_duplicates
+from edge_nsvm.training.evaluation.trade_off import trade_offs
 from edge_nsvm.training.network import reference
 from edge_nsvm.training.network.model import CellReader
 from edge_nsvm.training.photos import Photos
@@ -43,9 +46,11 @@ def evaluate_inspection(
     assert isinstance(head, Inspector)
     photos = Photos([*parts.good, *parts.bad], View(levels=view.levels), progress)
     pixel_counts, turn = np.zeros((2, _BINS)), threading.Lock()
+    results: dict[Path, Result] = {}
 
     def look(reader: CellReader, index: int, pixels: Pixels) -> tuple[float, float, Pixels]:
         result, shown = classifier.classify(pixels), view.apply(pixels)
+        results[photos.paths[index]] = result
         mask = parts.masks.get(photos.paths[index])
         if mask or (parts.masks and index < len(parts.good)):
             defect = np.zeros(pixels.shape[:2], np.uint8)
@@ -62,18 +67,19 @@ def evaluate_inspection(
     seen = photos.map("Evaluating", lambda: CellReader(side, head.brightness), look)
     good = {photos.paths[i]: each[0] for i, each in seen.items() if i < len(parts.good)}
     bad = {photos.paths[i]: each[0] for i, each in seen.items() if i >= len(parts.good)}
-    alarms = sorted((path for path in good if good[path] > 1), key=lambda path: -good[path])
-    missed = sorted((path for path in bad if bad[path] <= 1), key=lambda path: bad[path])
-    caught = sorted((path for path in bad if bad[path] > 1), key=lambda path: bad[path])
+    raised = {path for path, result in results.items() if result.label == ANOMALOUS}
+    alarms = sorted((path for path in good if path in raised), key=lambda path: -good[path])
+    missed = sorted((path for path in bad if path not in raised), key=lambda path: bad[path])
+    caught = sorted((path for path in bad if path in raised), key=lambda path: bad[path])
     kinds: dict[str, list[float]] = {GOOD: list(good.values())} if good else {}
     for path, score in bad.items():
         kinds.setdefault(as_text(path.parent.name), []).append(score)
-    flagged = {name: sum(score > 1 for score in scores) for name, scores in kinds.items()}
+    flagged = Counter([GOOD] * len(alarms) + [as_text(path.parent.name) for path in caught])
 
     image_auroc = auroc(list(good.values()), list(bad.values()))
     pixel_auroc = _auroc_of_counts(*pixel_counts)
-    alarm_rate = fmean(score > 1 for score in good.values()) if good else None
-    detection_rate = fmean(score > 1 for score in bad.values()) if bad else None
+    alarm_rate = len(alarms) / len(good) if good else None
+    detection_rate = len(caught) / len(bad) if bad else None
     time_ms = median(each[1] for each in seen.values())
     fields = {
         "task": model.task,
@@ -122,11 +128,16 @@ def evaluate_inspection(
         (title, note, [Figure(path, f"Score {score[path]:.2f}", draw) for path in paths])
         for title, note, paths, score in (
             ("False alarms", "Orange shows where the score is high.", alarms, good),
-            ("Missed defects", "These scored under the limit of 1.", missed, bad),
+            ("Missed defects", "These are under the limit of 1 or a threshold.", missed, bad),
             ("Defects caught", "Check that the orange lies on the defect.", caught, bad),
         )
     ]
-    return Findings(fields, headlines, table, advice, galleries)
+    answers = [
+        (result.nearest, result.confidence, (result.nearest == GOOD) == (path in good))
+        for path, result in results.items()
+    ]
+    trade_off = trade_offs(answers, {GOOD: len(good), ANOMALOUS: len(bad)}, classifier.thresholds)
+    return Findings(fields, headlines, table, advice, galleries, trade_off)
 
 
 def _pixel_bins(head: Inspector, cells: Pixels, picture: Pixels) -> NDArray[np.intp]:

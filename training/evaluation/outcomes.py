@@ -1,7 +1,8 @@
 """Classifying a labelled folder, photo by photo, exactly as `run` would."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,8 @@ class Outcome:
     result: Result
     spent: Spent
     fingerprint: NDArray[np.uint8]
+    withheld: bool = False
+    """It is unknown only because its confidence is under its class's threshold."""
 
     @property
     def correct(self) -> bool:
@@ -42,6 +45,7 @@ class Outcomes:
     untaught: tuple[Outcome, ...]
     """Photos of classes that the model lacks, for which the right answer is unknown."""
     skipped: tuple[Path, ...]
+    thresholds: Mapping[str, float] = field(default_factory=dict)
 
 
 def classify_folder(data: Path, classifier: Classifier, progress: Progress = silent) -> Outcomes:
@@ -53,7 +57,7 @@ def classify_folder(data: Path, classifier: Classifier, progress: Progress = sil
             f"{data}: none of its classes ({', '.join(names)}) is one of the model's "
             f"({', '.join(classes)}). Name the folders as they were named in training."
         )
-    outcomes, skipped = [], []
+    outcomes, skipped, lenient = [], [], classifier.without_thresholds()
     with open_energy() as energy:
         for done, (path, label) in enumerate(zip(dataset.paths, dataset.labels, strict=True), 1):
             try:
@@ -66,10 +70,12 @@ def classify_folder(data: Path, classifier: Classifier, progress: Progress = sil
                 result = classifier.classify(pixels)
                 spent = energy.take()
                 seen = fingerprint(classifier.model.view.apply(pixels))
-                outcomes.append(Outcome(path, names[label], result, spent, seen))
+                unsure = result.confidence < classifier.thresholds.get(result.nearest, 0)
+                withheld = unsure and not lenient.classify(pixels).unknown
+                outcomes.append(Outcome(path, names[label], result, spent, seen, withheld))
             progress("Evaluating", done, len(dataset.paths))
     taught = tuple(outcome for outcome in outcomes if outcome.truth in classes)
     if not taught:
         raise EdgeNsvmError(f"{data}: no photo of the model's classes could be read")
     untaught = tuple(outcome for outcome in outcomes if outcome.truth not in classes)
-    return Outcomes(classes, taught, untaught, tuple(skipped))
+    return Outcomes(classes, taught, untaught, tuple(skipped), classifier.thresholds)

@@ -20,7 +20,7 @@ from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.heatmap import overlay
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training.evaluation import charts
+from edge_nsvm.training.evaluation import charts, trade_off
 from edge_nsvm.training.evaluation.evaluation import Evaluation
 from edge_nsvm.training.evaluation.outcomes import Outcome
 from edge_nsvm.training.evaluation.text import headlines
@@ -52,6 +52,7 @@ def write_report(
         confusion=charts.confusion_table(summary),
         classes=charts.class_table(summary),
         calibration=charts.calibration_plot(summary.calibration),
+        trade_off=trade_off.section(summary.trade_off),
         mistakes=gallery(o for o in outcomes.taught if not o.correct),
         rejected=gallery(o for o in outcomes.taught if o.correct and o.result.unknown),
         accepted=gallery(o for o in outcomes.untaught if not o.result.unknown)

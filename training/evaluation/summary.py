@@ -1,7 +1,7 @@
 """The figures of an evaluation. Their names are the keys of `evaluate --json`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.evaluation import metrics
 from edge_nsvm.training.evaluation.outcomes import Outcomes
+from edge_nsvm.training.evaluation.trade_off import TradeOffs, trade_offs
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Summary:
     untaught_photos: int
     untaught_unknown_share: float | None
     skipped: tuple[str, ...]
+    withheld_share: float = 0.0
+    """The part of `unknown_share` that is due to thresholds alone."""
+    trade_off: TradeOffs = field(default_factory=dict)
+    """Of the labels as `run` gives them, and over the photos of untaught classes too."""
 
 
 def summarise(outcomes: Outcomes) -> Summary:
@@ -64,6 +69,12 @@ def summarise(outcomes: Outcomes) -> Summary:
             float(correct[relevant].mean()) if relevant.any() else None,
         )
     precisions = [each.average_precision for each in per_class.values()]
+    answers = [
+        (each.result.nearest, each.result.confidence, each.correct)
+        for each in (*taught, *untaught)
+        if each.withheld or not each.result.unknown
+    ]
+    truths = {name: each.photos for name, each in per_class.items()}
     return Summary(
         photos=len(taught),
         mean_class_accuracy=metrics.mean_class_accuracy(labels, predicted),
@@ -84,4 +95,6 @@ def summarise(outcomes: Outcomes) -> Summary:
         untaught_photos=len(untaught),
         untaught_unknown_share=fmean(o.result.unknown for o in untaught) if untaught else None,
         skipped=tuple(as_text(str(path)) for path in outcomes.skipped),
+        withheld_share=fmean(outcome.withheld for outcome in taught),
+        trade_off=trade_offs(answers, truths, outcomes.thresholds),
     )

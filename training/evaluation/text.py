@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from edge_nsvm.power import Spent
+from edge_nsvm.training.evaluation import trade_off
 from edge_nsvm.training.evaluation.evaluation import Evaluation
 from edge_nsvm.training.evaluation.summary import Summary
 
@@ -23,6 +24,9 @@ def headlines(summary: Summary, has_backbone: bool = False) -> list[tuple[str, s
         ("Calibration error", f"{summary.expected_calibration_error:.3f}", "0 is best"),
         ("Reported unknown", percent(summary.unknown_share), "of photos of taught classes"),
     ]
+    if summary.withheld_share:
+        remark = "of the photos, counted as unknown"
+        lines.append(("Under a threshold", percent(summary.withheld_share), remark))
     if summary.untaught_photos:
         remark = f"of {summary.untaught_photos} photos of other classes"
         lines.append(("Rightly unknown", percent(summary.untaught_unknown_share), remark))
@@ -55,6 +59,7 @@ def describe(evaluation: Evaluation) -> str:
     blocks = [
         [f"{line}  {remark}" for line, (_, _, remark) in zip(aligned, figures, strict=True)],
         _table([("Class", "Photos", "AP", "Precision", "Recall"), *classes]),
+        trade_off_lines(summary.trade_off),
         [
             "Confusion: a row per true class, a column per answer",
             *_table([("", *numbers), *confusion]),
@@ -62,6 +67,10 @@ def describe(evaluation: Evaluation) -> str:
         [textwrap.fill(f"- {tip}", 100, subsequent_indent="  ") for tip in evaluation.advice],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def trade_off_lines(by_class: trade_off.TradeOffs) -> list[str]:
+    return [trade_off.TITLE, *_table(trade_off.rows(by_class))]
 
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:
