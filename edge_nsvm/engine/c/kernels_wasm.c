@@ -164,6 +164,13 @@ typedef enum {
     QUADS    /* one sum of 32 bits: one instruction on ARM */
 } Dot;
 
+/* The one for sums that must not wrap. */
+#if defined(__wasm_relaxed_simd__)
+#define WHOLE QUADS
+#else
+#define WHOLE WIDENED
+#endif
+
 /* Gives `weights` as `dot` reads them: WIDENED takes two vectors of `room` for each. */
 INLINE const int8_t *prepared(Dot dot, const int8_t *weights, int bytes, v128_t *room) {
     if (dot != WIDENED)
@@ -247,15 +254,15 @@ INLINE void descend(Dot dot, const uint8_t *blocks, ptrdiff_t stride, const int3
     }
 }
 
-INLINE void descend_wide(Dot dot, const uint8_t *cells, ptrdiff_t stride, const int32_t *offsets,
-                         int count, const int8_t *node, uint8_t *children) {
+static void descend_wide_wasm(const uint8_t *cells, ptrdiff_t stride, const int32_t *offsets,
+                              int count, const int8_t *node, uint8_t *children) {
     v128_t room[WIDE_NODE_BYTES / 8];
-    const int8_t *weights = prepared(dot, node, WIDE_NODE_BYTES, room);
+    const int8_t *weights = prepared(WHOLE, node, WIDE_NODE_BYTES, room);
     for (int i = 0; i < count; i += 2) {
         v128_t sums[2][4] = {0};
         LOOP for (int g = 0; g < 32; g++) UNROLL for (int k = 0; k < 8; k++) sums[k % 2][k / 2] =
             add_products(
-                dot, sums[k % 2][k / 2], weights, 4 * g + k / 2,
+                WHOLE, sums[k % 2][k / 2], weights, 4 * g + k / 2,
                 wasm_v128_load32_splat(cells + offsets[i + k % 2] + g / 8 * stride + g % 8 * 4));
         UNROLL for (int k = 0; k < 2; k++) {
             /* With 15 - child in the low bits, the maximum names the first best child. */
@@ -267,6 +274,31 @@ INLINE void descend_wide(Dot dot, const uint8_t *cells, ptrdiff_t stride, const 
             best = wasm_i32x4_max(best, zip64(best, best, 1));
             best = wasm_i32x4_max(best, wasm_u64x2_shr(best, 32));
             children[i + k] = ~wasm_i32x4_extract_lane(best, 0) & 15;
+        }
+    }
+}
+
+/* Two windows share each load of the weights. A last odd one is done twice. */
+static void convolve_wasm(const uint8_t *source, int step, int count, const Filters *given,
+                          uint8_t *target) {
+    const Filters filters = *given;
+    for (int i = 0; i < count; i += 2) {
+        int windows[2] = {i, min_int(i + 1, count - 1)};
+        v128_t sums[2][4], room[8];
+        UNROLL for (int q = 0; q < 4; q++) sums[0][q] = sums[1][q] = load(filters.biases + 4 * q);
+        LOOP for (int g = 0; g < filters.groups; g++) {
+            const int8_t *weights =
+                prepared(WHOLE, filters.weights + g * 4 * FILTERS, 4 * FILTERS, room);
+            UNROLL for (int k = 0; k < 8; k++) sums[k % 2][k / 2] = add_products(
+                WHOLE, sums[k % 2][k / 2], weights, k / 2,
+                wasm_v128_load32_splat(source + windows[k % 2] * step + filters.offsets[g]));
+        }
+        UNROLL for (int k = 0; k < 2; k++) {
+            UNROLL for (int q = 0; q < 4; q++) sums[k][q] =
+                wasm_i32x4_shr(sums[k][q], filters.shift);
+            v128_t bytes = wasm_i8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(sums[k][0], sums[k][1]),
+                                                   wasm_i16x8_narrow_i32x4(sums[k][2], sums[k][3]));
+            store(target + windows[k] * FILTERS, wasm_i8x16_max(bytes, wasm_i8x16_splat(0)));
         }
     }
 }
@@ -357,8 +389,7 @@ static void score_wasm(Term term, const uint32_t *bins, const float *values, int
             score_lanes(term, bins, values, count, weights + c, classes, scales + c, sums + c);
 }
 
-/* `whole` is for sums that must not wrap. */
-#define DEFINE_SET(set, dot, whole)                                                                \
+#define DEFINE_SET(set, dot)                                                                       \
     static void project_##set(const uint8_t *cells, ptrdiff_t stride, int count,                   \
                               const int8_t *projection, const int16_t *biases, uint8_t *blocks) {  \
         project(dot, cells, stride, count, projection, biases, blocks);                            \
@@ -368,10 +399,6 @@ static void score_wasm(Term term, const uint32_t *bins, const float *values, int
                               uint8_t *children) {                                                 \
         descend(dot, blocks, stride, offsets, count, node, biases, children);                      \
     }                                                                                              \
-    static void descend_wide_##set(const uint8_t *cells, ptrdiff_t stride, const int32_t *offsets, \
-                                   int count, const int8_t *node, uint8_t *children) {             \
-        descend_wide(whole, cells, stride, offsets, count, node, children);                        \
-    }                                                                                              \
     static const Kernels set = {                                                                   \
         .name = #set,                                                                              \
         .blend = blend_wasm,                                                                       \
@@ -380,16 +407,17 @@ static void score_wasm(Term term, const uint32_t *bins, const float *values, int
         .finish_cells = finish_cells_wasm,                                                         \
         .project = project_##set,                                                                  \
         .descend = descend_##set,                                                                  \
-        .descend_wide = descend_wide_##set,                                                        \
+        .descend_wide = descend_wide_wasm,                                                         \
         .sum_cells = sum_cells_wasm,                                                               \
         .lbp = lbp_wasm,                                                                           \
         .collect = collect_wasm,                                                                   \
         .score = score_wasm,                                                                       \
+        .convolve = convolve_wasm,                                                                 \
     }
 
 #if defined(__wasm_relaxed_simd__)
-DEFINE_SET(relaxed16, PAIRS, QUADS);
-DEFINE_SET(relaxed32, QUADS, QUADS);
+DEFINE_SET(relaxed16, PAIRS);
+DEFINE_SET(relaxed32, QUADS);
 
 /* The CPU shows in the case that the standard leaves open: x86 takes a byte above 127 as unsigned,
  * and ARM as signed. */
@@ -402,7 +430,7 @@ int nsvm_kernels_wasm(const Kernels **sets) {
     return 2;
 }
 #else
-DEFINE_SET(simd128, WIDENED, WIDENED);
+DEFINE_SET(simd128, WIDENED);
 
 int nsvm_kernels_wasm(const Kernels **sets) {
     sets[0] = &simd128;

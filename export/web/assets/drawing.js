@@ -1,0 +1,80 @@
+// What is drawn over the picture. Each of `found` is {zone, result}, and a zone may lack corners.
+
+// Orange and blue: a pair that most colour-blind people can tell apart.
+const FOR = [255, 110, 0], AGAINST = [20, 130, 255], OPACITY = 0.55;
+const HEAT_PIXELS = 320 * 240;
+const PALETTE = ["#2b86e8", "#e8890c", "#12a574", "#d65db1", "#c9b100", "#8b6cf0", "#e5484d", "#00a8c2"];
+
+const labelsSeen = [];
+function colourOf(label) {
+  if (label === null) return "#98a2b3";
+  if (!labelsSeen.includes(label)) labelsSeen.push(label);
+  return PALETTE[labelsSeen.indexOf(label) % PALETTE.length];
+}
+
+function resize(canvas, width, height) {
+  [width, height] = [width, height].map((side) => Math.max(1, Math.round(side)));
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+}
+
+/** The inverse of a 3 × 3 matrix, up to a factor. */
+function adjugate(m) {
+  const at = (row, column) => m[row % 3][column % 3];
+  return m.map((_, r) => m.map((_, c) => at(c + 1, r + 1) * at(c + 2, r + 2) - at(c + 1, r + 2) * at(c + 2, r + 1)));
+}
+
+/** A high quantile, so that one outlying square does not wash out the rest. */
+function scaleOf(values) {
+  const sizes = values.map(Math.abs).sort();
+  return sizes[Math.floor(0.98 * sizes.length)] || sizes.at(-1) || 1;
+}
+
+function paintEvidence({ data, width, height }, { values, rows, columns, corners }) {
+  const [[a, b, c], [d, e, f], [g, h, i]] = adjugate(perspective(corners)), scale = scaleOf(values);
+  const [[left, right], [top, bottom]] = [width, height].map((side, axis) => {
+    const places = corners.map((corner) => corner[axis] * side);
+    return [Math.max(0, Math.floor(Math.min(...places))), Math.min(side, Math.max(...places))];
+  });
+  for (let y = top; y < bottom; y++) {
+    for (let x = left; x < right; x++) {
+      const s = (x + 0.5) / width, t = (y + 0.5) / height, w = g * s + h * t + i;
+      const u = (a * s + b * t + c) / w, v = (d * s + e * t + f) / w;
+      if (!(u >= 0 && u < 1 && v >= 0 && v < 1)) continue;
+      const heat = values[Math.floor(v * rows) * columns + Math.floor(u * columns)] / scale;
+      const colour = heat > 0 ? FOR : AGAINST, at = 4 * (y * width + x);
+      for (let channel = 0; channel < 3; channel++) data[at + channel] = colour[channel];
+      data[at + 3] = 255 * OPACITY * Math.min(1, Math.abs(heat));
+    }
+  }
+}
+
+function drawHeat(canvas, aspect, found) {
+  resize(canvas, Math.sqrt(HEAT_PIXELS * aspect), Math.sqrt(HEAT_PIXELS / aspect));
+  const pixels = new ImageData(canvas.width, canvas.height);
+  for (const { result } of found) if (result.evidence) paintEvidence(pixels, result.evidence);
+  canvas.getContext("2d").putImageData(pixels, 0, 0);
+}
+
+function drawMarks(canvas, found) {
+  resize(canvas, canvas.clientWidth * devicePixelRatio, canvas.clientHeight * devicePixelRatio);
+  const { width, height } = canvas, pen = canvas.getContext("2d");
+  const stroke = (label) => {
+    for (const [colour, thickness] of [["#000a", 3.5], [colourOf(label), 2]]) {
+      Object.assign(pen, { strokeStyle: colour, lineWidth: thickness * devicePixelRatio });
+      pen.stroke();
+    }
+  };
+  pen.clearRect(0, 0, width, height);
+  pen.lineJoin = "round";
+  for (const { zone, result } of found) {
+    pen.beginPath();
+    for (const [x, y] of zone.corners ?? []) pen.lineTo(x * width, y * height);
+    pen.closePath();
+    stroke(result.label);
+    for (const { label, x, y } of result.objects ?? []) {
+      pen.beginPath();
+      pen.arc(x * width, y * height, 7 * devicePixelRatio, 0, 2 * Math.PI);
+      stroke(label);
+    }
+  }
+}

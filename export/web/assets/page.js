@@ -1,0 +1,229 @@
+// The page. It follows edge-nsvm.mjs and drawing.js in one inline script, and uses their names.
+
+const MAX_PHOTO_PIXELS = 4096 * 4096; // Safari on a phone makes no larger canvas.
+const MAX_CLASS_ROWS = 8;
+const TIMED_FRAMES = 30; // A browser's clock is too coarse for one frame.
+const OR_PHOTO = "You can still choose a photo.";
+const CAMERA_FAULTS = {
+  NotAllowedError: "The camera was refused. Allow it for this site in the browser's settings, then tap Camera.",
+  NotFoundError: "No camera was found. Connect one, then tap Camera.",
+  NotReadableError: "The camera is in use. Close the other app that has it, then tap Camera.",
+};
+const LEGENDS = {
+  classify: "Orange marks the evidence for the nearest class, and blue that against it.",
+  locate: "Rings mark the objects found, and orange the evidence for them.",
+  anomaly: "Orange marks what is unlike the good parts.",
+};
+
+const byId = (id) => document.getElementById(id);
+const video = document.querySelector("video"), picture = byId("picture");
+const pen = picture.getContext("2d", { willReadFrequently: true });
+const isOn = (id) => byId(id).getAttribute("aria-pressed") === "true";
+const setOn = (id, on) => byId(id).setAttribute("aria-pressed", on);
+const percent = (share) => `${Math.round(100 * share)}%`;
+
+let groups; // For each model: {classifier, zones}.
+let zones, timesMs = [];
+let turn = 0; // Rises with each change of source, so that a late frame or photo is dropped.
+
+function say(sentence) {
+  byId("notice").textContent = sentence;
+  byId("notice").hidden = !sentence;
+}
+
+async function loadModels() {
+  const fetched = (name) => read(new URL(name, location.href));
+  zones = JSON.parse(new TextDecoder().decode(await fetched("zones.json")));
+  const all = zones.length ? zones : [{ model: "model.nsvm" }];
+  groups = await Promise.all([...new Set(all.map((zone) => zone.model))].map(async (name) => ({
+    classifier: await Classifier.load(await fetched(name)),
+    zones: all.filter((zone) => zone.model === name),
+  })));
+  for (const { classifier } of groups) classifier.classes.forEach(colourOf);
+  const tasks = new Set(groups.map(({ classifier }) => classifier.task));
+  byId("legend").textContent = [...tasks].map((task) => LEGENDS[task]).join(" ");
+  setOn("evidence", zones.length < 2);
+}
+
+/** A result in a few words, and a few more. */
+function describe({ label, nearest, confidence, counts, anomaly }) {
+  if (label === null) return ["Unknown", `nearest is ${nearest}`];
+  if (anomaly !== undefined) return [label, `score ${anomaly.toFixed(2)}, limit 1`];
+  if (counts) return [tally(Object.entries(counts)) || label, ""];
+  return [label, percent(confidence)];
+}
+
+const tally = (counts) => counts.filter(([, count]) => count).map(([name, count]) => `${count} ${name}`).join(", ");
+
+function describeZones(found) {
+  const counts = new Map();
+  for (const { result } of found) {
+    for (const [name, count] of result.counts ? Object.entries(result.counts) : [[result.label ?? "unknown", 1]]) {
+      counts.set(name, (counts.get(name) ?? 0) + count);
+    }
+  }
+  return [tally([...counts].sort()) || "nothing", `in ${found.length} zone${found.length > 1 ? "s" : ""}`];
+}
+
+/** Rows are [name, value, share of the bar, label for its colour]. */
+function rowsOf(found) {
+  if (zones.length) {
+    return found.map(({ zone, result }) => [zone.name, describe(result)[0], result.confidence, result.label]);
+  }
+  const { counts, probabilities, label } = found[0].result;
+  if (counts) {
+    const most = Math.max(1, ...Object.values(counts));
+    return Object.entries(counts).map(([name, count]) => [name, count, count / most, name]);
+  }
+  const shares = Object.entries(probabilities);
+  if (shares.length > MAX_CLASS_ROWS) shares.sort((a, b) => b[1] - a[1]).length = MAX_CLASS_ROWS;
+  return shares.map(([name, share]) => [name, percent(share), share, label === null ? null : name]);
+}
+
+function showRows(rows) {
+  const list = byId("rows");
+  while (list.children.length < rows.length) {
+    list.appendChild(document.createElement("li")).append(document.createElement("bdi"), document.createElement("bdi"));
+  }
+  rows.forEach(([name, value, share, label], index) => {
+    const row = list.children[index];
+    [row.firstChild.textContent, row.lastChild.textContent] = [name, value];
+    row.style.setProperty("--share", percent(share));
+    row.style.setProperty("--class", colourOf(label));
+  });
+}
+
+function classifyPicture() {
+  const { width, height } = picture, image = pen.getImageData(0, 0, width, height), explain = isOn("evidence");
+  const found = groups
+    .flatMap((group) => group.classifier.classifyZones(image, group.zones, { explain })
+      .map((result, index) => ({ zone: group.zones[index], result })))
+    .sort((a, b) => zones.indexOf(a.zone) - zones.indexOf(b.zone));
+  timesMs = [...timesMs.slice(1 - TIMED_FRAMES), found.reduce((sum, { result }) => sum + result.time_ms.total, 0)];
+  const meanMs = timesMs.reduce((sum, ms) => sum + ms) / timesMs.length;
+
+  byId("stage").style.setProperty("--aspect", width / height);
+  for (const id of ["picture", "marks", "verdict", "rows"]) byId(id).hidden = false;
+  byId("heat").hidden = byId("legend").hidden = !explain;
+  if (explain) drawHeat(byId("heat"), width / height, found);
+  drawMarks(byId("marks"), found);
+  [byId("label").textContent, byId("detail").textContent] = zones.length ? describeZones(found) : describe(found[0].result);
+  byId("time").textContent = `${meanMs.toFixed(1)} ms per frame of ${width}×${height}`;
+  showRows(rowsOf(found));
+}
+
+function show(source, width, height) {
+  const scale = Math.min(1, Math.sqrt(MAX_PHOTO_PIXELS / (width * height)));
+  resize(picture, Math.floor(width * scale), Math.floor(height * scale));
+  Object.assign(pen, { fillStyle: "#fff", imageSmoothingQuality: "high" });
+  if (source !== video) pen.fillRect(0, 0, picture.width, picture.height);
+  pen.drawImage(source, 0, 0, picture.width, picture.height);
+  classifyPicture();
+}
+
+function stopCamera(sentence = "") {
+  for (const track of video.srcObject?.getTracks() ?? []) track.stop();
+  video.srcObject = null;
+  timesMs = [];
+  setOn("camera", false);
+  say(sentence);
+  return ++turn;
+}
+
+async function startCamera() {
+  if (!isSecureContext) {
+    say(`The camera works only on a page served over HTTPS. Open this one at an https:// address. ${OR_PHOTO}`);
+    return;
+  }
+  const own = stopCamera("Waiting for the camera. Allow it when the browser asks.");
+  const width = Math.max(640, Math.round(Math.sqrt(document.body.dataset.cameraArea * 4 / 3)));
+  const nextFrame = video.requestVideoFrameCallback?.bind(video) ?? requestAnimationFrame;
+  const fail = (error) => own === turn && stopCamera(
+    `${CAMERA_FAULTS[error.name] ?? `The camera failed (${error.message}). Tap Camera to try again.`} ${OR_PHOTO}`,
+  );
+  const frame = () => {
+    if (own !== turn) return;
+    try {
+      if (video.videoWidth) show(video, video.videoWidth, video.videoHeight);
+      nextFrame(frame);
+    } catch (error) {
+      fail(error);
+    }
+  };
+  setOn("camera", true);
+  try {
+    const stream = await navigator.mediaDevices.getUserMedia({
+      video: { facingMode: { ideal: "environment" }, width: { ideal: width }, height: { ideal: Math.round(width * 3 / 4) } },
+    });
+    const [track] = stream.getTracks();
+    if (own !== turn) return track.stop();
+    track.onended = () => fail(new Error("it was disconnected"));
+    video.srcObject = stream;
+    await video.play();
+    say("");
+    nextFrame(frame);
+  } catch (error) {
+    fail(error);
+  }
+}
+
+async function showPhoto(file) {
+  const own = stopCamera();
+  let bitmap;
+  try {
+    // Training applies no colour profile either.
+    bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" });
+    if (own === turn) show(bitmap, bitmap.width, bitmap.height);
+  } catch {
+    if (own !== turn) return;
+    for (const id of ["picture", "heat", "marks", "verdict", "rows", "legend"]) byId(id).hidden = true;
+    byId("time").textContent = "";
+    say(`This browser cannot read ${file.name} as a photo. Choose a JPEG or a PNG.`);
+  } finally {
+    bitmap?.close();
+  }
+}
+
+async function keepOffline() {
+  const tell = (sentence) => { byId("offline").textContent = sentence; };
+  if (!navigator.serviceWorker) return tell("To work offline, the page needs HTTPS and a window that is not private.");
+  const failed = () => tell("It could not be stored for use offline. The host must serve offline.js as JavaScript.");
+  navigator.serviceWorker.ready.then(() => tell("The page works offline now, and can be added to the home screen."));
+  navigator.serviceWorker.register("offline.js").catch(() => navigator.serviceWorker.controller || failed());
+}
+
+async function main() {
+  if (location.protocol === "file:") {
+    return say("A browser cannot run this page from a file. Put the folder on a web host with HTTPS, "
+      + "or run “python -m http.server -b 127.0.0.1” in it and open http://127.0.0.1:8000.");
+  }
+  try {
+    await loadModels();
+  } catch (error) {
+    return say(`The model could not be loaded: ${error.message}. Check that the whole folder is on the host, then reload.`);
+  }
+  for (const button of byId("buttons").children) button.disabled = false;
+  keepOffline();
+  startCamera();
+}
+
+byId("camera").onclick = () => (isOn("camera") ? stopCamera() : startCamera());
+byId("choose").onclick = () => byId("photo").click();
+byId("photo").onchange = ({ target }) => {
+  if (target.files.length) showPhoto(target.files[0]);
+  target.value = ""; // So that the same file can be chosen again.
+};
+byId("evidence").onclick = () => {
+  setOn("evidence", !isOn("evidence"));
+  if (!picture.hidden) classifyPicture();
+};
+// A phone pauses the video while the page is out of sight.
+document.onvisibilitychange = () => !document.hidden && video.srcObject && video.play().catch(startCamera);
+addEventListener("beforeinstallprompt", (offer) => {
+  byId("install").hidden = false;
+  byId("install").onclick = () => {
+    byId("install").hidden = true;
+    offer.prompt();
+  };
+});
+main();
