@@ -1,0 +1,143 @@
+"""The exported page in Chromium, at a phone's size, with a video as its camera."""
+
+import re
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import pytest
+from playwright.sync_api import expect
+
+from edge_nsvm import Classifier, load_model, save_model
+from edge_nsvm.benchmarks.static_host import StaticHost
+from edge_nsvm.export.web import export_web
+from edge_nsvm.zones import Zone
+from tests.engine.random_heads import random_head_model
+from tests.support import photo
+from tests.web.pages import PHONE, chromium, open_tab, wait_for
+
+INSECURE_NAME = "phone.test"
+SUFFIXES = (".js", ".mjs", ".wasm", ".nsvm", ".json", ".webmanifest", ".png")
+PAINTED = """(canvas) => canvas.getContext("2d")
+    .getImageData(0, 0, canvas.width, canvas.height).data.some((byte) => byte)"""
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """Its camera shows stripes, on a page that has the permission."""
+    video = tmp_path_factory.mktemp("camera") / "stripes.y4m"
+    frames = [cv2.cvtColor(photo("stripes", seed), cv2.COLOR_BGR2YUV_I420) for seed in range(3)]
+    header = b"YUV4MPEG2 W160 H120 F5:1 Ip A1:1 C420jpeg\n"
+    video.write_bytes(header + b"".join(b"FRAME\n" + frame.tobytes() for frame in frames))
+    with chromium(
+        "--use-fake-device-for-media-stream",
+        f"--use-file-for-fake-video-capture={video}",
+        "--deny-permission-prompts",
+        "--no-proxy-server",
+        f"--host-resolver-rules=MAP {INSECURE_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ) as launched:
+        yield launched
+
+
+def choose(tab, image):
+    content = image if isinstance(image, bytes) else cv2.imencode(".png", image)[1].tobytes()
+    with tab.expect_file_chooser() as chooser:
+        tab.get_by_role("button", name="Choose photo").tap()
+    chooser.value.set_files({"name": "shot.png", "mimeType": "image/png", "buffer": content})
+
+
+def fits_the_screen(tab):
+    return tab.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
+
+
+def test_it_follows_the_back_camera_then_works_offline_and_takes_a_new_export(
+    browser, model_path, tmp_path
+):
+    folder, renamed = tmp_path / "my apps/door", tmp_path / "renamed.nsvm"
+    files = export_web(model_path, folder)
+    save_model(replace(load_model(model_path), classes=("a", "b", "c")), renamed)
+    with closing(browser.new_context(permissions=["camera"], **PHONE)) as context:
+        tab, asked = context.new_page(), []
+        context.on("request", lambda request: asked.append((request.method, request.url)))
+
+        def shows(label):
+            tab.goto(link)
+            expect(tab.locator("#label")).to_have_text(label)
+
+        with StaticHost(tmp_path) as host:
+            link = f"{host.url}/my%20apps/door/"
+            shows("stripes")
+            expect(tab.locator("#time")).to_have_text(re.compile(r"\d\.\d ms per frame of 160×120"))
+            expect(tab.locator("#offline")).to_contain_text("works offline")
+            track = "document.querySelector('video').srcObject.getTracks()[0]"
+            assert "environment" in str(tab.evaluate(f"{track}.getConstraints().facingMode"))
+            assert tab.locator("#heat").evaluate(PAINTED) and fits_the_screen(tab)
+            faults = context.new_cdp_session(tab).send("Page.getInstallabilityErrors")
+            assert {each["errorId"] for each in faults["installabilityErrors"]} <= {"in-incognito"}
+        shows("stripes")
+        choose(tab, photo("dots", 3))
+        expect(tab.locator("#label")).to_have_text("dots")
+        assert tab.evaluate("document.querySelector('video').srcObject") is None
+
+        export_web(renamed, folder)
+        with StaticHost(tmp_path, port=host.server_port):
+            wait_for(lambda: tab.goto(link) and tab.inner_text("#verdict:visible").startswith("c "))
+        shows("c")
+    assert set(asked) <= {("GET", link + name) for name in ("", *files)}
+
+
+def test_a_refused_camera_is_explained_and_photos_work_whatever_the_mime_types(
+    browser, model_path, tmp_path
+):
+    names = ("<img src=x onerror=alert(1)>", "__proto__" + "w" * 80, "</script>&amp;")
+    save_model(replace(load_model(model_path), classes=names), tmp_path / "names.nsvm")
+    export_web(tmp_path / "names.nsvm", tmp_path / "web", title="<b>$door</b>")
+    types, headers = dict.fromkeys(SUFFIXES, "text/plain"), {"X-Content-Type-Options": "nosniff"}
+    with (
+        StaticHost(tmp_path, types, headers) as host,
+        open_tab(browser, f"{host.url}/web/index.html", **PHONE) as tab,
+    ):
+        expect(tab.locator("#notice")).to_contain_text("refused. Allow it")
+        expect(tab.locator("#offline")).to_contain_text("must serve offline.js as JavaScript")
+        expect(tab.locator("h1")).to_have_text("<b>$door</b>")
+        for pattern, name in zip(("checks", "dots"), names, strict=False):
+            choose(tab, photo(pattern, 3))
+            expect(tab.locator("#label")).to_have_text(name)
+        expect(tab.locator("#rows li :first-child")).to_have_text(list(names))
+        assert fits_the_screen(tab)
+        choose(tab, photo("dots", 3) * 0)
+        expect(tab.locator("#label")).to_have_text("Unknown")
+        choose(tab, b"no picture")
+        expect(tab.locator("#notice")).to_contain_text("cannot read shot.png")
+        expect(tab.locator("#verdict")).to_be_hidden()
+
+
+def test_without_https_it_says_so_and_shows_a_photos_zones_with_all_three_tasks(
+    browser, model_path, tmp_path
+):
+    for name, counted in (("parts", 2), ("defects", 0)):
+        save_model(random_head_model(counted), tmp_path / name)
+    zones = [
+        Zone.from_crop("<i>tray</i>", (0, 0, 0.5, 0.5), tmp_path / "parts"),
+        Zone.from_crop("all", (0, 0, 1, 1)),
+        Zone("part", ((0.5, 0.4), (1, 0.5), (0.9, 1), (0.4, 0.9)), tmp_path / "defects"),
+    ]
+    export_web(model_path, tmp_path / "web", zones=zones)
+    image = photo("dots", 3)
+    tray, whole, part = (
+        Classifier(zone.model or model_path).classify(image, corners=zone.corners) for zone in zones
+    )
+    counts = ", ".join(f"{count} {name}" for name, count in tray.counts.items() if count)
+    with StaticHost(tmp_path / "web") as host:
+        link = f"http://{INSECURE_NAME}:{host.server_port}/"
+        with open_tab(browser, link, **PHONE) as tab:
+            expect(tab.locator("#notice")).to_contain_text("https://")
+            choose(tab, image)
+            expect(tab.locator("#rows bdi")).to_have_text(
+                ["<i>tray</i>", counts, "all", whole.label, "part", part.label]
+            )
+            tab.get_by_role("button", name="Evidence").tap()
+            assert all(tab.locator(canvas).evaluate(PAINTED) for canvas in ("#heat", "#marks"))
+            (tmp_path / "web/model.nsvm").unlink()
+            tab.reload()
+            expect(tab.locator("#notice")).to_contain_text("model.nsvm: cannot read")
