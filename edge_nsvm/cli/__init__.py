@@ -43,6 +43,7 @@ class LazyGroup(click.Group):
 
 _EXPORTS = {
     "tflite": "edge_nsvm.export.tflite.command:tflite",
+    "web": "edge_nsvm.export.web.command:web",
     "c": "edge_nsvm.export.c.command:c",
     "bundle": "edge_nsvm.export.commands:bundle",
     "image": "edge_nsvm.export.commands:image",

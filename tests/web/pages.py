@@ -45,7 +45,7 @@ class Scene(MjpegServer):
 
 
 @contextmanager
-def chromium():
+def chromium(*more_flags):
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=1000 * PATIENCE_S)
@@ -53,6 +53,7 @@ def chromium():
         "--disable-background-networking",
         "--disable-gpu",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        *more_flags,
     ]
     executable = program("chromium")
     with (
