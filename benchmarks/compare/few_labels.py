@@ -79,7 +79,7 @@ class Study:
         scores = np.eye(labels.max() + 1, dtype=np.float32)[labels]
         labeller = Labeller(found[own], found[pool])
         scores[pool] = labeller.scores(np.arange(len(own)), labels[own])[1]
-        return scores
+        return np.asarray(scores)
 
     def ours(self, name: str, case: Case, draw: int) -> Figures:
         dataset, (own, pool) = self.part(name), self.rows(name, case, draw)
@@ -119,7 +119,7 @@ class Study:
         return figures
 
     def parking(self, draw: int) -> Figures:
-        """Every other day is a test day. Of the rest, one gives the labels and the others a pool."""
+        """Every second day is for testing. One of the rest gives labels, and the others a pool."""
         days = _days(self.places.data / "parking" / "pucpr", self.places.cache / "pucpr")
         seen, tests = days[::2], [pklot.draw(day, 100, seed=1) for day in days[1::2]]
         labelled = pklot.draw(seen.pop(draw * len(seen) // sets.DRAWS), 10, draw)

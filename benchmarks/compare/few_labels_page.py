@@ -66,7 +66,7 @@ def page(figures: Figures) -> str:
         "## What the teacher gains",
         "The label that `run` gives by default, so an unknown verdict is a mistake. The last three "
         "rows use DINOv2-small. A foreign pool is up to 500 of the set's photos and as many from "
-        "the other two sets. A lopsided one is all of one class, and a ninth as many of the others.",
+        "the other two sets. A lopsided one is all of one class, and a ninth as many others.",
         overview("plain", "taught"),
         "The same by the nearest class, which is how the other results pages score:",
         overview(*_NEAREST),

@@ -171,6 +171,7 @@ class _Student:
         if not len(sure):
             return 0
         pictures = [self._pool[row] for row in sure]
+        assert self._model.machine
         plain = device_scores(self._model.machine, pictures, self._model.features)
         return int((plain.argmax(1) != scores[sure].argmax(1)).sum())
 
