@@ -11,6 +11,7 @@ from edge_nsvm.common.errors import EdgeNsvmError
 _DEBIAN_PACKAGES = {
     "aarch64-linux-gnu-gcc": "gcc-aarch64-linux-gnu",
     "arm-linux-gnueabihf-gcc": "gcc-arm-linux-gnueabihf",
+    "arm-none-eabi-gcc": "gcc-arm-none-eabi picolibc-arm-none-eabi",
     "cpio": "cpio",
     "debugfs": "e2fsprogs",
     "e2fsck": "e2fsprogs",
@@ -22,6 +23,7 @@ _DEBIAN_PACKAGES = {
     "qemu-aarch64": "qemu-user",
     "qemu-arm": "qemu-user",
     "qemu-system-aarch64": "qemu-system-arm",
+    "qemu-system-arm": "qemu-system-arm",
     "resize2fs": "e2fsprogs",
     "sfdisk": "fdisk",
 }

@@ -15,6 +15,7 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import check_writable, refuse_input
 from edge_nsvm.common.memory import camera_bytes, format_size, parse_size, video_bytes
 from edge_nsvm.common.progress import progress_bar
+from edge_nsvm.devices.microcontrollers.boards import MICROCONTROLLERS
 from edge_nsvm.models.file import save_model
 from edge_nsvm.models.machine import KERNELS
 from edge_nsvm.pictures.frames import View
@@ -26,6 +27,7 @@ from edge_nsvm.training.datasets.folders import read_classes
 from edge_nsvm.training.demo import run_demo
 from edge_nsvm.training.evaluation.metrics import confusion_matrix
 from edge_nsvm.training.evaluation.small_differences import on_small_differences
+from edge_nsvm.training.microcontroller import describe_fit, fit_profile
 from edge_nsvm.training.profiles import PROFILE_NAMES, Profile
 from edge_nsvm.training.solver import Solver, nsvm
 from edge_nsvm.training.tasks import check_task_options, task_options, train_head
@@ -88,8 +90,9 @@ def _crop(text: str) -> tuple[float, float, float, float]:
 )
 @click.option(
     "--device",
-    type=click.Choice(list(BOARDS)),
-    help="Estimate the time for this board, instead of measuring it here.",
+    type=click.Choice([*BOARDS, *MICROCONTROLLERS]),
+    help="A Raspberry Pi, to estimate a budget's time for. Or a microcontroller, to choose the "
+    "most accurate size that fits its flash and RAM.",
 )
 @click.option("--backbone", type=_PATH, help="A .tflite network whose features join the words.")
 @click.option("--cascade", is_flag=True, help="Run the backbone only where the words are unsure.")
@@ -126,7 +129,15 @@ def train(
     start, budgeted = perf_counter(), time_budget is not None or memory_budget is not None
     if cascade and not backbone:
         raise click.UsageError("--cascade needs --backbone")
-    if device and not budgeted:
+    chip = MICROCONTROLLERS.get(device or "")
+    if chip and (budgeted or backbone or profile == "paper"):
+        raise click.UsageError(
+            "a microcontroller's flash and RAM are its budget, and it runs neither a backbone nor "
+            "the paper profile. Leave those out"
+        )
+    if device and not chip and task != "classify":
+        raise click.UsageError(f"--device {device} is for --task classify")
+    if device and not chip and not budgeted:
         raise click.UsageError("--device needs --time-budget or --memory-budget")
     if profile and budgeted:
         raise click.UsageError("a budget chooses the profile, so leave out --profile")
@@ -134,7 +145,7 @@ def train(
     view, solver, fuse = View(crop, int(rotate), flip), _solver(kernel), None
     if task != "classify":
         _warn(dropped_view(output, view))
-        train_head(task, data, output, view, seed, size, false_alarms)
+        train_head(task, data, output, view, seed, size, false_alarms, chip)
         return
     if backbone:
         check_backbone(backbone)
@@ -166,6 +177,8 @@ def train(
         trade_off = train_within(budget, train_words, fuse)
         _print_trade_off(trade_off, budget)
         trained = words = trade_off.trained
+    elif chip:
+        trained = words = fit_profile(chip, train_words, profile)
     else:
         words = train_words(profile)
         trained = fuse(words) if fuse else words
@@ -188,6 +201,8 @@ def train(
         f"{FRAME_SIZE[0]}×{FRAME_SIZE[1]} frame (measured here, one thread"
         f"{', backbone included' if trained.model.backbone else ''})"
     )
+    if chip:
+        click.echo(describe_fit(chip, trained.model))
 
 
 @click.command()

@@ -9,18 +9,20 @@ import click
 from click.core import ParameterSource
 
 from edge_nsvm.common.progress import progress_bar
+from edge_nsvm.devices.microcontrollers.boards import Microcontroller
 from edge_nsvm.models.file import save_model
 from edge_nsvm.models.model import TASKS
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import anomaly, locate
 from edge_nsvm.training.anomaly.trainer import FALSE_ALARMS
-from edge_nsvm.training.network.model import MAX_SIDE, MIN_SIDE
+from edge_nsvm.training.microcontroller import describe_fit, fit_head
+from edge_nsvm.training.network.model import MAX_SIDE, MIN_SIDE, TrainedHead
 from edge_nsvm.training.timing import frame_time_ms
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_OF_EVERY_TASK = ("data", "output", "task", "seed", "rotate", "flip", "crop")
+_OF_EVERY_TASK = ("data", "output", "task", "seed", "rotate", "flip", "crop", "device")
 _OWN_OPTIONS = {"size": ("locate", "anomaly"), "false_alarms": ("anomaly",)}
 
 
@@ -64,14 +66,24 @@ def check_task_options(task: str) -> None:
 
 
 def train_head(
-    task: str, data: Path, output: Path, view: View, seed: int, size: int | None, rate: float
+    task: str,
+    data: Path,
+    output: Path,
+    view: View,
+    seed: int,
+    size: int | None,
+    rate: float,
+    chip: Microcontroller | None,
 ) -> None:
     start = perf_counter()
-    shared: dict[str, Any] = {"seed": seed, "view": view, "size": size, "progress": progress_bar}
-    if task == "locate":
-        trained = locate.train(data, **shared)
-    else:
-        trained = anomaly.train(data, false_alarms=rate, **shared)
+    shared: dict[str, Any] = {"seed": seed, "view": view, "progress": progress_bar}
+
+    def train(side: int | None) -> TrainedHead:
+        if task == "locate":
+            return locate.train(data, size=side, **shared)
+        return anomaly.train(data, size=side, false_alarms=rate, **shared)
+
+    trained = fit_head(chip, train, size) if chip else train(size)
     save_model(trained.model, output)
     click.echo("\n".join(trained.summary))
     seconds, photo = perf_counter() - start, read_image(trained.paths[0])
@@ -80,6 +92,8 @@ def train_head(
         f"{frame_time_ms(trained.model, [photo]):.2f} ms per {photo.shape[1]}×{photo.shape[0]} "
         "photo (measured here, one thread)"
     )
+    if chip:
+        click.echo(describe_fit(chip, trained.model))
 
 
 def _share(text: str) -> float:

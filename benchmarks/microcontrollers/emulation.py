@@ -25,17 +25,22 @@ _COMPILER = "arm-none-eabi-gcc"
 class Core:
     machine: str
     flags: tuple[str, ...]
+    kernels: tuple[str, ...] = ("dsp", "c")
     flash_bytes: int = 4 << 20
     ram_address: int = 0x20000000
 
 
 CORES: Mapping[str, Core] = {
     # QEMU's only M0 has 16 KiB of RAM. The M3 runs the same instructions, and more.
-    "Cortex-M0+": Core("mps2-an385", ("-mcpu=cortex-m0plus",)),
+    "Cortex-M0+": Core("mps2-an385", ("-mcpu=cortex-m0plus",), ("c",)),
     "Cortex-M4": Core("mps2-an386", ("-mcpu=cortex-m4", "-mfloat-abi=hard")),
     "Cortex-M7": Core("mps2-an500", ("-mcpu=cortex-m7", "-mfloat-abi=hard", "-mfpu=fpv5-sp-d16")),
     "Cortex-M55": Core(
-        "mps3-an547", ("-mcpu=cortex-m55", "-mfloat-abi=hard"), 512 << 10, 0x21000000
+        "mps3-an547",
+        ("-mcpu=cortex-m55", "-mfloat-abi=hard"),
+        ("helium", "dsp", "c"),
+        512 << 10,
+        0x21000000,
     ),
 }
 
@@ -64,6 +69,11 @@ class Outcome:
     histogram: SparseHistogram
     objects: NDArray[np.float32]
     """A row of label, x, y and confidence for each."""
+
+    def has(self, histogram: SparseHistogram) -> bool:
+        """Bit for bit."""
+        pairs = ((self.histogram.bins, histogram.bins), (self.histogram.values, histogram.values))
+        return all(ours.tobytes() == theirs.tobytes() for ours, theirs in pairs)
 
 
 @dataclass(frozen=True)

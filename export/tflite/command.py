@@ -1,6 +1,5 @@
 """`edge-nsvm export tflite`."""
 
-import re
 from pathlib import Path
 
 import click
@@ -9,16 +8,9 @@ from edge_nsvm.backbone.schema import IDENTIFIER
 from edge_nsvm.cli.options import model_option
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
+from edge_nsvm.export.options import parse_frame_size
 from edge_nsvm.export.tflite.convert import WRITER, tflite_bytes
 from edge_nsvm.models.file import load_model
-
-
-def _parse_size(_: object, __: object, text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if match := re.fullmatch(r"([0-9]{1,9})[xX×]([0-9]{1,9})", text):
-        return int(match[1]), int(match[2])
-    raise click.BadParameter("write the width and the height, as 640x480")
 
 
 def _is_anothers_graph(path: Path) -> bool:
@@ -35,7 +27,7 @@ def _is_anothers_graph(path: Path) -> bool:
 @click.option(
     "--size",
     metavar="WxH",
-    callback=_parse_size,
+    callback=parse_frame_size,
     help="Fix the input's size, such as your camera's.  [default: any size]",
 )
 def tflite(

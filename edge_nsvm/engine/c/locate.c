@@ -169,7 +169,8 @@ void nsvm_locate(Frame *frame) {
     }
     nsvm_real confidence = frame->probabilities[best];
     for (int c = 0; c <= nothing; c++)
-        frame->probabilities[c] = c == best ? confidence : (1 - confidence) / (nsvm_real)nothing;
+        frame->probabilities[c] = (1 - confidence) / (nsvm_real)nothing;
+    frame->probabilities[best] = confidence;
     frame->result.label = frame->result.nearest = best;
     frame->result.counts = counts, frame->result.objects = frame->head.objects;
 }
