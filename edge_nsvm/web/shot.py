@@ -54,7 +54,7 @@ class Heat:
         straight: Any = np.zeros((side, side), np.float32)
         seen = self.view.apply(straight)
         seen[:] = cv2.resize(self.evidence, seen.shape[::-1])
-        corners = np.array(self.zone.corners, np.float32) * np.float32(picture.shape[1::-1])
+        corners = np.array(self.zone.corners) * picture.shape[1::-1]
         (left, top), (right, bottom) = (
             corners.min(0).astype(int),
             np.ceil(corners.max(0)).astype(int),

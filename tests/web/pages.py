@@ -113,3 +113,11 @@ def place(locator, x=0.5, y=0.5):
     """The point on the screen at those shares of an element."""
     box = locator.bounding_box()
     return box["x"] + x * box["width"], box["y"] + y * box["height"]
+
+
+def painted(tab, point):
+    """The colour of the marks at those shares of the stage, if there are any."""
+    script = """([x, y]) => [...marks.getContext("2d")
+        .getImageData(x * marks.width, y * marks.height, 1, 1).data]"""
+    colour = tab.evaluate(script, point)
+    return colour if colour[3] else None

@@ -13,7 +13,7 @@ from edge_nsvm.web.address import TOKEN_VARIABLE
 from edge_nsvm.zones import Zone, write_zones
 from tests.live.fakes import jpeg_of
 from tests.support import photo, write_photos
-from tests.web.pages import PASSWORD, PHONE, Scene, browser_tab, served, wait_for
+from tests.web.pages import PASSWORD, PHONE, Scene, browser_tab, painted, served, wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -114,11 +114,3 @@ def test_a_thousand_zones_are_coloured_by_state_and_a_changed_file_is_followed(t
         write_zones(halves[:1], file)
         expect(tab.locator("#zone-list li")).to_have_text(["a: dots"])
         expect(tab.locator("#about")).to_contain_text("1 zone.")
-
-
-def painted(tab, point):
-    """The colour of the marks there, once there is one."""
-    script = """([x, y]) => [...marks.getContext("2d")
-        .getImageData(x * marks.width, y * marks.height, 1, 1).data]"""
-    colour = tab.evaluate(script, point)
-    return colour if colour[3] else None

@@ -6,6 +6,7 @@ from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.models.file import load_model
+from edge_nsvm.models.heads import GOOD
 from edge_nsvm.models.model import TASKS
 from edge_nsvm.training.datasets.editable import editable
 from edge_nsvm.training.datasets.parts import holds_loose_photos
@@ -35,9 +36,9 @@ def open_folder(
         write_atomically(store.data / _TASK_FILE, f"{task}\n".encode())
     elif file.model and not noted.exists() and file.model.task != chosen:
         return open_folder(data, model_path, doubtful, file.model.task)
-    if chosen == "anomaly" and "good" not in (shelf.name for shelf in store.classes()):
+    if chosen == "anomaly" and GOOD not in (shelf.name for shelf in store.classes()):
         if holds_loose_photos(store.data):
             # Beside a `good` folder, training would take them for faults.
-            raise EdgeNsvmError(f"{data}: move the good photos into {data / 'good'} first")
-        store.add_class("good")
+            raise EdgeNsvmError(f"{data}: move the good photos into {data / GOOD} first")
+        store.add_class(GOOD)
     return str(chosen), store, file

@@ -53,7 +53,7 @@ class Gatherer:
             return
         self.pause(_INTERVAL_S)
         rounds = math.ceil(len(zones) / _ZONES_AT_ONCE) or 1
-        parts = zones[next(self._turns) % rounds :: rounds] or [None]
+        parts: Sequence[Zone | None] = zones[next(self._turns) % rounds :: rounds] or [None]
         pictures = [seen(image, zone, _MOST_PIXELS).copy() for zone in parts]
         self._courier.send((self.folder(bool(zones)), view, pictures))
 

@@ -7,20 +7,24 @@ from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
+from edge_nsvm.models.heads import NOTHING
 from edge_nsvm.pictures.folders import list_images, name_order
 from edge_nsvm.pictures.images import image_size
+from edge_nsvm.training.annotations.folder import read_marked
 from edge_nsvm.training.locate.points import Point, read_points, write_points
 from edge_nsvm.training.teach.history import ANYONE, Author, free_path
 from edge_nsvm.training.teach.names import class_name
 from edge_nsvm.training.teach.shelves import Shelf, digest, stamp
 from edge_nsvm.training.teach.store import PhotoStore
 
-NOTHING = "nothing"
-"""The model's label for a frame without objects, and so the shelf of such photos."""
+_FOREIGN = "those marks are in another tool's files. Change them with that tool"
 
 
 class ObjectStore(PhotoStore):
-    """A photo is on the shelf of each class that it shows."""
+    """A photo is on the shelf of each class that it shows, or else on that of `NOTHING`.
+
+    Boxes and masks from other tools are read once, and shown as points that cannot be changed.
+    """
 
     def __init__(self, data: Path, doubtful: Path | None = None) -> None:
         super().__init__(data, doubtful)
@@ -29,12 +33,23 @@ class ObjectStore(PhotoStore):
         self._added: set[str] = set()
         """Classes that are listed even without a point."""
         self._points: dict[Path, tuple[object, list[Point]]] = {}
+        self._foreign: dict[Path, list[Point]] = {}
+        self._test_photos: set[Path] = set()
+        with suppress(EdgeNsvmError):  # Training names the cause.
+            marked = {each.path: each.marks for each in read_marked(data, "train")}
+            for photo in list_images(data):
+                if (marks := marked.get(photo.absolute())) is None:
+                    self._test_photos.add(photo)
+                elif len(marks) > len(self.points(photo)):
+                    self._foreign[photo] = [Point(mark.label, *mark.centre) for mark in marks]
 
     def classes(self) -> list[Shelf]:
         with self._turn:
             photos: dict[str, dict[str, Path]] = {name: {} for name in (*self._added, NOTHING)}
             counts = dict.fromkeys(photos, 0)
             for key, path in self._shelves.read(self._root, list_images).photos.items():
+                if path in self._test_photos:
+                    continue
                 points = self.points(path)
                 key = digest([key, *points])
                 for label in [point.label for point in points] or [NOTHING]:
@@ -44,6 +59,8 @@ class ObjectStore(PhotoStore):
             return [Shelf(self._root, digest([n]), n, photos[n], counts[n]) for n in names]
 
     def points(self, photo: Path) -> list[Point]:
+        if photo in self._foreign:
+            return self._foreign[photo]
         changed = stamp(_sidecar(photo))
         if photo not in self._points or self._points[photo][0] != changed:
             points = []
@@ -84,6 +101,8 @@ class ObjectStore(PhotoStore):
             names = {shelf.key: shelf.name for shelf in self.classes() if shelf.name != NOTHING}
             if not all(key in names and 0 <= x <= 1 and 0 <= y <= 1 for key, x, y in marks):
                 raise EdgeNsvmError("that class is no longer there")
+            if photo in self._foreign:
+                raise EdgeNsvmError(_FOREIGN)
             self._shelves.forget()
             trash = self._new_trash()
             count = f"{len(marks)} object{'s' * (len(marks) != 1)}"
@@ -126,6 +145,8 @@ class ObjectStore(PhotoStore):
         """In every part of the data set. Whatever else a labelling tool put in the files stays."""
         if shelf.name == NOTHING:
             raise EdgeNsvmError(f"'{NOTHING}' only lists the photos without objects")
+        if not self._foreign.keys().isdisjoint(shelf.photos.values()):
+            raise EdgeNsvmError(_FOREIGN)
         trash, successor = self._new_trash(), {name} if name else set()
 
         def revert() -> None:

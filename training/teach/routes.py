@@ -1,6 +1,7 @@
 """What the teaching page asks of a session. Disks and decoders are kept off the server's thread."""
 
 import asyncio
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from edge_nsvm.training.teach.state import describe_session
 from edge_nsvm.training.teach.stills import PHOTO_PIXELS, Still
 from edge_nsvm.web.page import add_page, frame_response
 from edge_nsvm.web.shot import Shot, describe_zones
+from edge_nsvm.zones import Zone
 
 MAX_UPLOAD_BYTES = 50 * 10**6
 
@@ -84,7 +86,7 @@ class _Routes:
         self._session.note_capture()
         shot, key = await self._next_shot(), request.match_info["shelf"]
         still, name = Still(shot.pixels, shot.layout.zones), request.query.get("zone")
-        zones = [still.zone(name)] if name else still.zones
+        zones: Sequence[Zone | None] = [still.zone(name)] if name else still.zones
         labels = [(zone, key) for zone in zones or [None]]
         await asyncio.to_thread(save_pictures, self._session, still, labels, _author(request))
         return await self.state(request)

@@ -1,10 +1,12 @@
 import pytest
 
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.training.locate.points import Point, read_points
 from edge_nsvm.training.teach.history import ANYONE
 from edge_nsvm.training.teach.model_file import photos_digest
 from edge_nsvm.training.teach.objects import ObjectStore
+from tests.heads import write_trays
 from tests.live.fakes import grey, jpeg_of
 
 JPEG = jpeg_of(grey(90))
@@ -46,3 +48,13 @@ def test_an_upload_is_not_learned_until_it_is_marked(store, tmp_path):
     (upload,) = store.unlabelled().photos.values()
     store.mark(upload, [(nut.key, 0.5, 0.5)], ANYONE)
     assert (counts(store)["nut"], store.unlabelled().photos) == ((3, 2), {})
+
+
+def test_another_tools_boxes_are_counted_and_left_alone(tmp_path):
+    store = ObjectStore(write_trays(tmp_path, [0, 1, 2]))
+    assert counts(store) == {"bean": (3, 2), "berry": (3, 2), "nothing": (0, 1)}
+    bean = store.classes()[0].key
+    with pytest.raises(EdgeNsvmError, match="another tool"):
+        store.mark(tmp_path / "1.png", [], ANYONE)
+    with pytest.raises(EdgeNsvmError, match="another tool"):
+        store.rename_class(bean, "pea")

@@ -33,4 +33,5 @@ export function openDialog(dialog) {
   if (!dialog.open) dialog.showModal();
 }
 
+document.body.append($("notices"));
 $("toast-close").onclick = dismiss;
