@@ -51,7 +51,7 @@ export function showFindings(next) {
   if (verdict) {
     $("verdict").classList.toggle("unknown", verdict.label === null);
     $("verdict").style.setProperty("--class", colourOf(verdict.label));
-    setText($("label"), verdict.text ?? verdict.label ?? UNKNOWN);
+    setText($("label"), verdict.label ?? UNKNOWN);
     setText($("sureness"), verdict.remark);
   }
   setText($("legend"), legend());
@@ -61,7 +61,8 @@ export function showFindings(next) {
 
 function frameVerdict() {
   const { label, nearest, confidence, anomaly } = report.result;
-  if (layout.counted.length) return { label, text: `${report.objects.length} found`, remark: "" };
+  // It would cover objects, which the bars count.
+  if (layout.counted.length) return null;
   if (anomaly !== null) return { label, remark: `${anomaly.toFixed(2)}, limit 1` };
   return { label, remark: label === null ? `nearest: ${nearest}` : percent(confidence) };
 }

@@ -122,7 +122,8 @@ const tool = {
   },
 };
 
-$("marks-save").onclick = async () => (await save()) && next();
+// The second half of a double tap would call the next picture empty.
+$("marks-save").onclick = async (event) => event.detail < 2 && (await save()) && next();
 $("marks-skip").onclick = () => {
   if (!changed) return next();
   [marks, changed] = [pointMarks(still.marks), false];
