@@ -111,7 +111,8 @@ def _pictures(
         quota = 1 if number < len(photos) else each
         try:
             for read, (name, pixels) in enumerate(_frames(path, quota, number < len(photos), view)):
-                progress("Looking at footage", done + read, total)
+                # In per cent, since a short video has fewer frames than its quota.
+                progress("Looking at footage", 100 * (done + read) // total, 100)
                 if not zones:
                     yield name, pixels
                     continue
@@ -122,7 +123,7 @@ def _pictures(
             _log.warning("Skipped %s", error)
         done += quota
     if total:
-        progress("Looking at footage", total, total)
+        progress("Looking at footage", 100, 100)
 
 
 def _frames(path: Path, count: int, is_photo: bool, view: View) -> Iterator[tuple[str, Pixels]]:
