@@ -10,7 +10,15 @@ from setuptools import Extension, find_packages, setup
 
 SIDE_PACKAGES = ("training", "export", "devices", "benchmarks")
 # No -march: one baseline build serves every CPU. Without fused multiply-adds, floats agree too.
-FLAGS = ["-O3", "-g0", "-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+FLAGS = [
+    "-O3",
+    "-g0",
+    "-std=gnu11",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-wrapv",
+    "-fvisibility=hidden",
+]
 
 
 def installed_name(source_name: str) -> str:

@@ -2,6 +2,8 @@
 #include "kernels.h"
 
 #if defined(NSVM_X86)
+#include "set_bits.h"
+
 #include <immintrin.h>
 
 #define AVX2 __attribute__((target("avx2,f16c,popcnt")))
@@ -291,16 +293,6 @@ AVX2 static void lbp_avx2(const uint8_t *pixels, ptrdiff_t stride, int count, ui
     }
 }
 
-/* For each mask of 8 bits, the places of those that are set, a byte each. */
-#define ONES(mask) (((mask)*0x08040201ULL >> 3 & 0x11111111) % 15)
-#define PLACE(mask, bit) (((mask) >> bit & 1ULL) * bit << 8 * ONES((mask) & ((1 << bit) - 1)))
-#define PLACES_1(m)                                                                                \
-    PLACE(m, 1) | PLACE(m, 2) | PLACE(m, 3) | PLACE(m, 4) | PLACE(m, 5) | PLACE(m, 6) | PLACE(m, 7)
-#define PLACES_4(m) PLACES_1(m), PLACES_1(m + 1), PLACES_1(m + 2), PLACES_1(m + 3)
-#define PLACES_16(m) PLACES_4(m), PLACES_4(m + 4), PLACES_4(m + 8), PLACES_4(m + 12)
-#define PLACES_64(m) PLACES_16(m), PLACES_16(m + 16), PLACES_16(m + 32), PLACES_16(m + 48)
-static const uint64_t PLACES[256] = {PLACES_64(0), PLACES_64(64), PLACES_64(128), PLACES_64(192)};
-
 AVX2 static int collect_avx2(const uint32_t *counts, int count, uint32_t first, float unit,
                              uint32_t *bins, float *values) {
     __m256i bin = _mm256_set1_epi32((int)first);
@@ -309,7 +301,7 @@ AVX2 static int collect_avx2(const uint32_t *counts, int count, uint32_t first, 
         __m256i eight = load(counts + i),
                 filled = _mm256_cmpgt_epi32(eight, _mm256_setzero_si256());
         unsigned mask = (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(filled));
-        __m256i places = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&PLACES[mask]));
+        __m256i places = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&SET_BITS[mask]));
         __m256 kept = _mm256_cvtepi32_ps(_mm256_permutevar8x32_epi32(eight, places));
         store(bins + found, _mm256_add_epi32(bin, places));
         _mm256_storeu_ps(values + found, _mm256_mul_ps(kept, _mm256_set1_ps(unit)));

@@ -6,6 +6,9 @@
 #pragma GCC target("arch=armv7-a+simd")
 #endif
 #include "neon.h"
+#if defined(__aarch64__)
+#include "set_bits.h"
+#endif
 
 #if defined(__aarch64__)
 enum { BLEND_VECTORS = 6 }; /* a strip's column of three channels */
@@ -58,13 +61,9 @@ INLINE void blend_row(const uint8_t *first, ptrdiff_t stride, const uint8_t *wei
     }
 }
 
-static void blend_neon(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps, int rows,
+INLINE void blend_rows(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps, int rows,
                        int bytes, uint8_t *target, ptrdiff_t target_stride) {
-    if (bytes < 32) {
-        nsvm_blend_c(source, source_stride, taps, rows, bytes, target, target_stride);
-        return;
-    }
-    for (int row = 0; row < rows; row++, taps++, target += target_stride) {
+    for (const Taps *end = taps + rows; taps < end; taps++, target += target_stride) {
         const uint8_t *first = source + taps->first * source_stride;
         /* A constant count unrolls the taps and keeps their weights in registers. */
 #define BLEND(held, count)                                                                         \
@@ -80,6 +79,19 @@ static void blend_neon(const uint8_t *source, ptrdiff_t source_stride, const Tap
         else
             BLEND(1, taps->count);
     }
+}
+
+static void blend_neon(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps, int rows,
+                       int bytes, uint8_t *target, ptrdiff_t target_stride) {
+    /* A strip's columns, of one channel or three, are so short that a loop would cost as much. */
+    if (bytes < 32)
+        nsvm_blend_c(source, source_stride, taps, rows, bytes, target, target_stride);
+    else if (bytes == 32)
+        blend_rows(source, source_stride, taps, rows, 32, target, target_stride);
+    else if (bytes == 96)
+        blend_rows(source, source_stride, taps, rows, 96, target, target_stride);
+    else
+        blend_rows(source, source_stride, taps, rows, bytes, target, target_stride);
 }
 
 static void transpose_neon(const uint8_t *source, ptrdiff_t source_stride, int rows, int columns,
@@ -205,23 +217,48 @@ INLINE uint16x8_t pair_sums(uint16x8_t a, uint16x8_t b) {
 #endif
 }
 
+#if defined(__aarch64__)
+/* 16 bytes against 8 outputs. As intrinsics, GCC keeps each weight's low half apart, and spills. */
+// clang-format off
+#define PRODUCTS(multiply, group, first, second)                                                   \
+    multiply "  %0.8h, %" #first ".8b,  v" #group ".8b\n"                                          \
+    multiply "2 %1.8h, %" #first ".16b, v" #group ".16b\n"                                         \
+    multiply "  %2.8h, %" #second ".8b,  v" #group ".8b\n"                                         \
+    multiply "2 %3.8h, %" #second ".16b, v" #group ".16b\n"
+#define TOGETHER "ld4r {v0.4s-v3.4s}, [%4]\n"
+#define APART "ld2r {v0.4s, v1.4s}, [%4], %13\nld2r {v2.4s, v3.4s}, [%4]\n"
+#define ROW(load, multiply, use, at, w)                                                            \
+    __asm__ volatile(load PRODUCTS(multiply, 0, 5, 6) PRODUCTS("smlal", 1, 7, 8)                   \
+                     PRODUCTS("smlal", 2, 9, 10) PRODUCTS("smlal", 3, 11, 12)                      \
+                     : use(sums[0]), use(sums[1]), use(sums[2]), use(sums[3]), "+r"(at)            \
+                     : "w"((w)[0]), "w"((w)[1]), "w"((w)[2]), "w"((w)[3]), "w"((w)[4]),            \
+                       "w"((w)[5]), "w"((w)[6]), "w"((w)[7]), "r"((ptrdiff_t)apart)                \
+                     : "memory", "v0", "v1", "v2", "v3")
+// clang-format on
+#endif
+
 /* Sums wrap in 16 bits, so no product is widened twice. */
 INLINE int16x8_t eight_dots(const int8x16_t weights[16], const uint8_t *upper, const uint8_t *lower,
                             int apart) {
     int16x8_t sums[4];
-    UNROLL for (int part = 0; part < 4; part++) {
-        const int32_t *at = (const int32_t *)((part / 2 ? lower : upper) + part % 2 * apart);
 #if defined(__aarch64__)
-        int32x4x2_t groups = vld2q_dup_s32(at);
+    if (apart == 8) {
+        ROW(TOGETHER, "smull", "=&w", upper, weights);
+        ROW(TOGETHER, "smlal", "+w", lower, weights + 8);
+    } else {
+        ROW(APART, "smull", "=&w", upper, weights);
+        ROW(APART, "smlal", "+w", lower, weights + 8);
+    }
 #else
-        int32x4x2_t groups = {{vld1q_dup_s32(at), vld1q_dup_s32(at + 1)}};
-#endif
-        UNROLL for (int g = 0; g < 2; g++) UNROLL for (int k = 0; k < 4; k++) {
-            int8x16_t v = vreinterpretq_s8_s32(groups.val[g]),
-                      w = weights[4 * part + 2 * g + k / 2];
-            sums[k] = part || g ? WIDE_ADD(s8, k % 2, sums[k], w, v) : WIDE(vmull, s8, k % 2, w, v);
+    UNROLL for (int group = 0; group < 8; group++) {
+        const uint8_t *at = (group / 4 ? lower : upper) + group / 2 % 2 * apart + group % 2 * 4;
+        int8x16_t v = vreinterpretq_s8_s32(vld1q_dup_s32((const int32_t *)at));
+        UNROLL for (int k = 0; k < 4; k++) {
+            int8x16_t w = weights[2 * group + k / 2];
+            sums[k] = group ? WIDE_ADD(s8, k % 2, sums[k], w, v) : WIDE(vmull, s8, k % 2, w, v);
         }
     }
+#endif
     return (int16x8_t)pair_sums(pair_sums((uint16x8_t)sums[0], (uint16x8_t)sums[1]),
                                 pair_sums((uint16x8_t)sums[2], (uint16x8_t)sums[3]));
 }
@@ -263,25 +300,63 @@ static void lbp_neon(const uint8_t *pixels, ptrdiff_t stride, int count, uint16_
 }
 
 #if defined(__aarch64__)
-static void score_neon(Term term, const uint32_t *bins, const float *values, int count,
-                       const uint16_t *weights, int classes, const float *scales, float *sums) {
-    for (int c = 0; c < classes; c += 4) {
-        float32x4_t sum = vdupq_n_f32(0), scale = vld1q_f32(scales + c);
-        for (int i = 0; i < count; i++) {
-            uint16x4_t half = vld1_u16(weights + (size_t)bins[i] * classes + c);
-            float32x4_t w = vmulq_f32(vcvt_f32_f16(vreinterpret_f16_u16(half)), scale);
-            float32x4_t x = vdupq_n_f32(values[i]), part = vmulq_f32(x, w);
+static int collect_neon(const uint32_t *counts, int count, uint32_t first, float unit,
+                        uint32_t *bins, float *values) {
+    /* Their sum is the mask of the filled lanes, and above it their number. */
+    const uint16x8_t marks = {0x101, 0x102, 0x104, 0x108, 0x110, 0x120, 0x140, 0x180};
+    uint32x4_t bin = vdupq_n_u32(first);
+    uint32_t *next = bins;
+    for (const uint32_t *at = counts; at < counts + count; at += 8, bin += 8) {
+        uint16x8_t eight = vqmovn_high_u32(vqmovn_u32(vld1q_u32(at)), vld1q_u32(at + 4));
+        size_t marked = vaddvq_u16(vtstq_u16(eight, eight) & marks);
+        uint16x8_t places = vmovl_u8(vld1_u8((const uint8_t *)&SET_BITS[marked & 255]));
+        vst1q_u32(next, vaddw_u16(bin, vget_low_u16(places)));
+        vst1q_u32(next + 4, vaddw_high_u16(bin, places));
+        next += marked >> 8;
+    }
+    ptrdiff_t found = next - bins;
+    UNROLL_4 for (ptrdiff_t i = 0; i < found; i++) values[i] =
+        (float)(int32_t)counts[bins[i] - first] * unit;
+    return (int)found;
+}
+
+INLINE void score_lanes(Term term, int vectors, const uint32_t *bins, const float *values,
+                        int count, const uint16_t *weights, int classes, const float *scales,
+                        float *sums) {
+    float32x4_t sum[2] = {vdupq_n_f32(0), vdupq_n_f32(0)};
+    float32x4_t scale[2] = {vld1q_f32(scales), vld1q_f32(scales + 4)};
+    for (int i = 0; i < count; i++) {
+        float16x8_t row = vreinterpretq_f16_u16(vld1q_u16(weights + (size_t)bins[i] * classes));
+        float32x4_t x = vld1q_dup_f32(values + i);
+        UNROLL for (int k = 0; k < vectors; k++) {
+            float32x4_t w =
+                (k ? vcvt_high_f32_f16(row) : vcvt_f32_f16(vget_low_f16(row))) * scale[k];
+            float32x4_t part = vmulq_f32(x, w);
             if (term == TERM_CHI2)
                 part = vdivq_f32(part, vaddq_f32(x, vabsq_f32(w)));
             else if (term == TERM_INTERSECTION)
                 part = vbslq_f32(vdupq_n_u32(0x80000000), w, vminq_f32(x, vabsq_f32(w)));
-            sum = vaddq_f32(sum, part);
+            sum[k] = vaddq_f32(sum[k], part);
         }
-        vst1q_f32(sums + c, sum);
     }
+    UNROLL for (int k = 0; k < vectors; k++) vst1q_f32(sums + 4 * k, sum[k]);
+}
+
+static void score_neon(Term term, const uint32_t *bins, const float *values, int count,
+                       const uint16_t *weights, int classes, const float *scales, float *sums) {
+    for (int c = 0; c < classes; c += 8)
+        if (term == TERM_CHI2 && classes - c > 4)
+            score_lanes(TERM_CHI2, 2, bins, values, count, weights + c, classes, scales + c,
+                        sums + c);
+        else if (term == TERM_CHI2)
+            score_lanes(TERM_CHI2, 1, bins, values, count, weights + c, classes, scales + c,
+                        sums + c);
+        else
+            score_lanes(term, 2, bins, values, count, weights + c, classes, scales + c, sums + c);
 }
 
 #else
+#define collect_neon nsvm_collect_c
 #define score_neon nsvm_score_c /* 32-bit NEON cannot divide */
 #endif
 
@@ -296,7 +371,7 @@ const Kernels nsvm_kernels_neon = {
     .descend_wide = nsvm_descend_wide_neon,
     .sum_cells = sum_cells_neon,
     .lbp = lbp_neon,
-    .collect = nsvm_collect_c,
+    .collect = collect_neon,
     .score = score_neon,
     .convolve = nsvm_convolve_neon,
 };
@@ -313,7 +388,7 @@ const Kernels nsvm_kernels_neondot = {
     .descend_wide = nsvm_descend_wide_neondot,
     .sum_cells = sum_cells_neon,
     .lbp = lbp_neon,
-    .collect = nsvm_collect_c,
+    .collect = collect_neon,
     .score = score_neon,
     .convolve = nsvm_convolve_neondot,
 };

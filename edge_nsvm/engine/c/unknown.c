@@ -12,12 +12,21 @@ INLINE void project_summary(const Known *known, int axis_count, float *restrict 
                             float *restrict point) {
     for (int slot = 0; slot < known->slot_count; slot++)
         summary[slot] = sqrtf(summary[slot]) * known->gains[slot] - known->centre[slot];
+    const float *axes = known->axes;
     float sums[MAX_AXES] = {0};
-    for (int slot = 0; slot < known->slot_count; slot++)
+    for (int slot = 0; slot < known->slot_count; slot++, axes += axis_count)
         for (int axis = 0; axis < axis_count; axis++)
-            sums[axis] += summary[slot] * known->axes[slot * axis_count + axis];
-    for (int axis = 0; axis < axis_count; axis++)
-        point[axis] = sums[axis];
+            sums[axis] += summary[slot] * axes[axis];
+    memcpy(point, sums, sizeof sums);
+}
+
+INLINE void add_squares(const float *points, const float *point, int axes, ptrdiff_t count,
+                        float *restrict distances) {
+    for (ptrdiff_t p = 0; p < count; p++)
+        UNROLL for (int axis = 0; axis < axes; axis++) {
+            float gap = point[axis] - points[axis * count + p];
+            distances[p] += gap * gap;
+        }
 }
 
 VECTORISED static float novelty_of(const Known *known, const Histogram *histogram,
@@ -34,6 +43,8 @@ VECTORISED static float novelty_of(const Known *known, const Histogram *histogra
         project_summary(known, MAX_AXES, summary, point);
     else if (known->axis_count == 16)
         project_summary(known, 16, summary, point);
+    else if (known->axis_count == 8)
+        project_summary(known, 8, summary, point);
     else
         project_summary(known, known->axis_count, summary, point);
     for (int slot = 0; slot < known->slot_count; slot++) {
@@ -44,17 +55,19 @@ VECTORISED static float novelty_of(const Known *known, const Histogram *histogra
     float *restrict distances = summary + known->slot_count;
     memcpy(distances, known->residuals, count * sizeof *distances);
     for (int axis = 0; axis < known->axis_count; axis++) {
-        const float *points = known->points + axis * count;
-        float at = point[axis] * known->shrink[axis];
         residual -= point[axis] * point[axis];
-        for (int p = 0; p < count; p++)
-            distances[p] += (at - points[p]) * (at - points[p]);
+        point[axis] *= known->shrink[axis];
     }
+    int axis = 0;
+    for (; axis + 4 <= known->axis_count; axis += 4)
+        add_squares(known->points + axis * count, point + axis, 4, count, distances);
+    for (; axis < known->axis_count; axis++)
+        add_squares(known->points + axis * count, point + axis, 1, count, distances);
+    for (int p = 0; p < count; p++)
+        distances[p] = (distances[p] + residual) / known->reaches[p];
     float least = INFINITY;
-    for (int p = 0; p < count; p++) {
-        float distance = (distances[p] + residual) / known->reaches[p];
-        least = distance < least ? distance : least;
-    }
+    for (int p = 0; p < count; p++)
+        least = distances[p] < least ? distances[p] : least;
     /* Near exp(strangeness), in operations that round alike on every CPU. */
     float root = sqrtf(1 + strangeness * strangeness / 4) + strangeness / 2;
     return least * root * root;
