@@ -20,6 +20,7 @@ from edge_nsvm.training.duplicates import steadiness
 from edge_nsvm.training.examples import Example
 from edge_nsvm.training.folds import Fold
 from edge_nsvm.training.outliers import outliers
+from edge_nsvm.training.profiles import TINY
 from edge_nsvm.training.solver.packed import AnyHistogram, pack
 
 
@@ -35,6 +36,7 @@ _DETECTORS = (
     # So few words leave distance a poor guide, and make any plain photo look like a plain crop.
     (64 * 64, _Detector(240, 16, score_weight=0.6, plain_outliers=True)),
     # The full tables would take longer than the words, and most of a small model's bytes.
+    (TINY.features.area, _Detector(128, 8)),
     (SMALL_AREA - 1, _Detector(128, 16)),
     (math.inf, _Detector()),
 )
@@ -171,9 +173,11 @@ def _pooled(placement: Placement) -> Indices | None:
 class _Summariser:
     def __init__(self, features: FeatureSettings, layout: float) -> None:
         slots, gains = np.full(features.bins, -1), list[float]()
+        channels: set[str] = set()
         for placement in features.placements():
             pooled = _pooled(placement)
-            if pooled is not None:
+            if pooled is not None and placement.block.channel not in channels:
+                channels.add(placement.block.channel)
                 slots[placement.bins.start : placement.bins.stop] = len(gains) + pooled
                 importance = (_IMPORTANCE | {"shape": layout}).get(placement.block.channel, 1.0)
                 gains += [(importance / placement.weight) ** 0.5] * (int(pooled.max()) + 1)

@@ -20,6 +20,8 @@ class Profile:
     """Called with `features`, the photos and the seed."""
     augment: bool = True
     """Whether training also learns from mirrored and degraded augmentations."""
+    most_fingerprints: int | None = None
+    """Of the training photos, where those of all would be much of the model's size."""
 
 
 BLOCKS = (
@@ -50,19 +52,23 @@ def fast_profile(name: str, side: int, scales: tuple[int, ...]) -> Profile:
 BALANCED = fast_profile("balanced", 256, (1000, 707, 500, 354))
 FAST = fast_profile("fast", 192, (1000, 600, 350))
 TINY_BLOCKS = (
-    Block("shape", 0.35, level_limit=1),
-    Block("shape", 0.3, first_level=1),
+    Block("shape", 0.3),
     Block("shape", 0.3, rows=3),
     Block("shape", 0.2, rows=3, columns=3, shift=4),
     Block("contrast", 0.3),
     Block("colour_contrast", 0.35),
-    Block("tone", 0.2),
-    Block("grain", 1.2, rows=3),
+    Block("tone", 0.15),
+    Block("tone", 0.15, rows=4, columns=3, shift=4),
+    Block("grain", 1.0),
+    Block("grain", 2.2, rows=3, columns=3),
 )
 TINY = Profile(
     "tiny",
-    FastSettings(92 * 92, TINY_BLOCKS, (1000, 600), 2, FLOOR, 2, CAST_LIMIT),
+    FastSettings(
+        92 * 92, TINY_BLOCKS, (1000, 750), 2, floor=12, grain_step=2, cast_limit=CAST_LIMIT
+    ),
     learn_vocabulary,
+    most_fingerprints=160,
 )
 """Its finest level has 94 × 94 pixels, so a 96 × 96 frame is not enlarged."""
 

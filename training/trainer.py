@@ -152,6 +152,7 @@ def _train_at(
     scores = np.vstack(scored)[:, 0]
     labels = np.array([example.label for fold in folds for example in fold.held_out])
     calibrate = fit_svm_temperature if has_margins else fit_temperature
+    every = -(-len(examples) // (profile.most_fingerprints or len(examples)))
     model = Model(
         classes=dataset.classes,
         profile=profile.name,
@@ -162,7 +163,7 @@ def _train_at(
         sharpness=1 / calibrate(scores, labels),
         known=known,
         photo_counts=counts,
-        fingerprints=np.array([example.fingerprint for example in examples]),
+        fingerprints=np.array([example.fingerprint for example in examples[::every]]),
         validation_accuracy=mean_class_accuracy(labels, scores.argmax(1)),
     )
     return Trained(model, dataset, recipe, examples, folds, scores, parts.scope(dataset.classes))

@@ -156,7 +156,8 @@ class _Student:
         taught, held_out = (_rows(self._trained, side) for side in (fold.taught, fold.held_out))
         own_scores, scores = self.labeller.scores(taught, _labels(fold.taught))
         # Labelled photos are often frames of the footage. A still scene repeats on both sides.
-        prints, own_prints = [p.fingerprint for p in self._pool], self._model.fingerprints
+        prints = [p.fingerprint for p in self._pool]
+        own_prints = np.array([example.fingerprint for example in self._trained.examples])
         seen, repeats = (has_duplicate(prints, own_prints[side]) for side in (taught, held_out))
         rows = np.flatnonzero(self.labeller.familiar(taught) & (seen | ~repeats))
         machine = self.fit(fold.taught, rows, scores, augment=False)
