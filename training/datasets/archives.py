@@ -134,7 +134,9 @@ def _members(path: Path, folder: Path, allowance: _Allowance) -> Iterator[_Membe
                     _log.warning("Skipped %s in %s: it is a link or a device", entry.name, path)
         return
     if not zipfile.is_zipfile(path):
-        raise EdgeNsvmError("it is no zip or tar file, or is truncated. Give a folder of photos")
+        raise EdgeNsvmError(
+            "it is no zip or tar file, or is truncated. Unpack it yourself, and give the folder"
+        )
     with zipfile.ZipFile(path) as archive:
         items = archive.infolist()
         allowance.take(sum(item.file_size for item in items), len(items))

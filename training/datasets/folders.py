@@ -22,6 +22,7 @@ from edge_nsvm.training.datasets.archives import is_archive, unpacked
 from edge_nsvm.training.datasets.clips import list_videos
 from edge_nsvm.training.datasets.label_choice import labels_from_files
 from edge_nsvm.training.datasets.labels import (
+    NO_LABEL,
     is_label_file,
     labels_in_names,
 )
@@ -33,6 +34,7 @@ from edge_nsvm.training.datasets.parts import (
     name_of,
     part_of,
     parts_in,
+    subject,
     unwrap,
 )
 
@@ -40,7 +42,8 @@ __all__ = ["SPLIT_NAMES", "Dataset", "Split", "part_folders", "read_classes", "s
 
 _LAYOUT = (
     "Give a folder that holds one folder of photos per class, as photos/open/1.jpg, "
-    "or photos and a CSV file with the columns filename and label"
+    "or photos and a CSV file with the columns filename and label. "
+    "Photos with boxes, masks or points need --task locate"
 )
 
 _log = logging.getLogger(__name__)
@@ -120,13 +123,19 @@ def _trails(folder: Path, split: Split, known: Collection[str] = ()) -> list[lis
 
 def _read(data: Path, trail: list[Path], split: Split, files: Sequence[Path]) -> Dataset:
     folder = trail[-1]
-    by_child = {child: _photos(child) for child in children(folder)}
+    copies = _second_copies(children(folder))
+    by_child = {child: _photos(child) for child in children(folder) if child not in copies}
+    for copy in copies:
+        _log.warning("Skipped %s: it holds the same classes again", copy)
+    if copies and len(by_child) == 1:
+        return _read(data, trail + unwrap(*by_child), split, files)
     loose = list_images(folder, below=False)
     photos = [*loose, *(photo for found in by_child.values() for photo in found)]
     labels = labels_from_files(trail, split, photos, by_child, files)
     if files and not labels:
         raise EdgeNsvmError(f"{files[0]}: it gives no label for any photo in {folder}")
-    if not labels and not by_child and (labels := labels_in_names(photos)):
+    numbered = not files and (folder == unpacked(data) or not subject(folder))
+    if not labels and not by_child and (labels := labels_in_names(photos, numbered)):
         _log.info("Taking the classes from the names of the photos, such as %s", photos[0].name)
     if labels:
         return _dataset(data, split, labels)
@@ -145,8 +154,19 @@ def _read(data: Path, trail: list[Path], split: Split, files: Sequence[Path]) ->
         for clip in list_videos(unpacked(child))
         if clip.with_suffix("") not in stems
     }
-    _check_empty(folder, split, by_child, {*labels.values(), *clips.values()})
+    _check_empty(folder, split, by_child, {*labels.values(), *clips.values()}, copies)
     return _dataset(folder, split, labels, clips)
+
+
+def _second_copies(found: Sequence[Path]) -> list[Path]:
+    """Many downloads hold their set twice: `Waste/` beside `waste/`, or among its classes."""
+    inside = {child: set(_inner_names(child)) for child in found if child.is_dir()}
+    names = set(map(name_of, found))
+    if len(set(map(_loosely, names))) == 1 and len(inside) == 2:
+        first, second = inside.values()
+        return [found[1]] if first == second and len(first) > 1 else []
+    others = {child: names - {name_of(child)} for child, inner in inside.items() if len(inner) > 1}
+    return [child for child in others if inside[child] == others[child]]
 
 
 def _photos(child: Path) -> list[Path]:
@@ -191,6 +211,9 @@ def _name_doubts(
     for path in archives_in(folder):
         if path not in by_child:
             _log.warning("Skipped %s: to make it a class, unpack it beside the others", path)
+    for child in by_child:
+        if split == "train" and name_of(child).lower() in NO_LABEL:
+            _log.warning("Warning: %s is taken as a class. If it is none, move it away", child)
     inside = {child: _inner_names(child) for child in by_child}
     counts = Counter([*map(name_of, by_child), *(n for names in inside.values() for n in names)])
     own_parts = all(names and all(map(part_of, names)) for names in inside.values())
@@ -221,10 +244,14 @@ def _loosely(name: str) -> str:
 
 
 def _check_empty(
-    folder: Path, split: Split, by_child: Collection[Path], classes: Collection[str]
+    folder: Path,
+    split: Split,
+    by_child: Collection[Path],
+    classes: Collection[str],
+    copies: Collection[Path],
 ) -> None:
     for path in dict.fromkeys([*list_folders(folder), *by_child]):
-        if name_of(path) in classes:
+        if name_of(path) in classes or path in copies:
             continue
         # A folder of notes is no class, but a bare one is a class that someone forgot to fill.
         if split == "train" and not (len(classes) > 1 and any(walk_files(unpacked(path)))):

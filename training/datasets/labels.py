@@ -22,11 +22,29 @@ Table: TypeAlias = list[list[str]]
 
 _MAX_FILE_BYTES = 32 << 20
 _MOST_COLUMNS = MAX_CLASSES + 100
-_LABEL_COLUMNS = ("label", "labels", "class name", "class", "classes", "category", "target")
+_LABEL_COLUMNS = (
+    "label",
+    "labels",
+    "class name",
+    "class",
+    "classes",
+    "category",
+    "target",
+    "choice",
+)
 _PART_COLUMNS = ("split", "set", "subset", "part", "data set", "dataset", "usage")
-_NO_LABEL = ("", "unlabeled", "unlabelled")
+NO_LABEL = ("", "unlabeled", "unlabelled")
 _NAMED_PHOTO = re.compile(r"(.+)-!-\d+|([^\W\d][^.\d]*)\.(?!rf\.).+")
 """The stems `glass-!-3` of a Teachable Machine project, and `cat.3` of Kaggle and Edge Impulse."""
+_NUMBERED_PHOTO = re.compile(r"([^\W\d_]{2}\D*?)[ _-]*\(?\d+\)?")
+"""The stems `glass_3`, `glass3`, and `glass (3)` as Windows renames many files at once."""
+_CAMERA_NAME = re.compile(
+    r"_?(mv)?im(g|age)|dsc|pxl|dji|gopr|pic(t|ture)?\b|photo|frame|capture|snap|screen", re.I
+)
+_LIST_NAME = re.compile(
+    r"(train|test|val|valid|labels?|annotations)([_-]?(list|labels?|annotations))?\.(txt|jsonl?)"
+)
+"""Other text and JSON files lie beside photos by the thousand."""
 
 _log = logging.getLogger(__name__)
 
@@ -67,18 +85,21 @@ class PhotoIndex:
 
 
 def is_label_file(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv") or path.name.lower() in _JSON_TABLES
+    name = path.name.lower()
+    named = name in ("info.labels", "metadata.jsonl") or _LIST_NAME.fullmatch(name)
+    return path.suffix.lower() in (".csv", ".tsv") or bool(named)
 
 
 def read_label_file(path: Path, photos: PhotoIndex) -> LabelFile | None:
     """None if it names none of the photos, or gives no labels."""
     note_inputs([path])
     text = read_text(path, _MAX_FILE_BYTES)
+    delimiters = ",;\t " if path.suffix.lower() == ".txt" else ",;\t"
     try:
-        if read_json := _JSON_TABLES.get(path.name.lower()):
+        if read_json := _JSON_TABLES.get(path.suffix.lower()):
             tables = [read_json(text)]
         else:
-            tables = [_table(text, delimiter) for delimiter in ",;\t" if delimiter in text]
+            tables = [_table(text, delimiter) for delimiter in delimiters if delimiter in text]
     except (csv.Error, ValueError, LookupError, TypeError, AttributeError) as error:
         raise EdgeNsvmError(f"{path}: cannot read the labels: {error}") from error
     # Whichever delimiter and column name the most photos are the right ones.
@@ -114,13 +135,24 @@ def labels_by_photo(file: LabelFile, rows: Sequence[Row]) -> dict[Path, str]:
     return {photo: min(given) for photo, given in labels.items() if len(given) == 1}
 
 
-def labels_in_names(photos: Sequence[Path]) -> dict[Path, str]:
-    """Empty unless every photo's name starts with a class, of two or more."""
+def labels_in_names(photos: Sequence[Path], numbered: bool) -> dict[Path, str]:
+    """Empty unless every photo's name starts with a class, of two or more.
+
+    `numbered` allows `jar_1`, as the photos within one class may well be named too.
+    """
     labels = {}
     for photo in photos:
-        if not (match := _NAMED_PHOTO.fullmatch(composed(photo.stem))):
+        stem = composed(photo.stem)
+        if match := _NAMED_PHOTO.fullmatch(stem):
+            labels[photo] = match[1] or match[2]
+        elif (
+            numbered
+            and (match := _NUMBERED_PHOTO.fullmatch(stem))
+            and not (_CAMERA_NAME.match(match[1]) or part_of(match[1]))
+        ):
+            labels[photo] = match[1]
+        else:
             return {}
-        labels[photo] = match[1] or match[2]
     counts = Counter(labels.values())
     return labels if len(counts) > 1 and len(labels) >= 2 * len(counts) else {}
 
@@ -144,14 +176,35 @@ def _edge_impulse_table(text: str) -> Table:
     ]
 
 
-def _hugging_face_table(text: str) -> Table:
-    records = map(json.loads, filter(str.strip, text.split("\n")))
-    return [["path", "label"]] + [
-        [str(record["file_name"]), composed(str(record.get("label", "")))] for record in records
-    ]
+def _json_table(text: str) -> Table:
+    """From `{photo: label}`, or from a list of records."""
+    found = json.loads(text)
+    if isinstance(found, dict):
+        found = [{"path": name, "label": label} for name, label in found.items()]
+    return _records_table(found)
 
 
-_JSON_TABLES = {"info.labels": _edge_impulse_table, "metadata.jsonl": _hugging_face_table}
+def _json_lines_table(text: str) -> Table:
+    return _records_table([json.loads(line) for line in text.split("\n") if line.strip()])
+
+
+def _records_table(records: Sequence[dict[str, object]]) -> Table:
+    """Empty unless a key names the labels: other records hold captions, or boxes."""
+
+    def cell(value: object) -> str:
+        return composed(str(value)) if isinstance(value, str | int) else ""
+
+    keys = list(dict.fromkeys(key for record in records for key in record))[:_MOST_COLUMNS]
+    if not any(_title(key) in _LABEL_COLUMNS for key in keys):
+        return []
+    return [keys, *([cell(record.get(key)) for key in keys] for record in records)]
+
+
+_JSON_TABLES = {".labels": _edge_impulse_table, ".json": _json_table, ".jsonl": _json_lines_table}
+
+
+def _title(heading: str) -> str:
+    return re.sub(r"[\W_]+", " ", heading.lower()).strip()
 
 
 def _label_file(path: Path, table: Table, column: int, photos: PhotoIndex) -> LabelFile | None:
@@ -167,11 +220,13 @@ def _label_file(path: Path, table: Table, column: int, photos: PhotoIndex) -> La
     )
     header = table[start - 1] if headed else [""] * len(table[0])
     body = [row for row in table[start:] if row[column] and row != header]
-    titles = [re.sub(r"[\W_]+", " ", title.lower()).strip() for title in header]
+    titles = list(map(_title, header))
     found = [row for row in body if photos.find(row[column])]
     values = {n: [row[n] for row in found] for n in range(len(header)) if n != column}
     values = {n: cells for n, cells in values.items() if any(cells)}
     splits = [n for n in values if titles[n] in _PART_COLUMNS and any(map(part_of, values[n]))]
+    if not headed and len(values) > 1:
+        splits = [n for n in values if all(map(part_of, values[n]))][:1]
     # pandas numbers the rows in a column with no heading.
     others = [n for n in values if n not in splits and (header[n] or not headed)]
     named = [n for title in _LABEL_COLUMNS for n in others if titles[n] == title][:1]
@@ -198,7 +253,7 @@ def _label_file(path: Path, table: Table, column: int, photos: PhotoIndex) -> La
         return Row(
             row[column],
             photos.find(row[column]),
-            tuple(label for label in labels if label.lower() not in _NO_LABEL),
+            tuple(label for label in labels if label.lower() not in NO_LABEL),
             next((hint for hint in hints if part_of(hint) and hint not in labels), ""),
         )
 

@@ -20,7 +20,17 @@ Split: TypeAlias = Literal["train", "test"]
 
 SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
     "train": ("train", "training"),
-    "test": ("test", "testing", "val", "valid", "validation", "eval", "evaluation", "dev"),
+    "test": (
+        "test",
+        "testing",
+        "val",
+        "valid",
+        "validation",
+        "eval",
+        "evaluation",
+        "dev",
+        "holdout",
+    ),
 }
 """In order of preference."""
 
@@ -77,7 +87,8 @@ def unwrap(folder: Path, known: Collection[str] = ()) -> list[Path]:
         bare = (path for path in list_folders(trail[-1]) if next(walk_files(path), None) is None)
         if holds_loose_photos(trail[-1]) or any(bare):
             break
-        if name_of(inner[0]) != name_of(trail[-1]) and parts_in(trail[-1]):
+        # `train.zip` holds `train/`, as `seg_train/` holds `seg_train/`.
+        if name_of(inner[0]) != composed(archive_stem(trail[-1])) and parts_in(trail[-1]):
             break
         trail.append(unpacked(inner[0]))
     return trail
@@ -99,11 +110,11 @@ def parts_in(folder: Path) -> dict[Split, list[Path]]:
         nested = _nests(train)
         if alike:
             return parts if nested or len(named) == len(found) else {}
-        if len(named) == len(found) and (nested or not _subject(train) + _subject(test)):
+        if len(named) == len(found) and (nested or not subject(train) + subject(test)):
             return parts
         return parts if nested and _nests(test) else {}
     others = [c for c in found if c not in named and not _UNLABELLED.search(name_of(c))]
-    lone = not others and not _subject(named[0])
+    lone = not others and not subject(named[0])
     return parts if lone and _nests(named[0]) else {}
 
 
@@ -111,9 +122,10 @@ def _nests(child: Path) -> bool:
     return is_archive(child) or bool(list_folders(child) or children(child))
 
 
-def _subject(part: Path) -> str:
+def subject(part: Path) -> str:
     """What its name says besides the part and that it holds data: `tube` for `test tube`."""
-    return re.sub("data|set|images?|imgs?|photos|seg", "", _read_name(name_of(part))[1])
+    word, rest = _read_name(name := name_of(part))
+    return re.sub("data|set|images?|imgs?|photos|seg", "", rest if word else name.lower())
 
 
 def _read_name(name: str) -> tuple[str, str]:

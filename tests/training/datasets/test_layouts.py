@@ -271,3 +271,56 @@ def test_class_folders_are_taught_in_place_and_other_layouts_in_a_copy(tmp_path)
 def test_the_first_class_of_a_new_set_is_no_wrapping(tmp_path, photo):
     touch(tmp_path, photo)
     assert [split_folder(editable(tmp_path), "train")] == part_folders(tmp_path) == [tmp_path]
+
+
+def test_each_part_may_be_an_archive_that_holds_its_own_folder(tmp_path):
+    for part, stems in ("train", TRAIN), ("holdout", TEST):
+        fill(tmp_path / "loose", part + "/{c}/{n}.jpg", stems)
+        shutil.make_archive(tmp_path / "data" / part, "zip", tmp_path / "loose", part)
+    assert_reads(tmp_path / "data", "train", TRAIN)
+    assert_reads(tmp_path / "data", "test", TEST)
+
+
+@pytest.mark.parametrize("places", [("waste", "waste/waste"), ("Waste/Waste", "waste/Waste")])
+def test_a_set_that_a_download_holds_twice_is_read_once(tmp_path, places, caplog):
+    for place in places:
+        fill(tmp_path, place + "/{c}/{n}.jpg")
+    assert_reads(tmp_path, "train", TRAIN)
+    assert "the same classes again" in caplog.text
+    assert "holds no photos" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("train.txt", "".join(f"images/{n}.jpg {label(n)}\n" for n in TRAIN)),
+        ("labels.json", json.dumps({f"{n}.jpg": label(n) for n in TRAIN})),
+        ("train.json", json.dumps([{"image": n, "w": 9, "class": label(n)} for n in TRAIN])),
+        ("all.csv", "".join(f"TRAIN,gs://bucket/{n}.jpg,{label(n)}\n" for n in TRAIN)),
+        ("a.csv", "annotator,choice,image\n" + "".join(f"1,{label(n)},{n}.jpg\n" for n in TRAIN)),
+    ],
+    ids=["list", "mapping", "records", "vertex", "label-studio"],
+)
+def test_lists_and_json_give_labels_as_tables_do(tmp_path, name, text):
+    fill(tmp_path, "images/{n}.jpg")
+    (tmp_path / name).write_text(text)
+    assert_reads(tmp_path, "train", TRAIN)
+
+
+@pytest.mark.parametrize("pattern", ["{}_{}.jpg", "{} ({}).jpg", "{}{}.jpg"])
+def test_a_numbered_name_gives_the_class_unless_a_camera_chose_it(tmp_path, pattern):
+    for folder, names in ("named", ("great_dane", "pug")), ("mixed", ("IMG", "DSC")):
+        touch(tmp_path / folder, *(pattern.format(name, n) for name in names for n in (1, 12)))
+    assert read_classes(tmp_path / "named", "train").classes == ("great_dane", "pug")
+    with pytest.raises(EdgeNsvmError, match="not in class folders"):
+        read_classes(tmp_path / "mixed", "train")
+    shutil.copytree(tmp_path / "named", tmp_path / "pets/images")
+    assert read_classes(tmp_path / "pets", "train").classes == ("great_dane", "pug")
+    shutil.copytree(tmp_path / "named", tmp_path / "begun/dog")
+    assert editable(tmp_path / "begun") == tmp_path / "begun"
+
+
+def test_a_class_called_unlabeled_is_doubted(tmp_path, caplog):
+    touch(tmp_path, "glass/1.jpg", "paper/1.jpg", "Unlabeled/1.jpg")
+    read_classes(tmp_path, "train")
+    assert "Unlabeled is taken as a class" in caplog.text
