@@ -67,6 +67,7 @@ class Camera(Source):
         )
         reader.start()
         index, lost = 0, False
+        overdue_s = math.inf if self._address.local else time.monotonic() + FIRST_FRAME_S
         try:
             while not stopped():
                 slot = reader.take()
@@ -85,6 +86,10 @@ class Camera(Source):
                     _log.warning("%s: %s; reopening it", self.name, fault)
                     lost = True
                     yield Outage(f"{self.name}: {fault}")
+                elif not index and time.monotonic() > overdue_s:
+                    # A silent camera cannot be told from a slow one, so it is given more time.
+                    _log.warning("%s: no frame yet. Still waiting, in case it is slow", self.name)
+                    overdue_s = math.inf
         finally:
             reader.close()
 

@@ -116,6 +116,8 @@ def _play(video: "Decoder", name: str) -> Generator[int, None, None]:
     # Some containers only estimate their length, and others count frames that are not shown.
     if count < 0.9 * video.declared_frames:
         _log.warning("%s: ended after %d of about %d frames", name, count, video.declared_frames)
+    elif not video.declared_frames and video.clock_s + video.period_s < 0.9 * video.duration_s - 1:
+        _log.warning("%s: ended after %.0f of about %.0f s", name, video.clock_s, video.duration_s)
     elif video.faults:
         _log.warning("%s: is damaged, so some frames are missing or patched up", name)
 

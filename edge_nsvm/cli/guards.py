@@ -17,8 +17,8 @@ from edge_nsvm.common.files import guarding_inputs, note_inputs, refuse_input
 
 _OUTPUT_FLAGS = {"--output", "--report", "--csv"}
 """Any other file that a command is given is an input."""
-_EDITED = {("teach", "--zones")}
-"""By command and option, the inputs that are there to be changed."""
+_EDITED = {("teach", "--zones"), ("bench", "reports")}
+"""By command and option, the inputs that are there to be changed. A merge keeps every run."""
 
 _log = logging.getLogger(__name__)
 

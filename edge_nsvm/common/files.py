@@ -19,7 +19,7 @@ _guarded: list[dict[tuple[int, int], Path]] = []
 def replacing(path: Path) -> Iterator[Path]:
     """Yield an empty hidden file, which takes the place of `path` if the block succeeds.
 
-    A symbolic link stays, and the file that it leads to is replaced.
+    A symbolic link stays, and the file that it leads to is replaced. Its permissions stay too.
     """
     target = _target(path)
     draft = target.parent / f".edge-nsvm-{os.urandom(6).hex()}.part"
@@ -27,6 +27,8 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.touch(exist_ok=False)
         yield draft
         _sync(draft)
+        with suppress(OSError):  # There may be no old file, and FAT keeps no permissions.
+            draft.chmod(stat.S_IMODE(target.stat().st_mode))
         draft.replace(target)
         _sync(target.parent)
     except OSError as error:

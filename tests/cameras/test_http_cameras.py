@@ -158,3 +158,14 @@ def test_a_camera_that_grows_past_the_budget_ends_the_run_with_the_cause(reconne
     ):
         for event in Camera(url, admit=admit).frames():
             assert isinstance(event, Outage) or event.image.shape == (120, 160, 3)
+
+
+def test_the_wait_for_a_slow_camera_is_announced_once(monkeypatch, caplog):
+    def late():
+        time.sleep(0.7)
+        return parts(itertools.repeat(JPEG))
+
+    monkeypatch.setattr("edge_nsvm.cameras.camera.FIRST_FRAME_S", 0.1)
+    with serving(MULTIPART, late) as url:
+        assert_whole_frames(Camera(url), 2)
+    assert caplog.text.count("Still waiting") == 1

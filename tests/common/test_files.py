@@ -37,3 +37,9 @@ def test_what_is_not_a_plain_file_is_never_replaced(tmp_path, name, write):
         write(tmp_path / name)
     assert (tmp_path / "link").is_fifo()
     assert (tmp_path / "loop").is_symlink()
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    (path := tmp_path / "model.nsvm").touch(0o600)
+    write_atomically(path, b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
