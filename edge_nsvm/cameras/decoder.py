@@ -2,10 +2,9 @@
 
 import itertools
 import math
-import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import av
 import numpy as np
@@ -13,11 +12,14 @@ from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from numpy.typing import NDArray
 
 from edge_nsvm.cameras.admission import Admission
+from edge_nsvm.cameras.hdr import tone_map
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import decoder_bytes
 from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.levels import from_samples
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
@@ -28,18 +30,9 @@ _ASSUMED_FPS = 25
 _REORDERING_S = 0.5
 """Time that steps back further than this has started anew, as where two recordings are joined."""
 _MOST_FAULTS_IN_A_ROW = 10_000
-_HDR = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)
+_HLG = ColorTrc.ARIB_STD_B67
+_HDR = (_HLG, ColorTrc.SMPTE2084)
 """HLG, which phones record, and HDR10. Both look pale and flat until they are tone-mapped."""
-
-
-class _ToneMapper(threading.local):
-    """Outlasts a file, as FFmpeg takes seconds to compute its table."""
-
-    def __init__(self) -> None:
-        self.reformatter = VideoReformatter()
-
-
-_tone_mapper = _ToneMapper()
 
 
 def open_container(
@@ -143,18 +136,23 @@ class Decoder:
     def to_bgr(self, buffer: Pixels | None = None) -> Pixels:
         """`frame` as a player shows it, in `buffer` if that fits."""
         frame = self.frame
-        mapped = frame.color_trc in _HDR
+        mapped, thermal = frame.color_trc in _HDR, frame.format.name.startswith("gray16")
         stretch = self._stream.sample_aspect_ratio or 1
-        converted = (_tone_mapper.reformatter if mapped else self._reformatter).reformat(
+        converted = self._reformatter.reformat(
             frame,
             width=max(1, round(frame.width * min(stretch, 2))),
-            format="bgr24",
-            dst_color_trc=ColorTrc.BT709 if mapped else None,
-            dst_color_primaries=ColorPrimaries.BT709 if mapped else None,
+            format="gray16le" if thermal else "bgr48le" if mapped else "bgr24",
             threads=1,
         )
-        pixels = _upright(cast(Pixels, converted.to_ndarray()), frame)
-        if buffer is None or buffer.shape != pixels.shape:
+        values: NDArray[Any] = converted.to_ndarray()
+        if thermal:
+            return from_samples(_upright(values, frame).copy())
+        if mapped:
+            hlg, wide_gamut = frame.color_trc == _HLG, frame.color_primaries != ColorPrimaries.BT709
+            values = tone_map(values, hlg=hlg, wide_gamut=wide_gamut)
+        pixels = _upright(values, frame)
+        # The buffer may be a thermal frame, which would keep its samples.
+        if type(buffer) is not np.ndarray or buffer.shape != pixels.shape:
             buffer = np.empty(pixels.shape, np.uint8)
         np.copyto(buffer, pixels)
         return buffer
@@ -190,7 +188,7 @@ class Decoder:
             intra_only=codec.codec.intra_only,
             frames=self._held_frames,
             stretch=min(max(float(self._stream.sample_aspect_ratio or 1), 1), 2),
-            tone_mapped=codec.color_trc in _HDR,
+            tone_mapped=codec.color_trc in _HDR or str(pixel_format).startswith("gray16"),
         )
         self._admission.ask(width, height, needs_bytes)
 

@@ -21,6 +21,7 @@ from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
 from edge_nsvm.pictures.frames import Image
+from edge_nsvm.pictures.levels import at_levels
 from edge_nsvm.pictures.zones import Corners, straighten
 
 if TYPE_CHECKING:
@@ -81,6 +82,7 @@ class Classifier:
     ) -> Result:
         """`image` is uint8: grey, BGR as OpenCV gives it, RGB with `rgb`, or `YuvPlanes`.
 
+        A model that was taught on deeper pictures also takes their grey samples as they are.
         With `corners`, that zone is straightened first, and the model's view applies to it.
         """
         with self._turn:
@@ -127,6 +129,7 @@ class Classifier:
         return self._extractor
 
     def _run(self, image: Image, rgb: bool, corners: Corners | None) -> Engine:
+        image = at_levels(image, self.model.view.levels)
         engine = self._opened().run(image, rgb, corners)
         if (fusion := self._fusion) and fusion.is_needed(engine.confidence, engine.blank):
             image = image if corners is None else straighten(image, corners)

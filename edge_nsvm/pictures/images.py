@@ -4,12 +4,15 @@ Pillow says what a file is, and decodes it. It is loaded when the first file is 
 """
 
 import io
+import logging
 import mimetypes
 import os
+import shutil
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -18,7 +21,7 @@ from numpy.typing import NDArray
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.frames import MAX_SIDE, Pixels
-from edge_nsvm.pictures.levels import Levels, own_levels, to_eight_bits
+from edge_nsvm.pictures.levels import MOST_KEPT_SAMPLES, Levels, keeping, own_levels, to_eight_bits
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -40,6 +43,13 @@ _HELD_BYTES = {"WEBP": 13, "HEIF": 5, "AVIF": 7, "TIFF": 5, "JPEG2000": 20}
 _OPENCV_BYTES = 20 << 20
 _STRIP_PIXELS = 1 << 17
 _EXIF_ORIENTATION, _EXIF_PHOTO, _EXIF_TAKEN = 0x0112, 0x8769, 0x9003
+_MOST_MISSING = 0.1
+"""Of a truncated JPEG's rows. With more of it grey, a label would be a guess."""
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"eXIf")
+"""Those before the pixels that bear on them."""
+
+_log = logging.getLogger(__name__)
 
 
 def read_image(path: FilePath, *, levels: Levels | None = None, area: int | None = None) -> Pixels:
@@ -52,12 +62,15 @@ def read_image(path: FilePath, *, levels: Levels | None = None, area: int | None
         reduction = _reduction(image, area)
         if _is_deep(image):
             samples = _deep_samples(image, path)
+            if samples.ndim == 2:
+                samples = _upright(samples, _orientation(image))
             pixels = to_eight_bits(samples, levels or own_levels(samples))
-            if pixels.ndim == 3:
-                return _as_bgr(_from_array(pixels[..., ::-1]), reduction, 1)
-            return _as_bgr(_from_array(pixels), reduction, _orientation(image))
+            pixels = _as_bgr(
+                _from_array(pixels[..., ::-1] if pixels.ndim == 3 else pixels), reduction, 1
+            )
+            return keeping(pixels, samples, levels)
         if image.format in _JPEG:
-            reduction //= _prepare_jpeg(image, reduction)
+            reduction //= _load_jpeg(image, reduction, path)
         image.load()
         return _as_bgr(_visible(image), reduction, _orientation(image))
 
@@ -123,6 +136,7 @@ def decode_bytes(path: FilePath, area: int | None = None) -> tuple[int, int]:
             each = 4 + _HELD_BYTES.get(str(image.format), 0)
             if _is_deep(image):
                 each += 9
+                output += 6 * pixels * (pixels <= MOST_KEPT_SAMPLES)
                 held += _OPENCV_BYTES * (image.mode[0] not in "IF")
             each += 4 * (image.has_transparency_data and image.mode != "RGBA")
             return held + each * pixels + Path(path).stat().st_size + output, output
@@ -152,10 +166,9 @@ def _formats() -> list[str]:
 def _opened(path: FilePath | io.BytesIO) -> Iterator["ImageFile"]:
     from PIL import Image, UnidentifiedImageError
 
-    formats = _formats()
     too_large = f"over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down"
     try:
-        with Image.open(path, formats=formats) as image:
+        with _open(path) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise EdgeNsvmError(f"{image.width}×{image.height} is {too_large}")
             yield image
@@ -179,6 +192,41 @@ def _opened(path: FilePath | io.BytesIO) -> Iterator["ImageFile"]:
         raise EdgeNsvmError(f"{path}: {cause}") from error
 
 
+def _open(path: FilePath | io.BytesIO) -> "ImageFile":
+    from PIL import Image
+
+    try:
+        return Image.open(path, formats=_formats())
+    except (OSError, ValueError):
+        if not (bare := _bare_png(path)):
+            raise
+        return Image.open(bare, formats=["PNG"])
+
+
+def _bare_png(path: FilePath | io.BytesIO) -> io.BytesIO | None:
+    """A PNG without its notes. Viewers pass over a faulty one, where Pillow refuses the file."""
+    with (
+        io.BytesIO(path.getvalue())
+        if isinstance(path, io.BytesIO)
+        else Path(path).open("rb") as file
+    ):
+        if file.read(8) != _PNG_SIGNATURE:
+            return None
+        bare = io.BytesIO()
+        bare.write(_PNG_SIGNATURE)
+        while len(head := file.read(8)) == 8:
+            size, kind = struct.unpack(">I4s", head)
+            if kind == b"IDAT":
+                bare.write(head)
+                shutil.copyfileobj(file, bare)
+                return bare
+            if kind in _PNG_CHUNKS and size < 1 << 20:
+                bare.write(head + file.read(size + 4))
+            else:
+                file.seek(size + 4, os.SEEK_CUR)
+    return None
+
+
 def _reduction(image: "ImageFile", area: int | None) -> int:
     """Without `area` it depends on the photo alone, so that no memory budget changes a result."""
     pixels, reduction = image.width * image.height, 1
@@ -191,14 +239,28 @@ def _reduction(image: "ImageFile", area: int | None) -> int:
     return reduction
 
 
-def _prepare_jpeg(image: Any, reduction: int) -> int:
-    """Have libjpeg reduce the photo as it decodes. Returns by how much it will."""
+def _load_jpeg(image: Any, reduction: int, path: FilePath) -> int:
+    """Have libjpeg reduce the photo as it decodes. Returns by how much it did."""
     # libjpeg reads a few bytes ahead, which a camera that omits the end marker has not written.
-    read, padding = image.fp.read, iter([bytes(8)])
+    read, padding = image.fp.read, iter([bytes(8), b"\xff\xd9"])
     image.load_read = lambda size: read(size) or next(padding, b"")
     width = image.width
     image.draft(None, (max(width // reduction, 1), max(image.height // reduction, 1)))
+    image.load()
+    if next(padding, None) is None:
+        # Given an early end marker, libjpeg makes the blocks that it lacks mid-grey.
+        edge = np.asarray(image.crop((0, 0, min(image.width, 8), image.height)), int)
+        shown = np.flatnonzero((abs(edge - 128) > 1).reshape(image.height, -1).any(1))
+        if (missing := 1 - (shown.max(initial=-1) + 1) / image.height) > _MOST_MISSING:
+            raise EdgeNsvmError(f"the file is truncated, and {missing:.0%} of the photo is missing")
+        _warn_of_truncation(os.fspath(path))
     return next(n for n in (1, 2, 4, 8) if -(-width // n) == image.width)
+
+
+@lru_cache(1024)
+def _warn_of_truncation(name: str) -> None:
+    """Once, though training reads a photo several times."""
+    _log.warning("Warning: %s is truncated, but nearly all of the photo is there", name)
 
 
 def _coefficient_bytes(image: Any) -> int:
@@ -241,6 +303,12 @@ def _orientation(image: "Image") -> int:
     except Exception:  # Viewers show a photo whose EXIF data is damaged.
         return 1
     return int(orientation) if orientation in range(1, 9) else 1
+
+
+def _upright(stored: NDArray[Any], orientation: int) -> NDArray[Any]:
+    stored = stored[::-1] if orientation in (3, 4, 6, 7) else stored
+    stored = stored[:, ::-1] if orientation in (2, 3, 7, 8) else stored
+    return stored.swapaxes(0, 1) if orientation > 4 else stored
 
 
 def _visible(image: "Image") -> "Image":

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.frames import Image, Pixels
 
 Levels: TypeAlias = tuple[float, float]
 """The samples that become black and white."""
@@ -21,6 +21,45 @@ _MARGIN = 0.1
 _FLAT_SPAN = 1024
 """16-bit samples within this of each other have four grey levels in their upper 8 bits."""
 _MOST_SAMPLES = 1 << 16
+MOST_KEPT_SAMPLES = 1 << 21
+"""In pixels: more than thermal and depth cameras have."""
+
+
+class _Stretched(np.ndarray[Any, np.dtype[np.uint8]]):
+    """Pixels that keep the samples they were made from. A part or a copy of them does not."""
+
+    samples: NDArray[Any] | None = None
+    levels: Levels | None = None
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """What is computed from them is an ordinary array, or a number."""
+        return np.asarray(array)[()]
+
+
+def keeping(pixels: Pixels, samples: NDArray[Any], levels: Levels | None) -> Pixels:
+    """`pixels`, made at these `levels`, such that `at_levels` can make them again at others."""
+    height, width = samples.shape[:2]
+    if pixels.shape[:2] != (height, width) or height * width > MOST_KEPT_SAMPLES:
+        return pixels
+    stretched = pixels.view(_Stretched)
+    stretched.samples, stretched.levels = samples, levels
+    return stretched
+
+
+def from_samples(samples: NDArray[Any], levels: Levels | None = None) -> Pixels:
+    """Grey samples become three equal channels, and colour keeps its own."""
+    pixels = to_eight_bits(samples, levels or own_levels(samples))
+    return keeping(np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels, samples, levels)
+
+
+def at_levels(image: Image, levels: Levels | None) -> Image:
+    """`image` as a model with these `levels` was taught to see it."""
+    if isinstance(image, _Stretched) and image.samples is not None and image.levels != levels:
+        return from_samples(image.samples, levels)
+    if levels and isinstance(image, np.ndarray) and image.ndim == 2 and image.size:
+        deep = image.dtype.kind in "uif" and image.dtype.itemsize > 1
+        return from_samples(image, levels) if deep else image
+    return image
 
 
 def to_eight_bits(samples: NDArray[Any], levels: Levels) -> Pixels:

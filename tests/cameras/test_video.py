@@ -79,11 +79,12 @@ def test_colours_follow_the_videos_own_matrix_and_range(matrix, levels, tmp_path
     )
 
 
-def test_a_phones_hlg_video_gets_its_colours_back(tmp_path):
+@pytest.mark.parametrize("curve", ["arib-std-b67", "smpte2084"])
+def test_a_phones_hdr_video_gets_its_colours_back(curve, tmp_path):
     # As in BT.2408, an ordinary picture's white becomes 203 nits.
-    to_hlg = "zscale=min=gbr:rin=pc:tin=bt709:pin=bt709:p=bt2020:t=arib-std-b67:m=bt2020nc:npl=203"
+    to_hlg = f"zscale=min=gbr:rin=pc:tin=bt709:pin=bt709:p=bt2020:t={curve}:m=bt2020nc:npl=203"
     source = "-f", "lavfi", "-i", "color=0xC08850:64x48:d=0.1,format=gbrp"
-    tags = "-color_trc", "arib-std-b67", "-color_primaries", "bt2020", "-colorspace", "bt2020nc"
+    tags = "-color_trc", curve, "-color_primaries", "bt2020", "-colorspace", "bt2020nc"
     ffmpeg(*source, "-vf", f"{to_hlg}:r=tv,format=yuv420p10le", *tags, clip := tmp_path / "hlg.mov")
     assert next(video_frames(clip)).image[9, 9].tolist() == pytest.approx(
         (0x50, 0x88, 0xC0), abs=12
@@ -175,3 +176,11 @@ def test_photos_do_not_load_pyav(tmp_path):
         "assert 'av' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.jpg"], check=True)
+
+
+def test_a_cut_file_that_states_only_its_duration_is_named(tmp_path, caplog):
+    clip = encode(tmp_path / "a.mkv", textured(60), gop_size=5)
+    assert len(list(video_frames(clip))) == 60 and not caplog.text
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    assert len(list(video_frames(clip))) < 40
+    assert "of about 6 s" in caplog.text

@@ -205,7 +205,7 @@ def test_no_decoder_is_loaded_until_a_photo_is_read():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
-@pytest.mark.parametrize("share", [0.02, 0.5, 0.95])
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.8])
 @pytest.mark.parametrize("kind", FORMATS)
 def test_a_cut_file_is_refused(saved, kind, share):
     content = encode(PHOTO, kind)
@@ -217,7 +217,7 @@ def test_a_thumbnail_gives_a_jpeg_neither_its_size_nor_its_end(saved, capfd):
     content = encode(PHOTO, "JPEG", exif=b"Exif\0\0" + encode(PHOTO.resize((8, 8)), "JPEG"))
     assert image_size(saved(content)) == PHOTO.size
     with pytest.raises(EdgeNsvmError, match="truncated"):
-        read_image(saved(content[:-500]))
+        read_image(saved(content[:-1000]))
     assert capfd.readouterr().err == ""
 
 
@@ -258,3 +258,32 @@ def test_a_garbled_header_gives_pixels_or_our_error(tmp_path_factory, kind, chan
         assert read_image(path).nbytes == decode_bytes(path)[1]
     except EdgeNsvmError as error:
         assert "garbled" in str(error)
+
+
+@pytest.mark.parametrize(("progressive", "share"), [(False, 0.98), (True, 0.7)])
+def test_a_jpeg_that_lacks_little_is_read_with_one_warning(saved, caplog, progressive, share):
+    tall = PHOTO.resize((192, 512))
+    content = encode(tall, "JPEG", progressive=progressive)
+    path = saved(content[: int(share * len(content))])
+    assert_shows(read_image(path)[:464], tall.crop((0, 0, 192, 464)))
+    read_image(path)
+    assert caplog.text.count("猫.JPG is truncated") == 1
+
+
+@pytest.mark.parametrize(("kind", "body", "error"), [(b"tEXt", b"a\0b", 1), (b"pHYs", b"a", 0)])
+def test_a_faulty_note_does_not_cost_a_png(saved, kind, body, error):
+    content = encode(PHOTO.rotate(90, expand=True), "PNG", exif=oriented(6))
+    chunk = struct.pack(
+        f">I4s{len(body)}sI", len(body), kind, body, zlib.crc32(kind + body) ^ error
+    )
+    content = content[:33] + chunk + content[33:]
+    assert np.array_equal(read_image(saved(content)), BGR)
+    assert image_suffix(content) == ".png"
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_deep_picture_is_turned_as_an_ordinary_one_is(saved, orientation):
+    grey, exif = BGR[..., 0], oriented(orientation)
+    expected = read_image(saved(encode(Image.fromarray(grey), "PNG", exif=exif)))
+    deep = Image.fromarray(grey.astype(np.uint16) << 8)
+    assert np.array_equal(read_image(saved(encode(deep, "PNG", exif=exif))), expected)

@@ -6,10 +6,12 @@ import pytest
 from click.testing import CliRunner
 
 from edge_nsvm import Classifier, read_image, save_model
+from edge_nsvm.cameras import video_frames
 from edge_nsvm.cli import cli
 from edge_nsvm.pictures.levels import SIXTEEN_BITS, common_levels
 from edge_nsvm.training import train
 from edge_nsvm.training.evaluation.evaluation import evaluate
+from tests.cameras.test_video import ffmpeg
 from tests.support import photo
 
 ROOM = 29_440  # 21 °C in hundredths of a kelvin.
@@ -34,6 +36,18 @@ def test_a_model_tells_scenes_apart_by_their_absolute_values_in_every_command(tm
     printed = CliRunner().invoke(cli, ["run", str(tmp_path / "test"), "-m", str(path), "--json"])
     lines = [json.loads(line) for line in printed.stdout.splitlines()]
     assert [line["nearest"] for line in lines] == ["cold"] * 6 + ["warm"] * 6
+
+    photos = [line["source"] for line in lines]
+    samples = [cv2.imread(photo, cv2.IMREAD_UNCHANGED) for photo in photos]
+    np.array(samples).tofile(tmp_path / "raw")
+    raw = "-f", "rawvideo", "-pix_fmt", "gray16le", "-s", "160x120", "-i", tmp_path / "raw"
+    ffmpeg(*raw, "-c:v", "ffv1", tmp_path / "thermal.mkv")
+    frames = (frame.image for frame in video_frames(tmp_path / "thermal.mkv"))
+    with Classifier(path) as classifier:
+        for images in map(read_image, photos), samples, frames:
+            scores = [classifier.classify(image).scores["warm"] for image in images]
+            assert scores == pytest.approx([line["scores"]["warm"] for line in lines], abs=1e-3)
+    assert isinstance(read_image(photos[0]).mean(), float)
 
 
 @pytest.mark.parametrize(
