@@ -205,7 +205,9 @@ static void descend_dsp(const uint8_t *blocks, ptrdiff_t stride, const int32_t *
         for (int child = 0; child < BRANCHES; child++)
             UNROLL for (int i = 0; i < 4; i++) best[i] =
                 max_int(best[i], ((int16_t)(sums[child][i] + biases[child]) & ~15) | child);
-        UNROLL for (int i = 0; i < 4; i++) children[first + i] = (uint8_t)(best[i] & 15);
+        /* Or the compiler would store the four as one word, at any address. */
+        volatile uint8_t *out = children + first;
+        UNROLL for (int i = 0; i < 4; i++) out[i] = (uint8_t)(best[i] & 15);
     }
 }
 
