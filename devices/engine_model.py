@@ -1,5 +1,7 @@
 """A model as the engine reads it where there is no Python: in a browser, on a microcontroller."""
 
+import numpy as np
+
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.engine.tables import completed, file_bytes
 from edge_nsvm.features.fast import FastSettings
@@ -22,4 +24,6 @@ def engine_bytes(model: Model) -> bytes:
             "only in Python. Train it again with another --profile, such as tiny or balanced"
         )
     tables = model.features.tables(model.vocabulary) | model.view.tables() | model.head_tables()
+    # The tables of bytes follow the names. Compilers copy them in words, which must be aligned.
+    tables["classes.0"] = np.zeros(4 - tables["classes"].size % 4, np.uint8)
     return file_bytes(completed(tables))

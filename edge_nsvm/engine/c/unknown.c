@@ -73,6 +73,15 @@ VECTORISED static float novelty_of(const Known *known, const Histogram *histogra
     return least * root * root;
 }
 
+/* For x from 1 to 10. Some C libraries' logf needs double precision, so a float's is the series
+ * of 2 atanh z, at the eighth root. */
+static nsvm_real logarithm(nsvm_real x) {
+    if (!REAL_IS_FLOAT)
+        return REAL(log, x);
+    float root = sqrtf(sqrtf(sqrtf((float)x))), z = (root - 1) / (root + 1), zz = z * z;
+    return (nsvm_real)(16 * z * (1 + zz * (1.0f / 3 + zz * (1.0f / 5 + zz / 7))));
+}
+
 /* The novelty past which `share` of the taught pictures lie: linear in the share's logarithm. */
 static nsvm_real limit_at(const Known *known, nsvm_real share) {
     static const short thousandths[LIMITS] = {1, 10, 20, 50, 100, 200, 500};
@@ -81,7 +90,7 @@ static nsvm_real limit_at(const Known *known, nsvm_real share) {
         above++;
     nsvm_real low = thousandths[above - 1], high = thousandths[above];
     nsvm_real along =
-        1000 * share > low ? REAL(log, 1000 * share / low) / REAL(log, high / low) : 0;
+        1000 * share > low ? logarithm(1000 * share / low) / logarithm(high / low) : 0;
     nsvm_real first = (nsvm_real)known->limits[above - 1];
     return first + along * ((nsvm_real)known->limits[above] - first);
 }

@@ -15,7 +15,10 @@ static int mean_length(int32_t shares[4][2], int a, int b, int c, int d, const P
         const int32_t *from = shares[sides[i][0]], *to = shares[sides[i][1]];
         int64_t x = (int64_t)labs(to[0] - from[0]) * frame->width >> (SHARE_BITS - 4);
         int64_t y = (int64_t)labs(to[1] - from[1]) * frame->height >> (SHARE_BITS - 4);
-        sixteenths += (int)sqrtf((float)(x * x + y * y));
+        /* In two exact parts, as a Cortex-M0 converts 64 bits by way of a double. */
+        int64_t square = x * x + y * y;
+        float high = (float)(int32_t)(square >> 20), low = (float)(int32_t)(square & 0xfffff);
+        sixteenths += (int)sqrtf(high * 0x1p20f + low);
     }
     return clamp_int((sixteenths + 16) / 32, 1, MAX_ZONE_SIDE);
 }

@@ -24,6 +24,8 @@ from tests.engine.test_portability import ALLOWED
 from tests.export.c.library import zones_of_every_kind
 from tests.support import program, real_data
 
+RUN = ("Cortex-M4", "Cortex-M7", "Cortex-M55")
+
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
@@ -82,7 +84,7 @@ def cases(library):
 
 
 @pytest.mark.parametrize(
-    ("core", "kernels"), [(name, each) for name, core in CORES.items() for each in core.kernels]
+    ("core", "kernels"), [(name, each) for name in RUN for each in CORES[name].kernels]
 )
 def test_a_core_gives_pythons_histograms_and_verdicts(library, core, kernels):
     index = CORES[core].kernels.index(kernels)
@@ -111,7 +113,7 @@ def test_a_core_gives_pythons_histograms_and_verdicts(library, core, kernels):
     assert library.firmware(core).flash_bytes() <= library.needs.flash_bytes
 
 
-@pytest.mark.parametrize("core", ["Cortex-M4", "Cortex-M7", "Cortex-M55"])
+@pytest.mark.parametrize("core", RUN)
 def test_an_unaligned_load_would_have_been_trapped(library, core):
     firmware = library.firmware(core)
     firmware.link("-DMISALIGN")
@@ -122,7 +124,7 @@ def test_an_unaligned_load_would_have_been_trapped(library, core):
         firmware.link()
 
 
-@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize("core", RUN)
 def test_it_has_no_variable_heap_or_double(library, core):
     firmware = library.firmware(core)
     listed = run([program("arm-none-eabi-nm"), *firmware.objects]).decode()

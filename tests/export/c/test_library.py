@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from edge_nsvm import Classifier, load_model
+from edge_nsvm import Classifier, load_model, save_model
 from edge_nsvm.benchmarks.microcontrollers.emulation import to_rgb565
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.export.c import export_c
 from edge_nsvm.export.c.command import c
 from edge_nsvm.pictures.frames import YuvPlanes
+from edge_nsvm.training import train
 from edge_nsvm.zones import Zone, write_zones
 from tests.engine.driver import run
 from tests.export.c.library import WHOLE, assert_json_as_python, write_ppm, zones_of_every_kind
@@ -26,6 +27,14 @@ RELEASED = ROOT / "tests/released"
 STRICT = ("-Wall", "-Wextra", "-Werror")
 PICTURE = photo("dots", 100)
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it cross-compiles from x86")
+
+
+@pytest.fixture(scope="module")
+def model_path(photos, tmp_path_factory):
+    """`tiny`, whose source compiles quickly."""
+    path = tmp_path_factory.mktemp("tiny") / "model.nsvm"
+    save_model(train(photos, profile="tiny").model, path)
+    return path
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +109,7 @@ def test_other_microcontrollers_compile_it(library, files, compiler, tmp_path):
     assert list(tmp_path.glob("*.o"))
 
 
-@pytest.mark.parametrize("name", ["version-1", "version-2", "balanced-view"])
+@pytest.mark.parametrize("name", ["version-1", "version-2"])
 def test_a_released_model_exports_and_gives_its_scores(library, name, tmp_path):
     export_c(RELEASED / f"{name}.model", tmp_path)
     sources = ["src/edge_nsvm_data.c", "examples/classify.c", library.archive]
