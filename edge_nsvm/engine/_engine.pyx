@@ -414,6 +414,8 @@ cdef class Engine:
 
     def cell_maps(self):
         cdef Frame *frame = self.last()
+        if self.model.blocks.count:
+            raise ValueError("the histogram has overwritten the cells")
         grid = np.asarray(<uint8_t[:frame.grid_rows, :frame.pitch, :DIRECTIONS]>frame.cells)
         return [
             grid[frame.levels[i].top :][: frame.levels[i].rows, : frame.levels[i].columns].copy()

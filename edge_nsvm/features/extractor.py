@@ -70,7 +70,7 @@ class Extractor:
         return self.run(image).word_maps()
 
     def cell_maps(self, image: Image) -> list[Pixels]:
-        """Each level's cells as [row][column][direction]. A descriptor is 4 × 4 of them."""
+        """Each level's cells as [row][column][direction]. It needs an empty vocabulary."""
         return self.run(image).cell_maps()
 
 

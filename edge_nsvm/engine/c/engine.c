@@ -16,6 +16,7 @@ static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena)
     frame->image = kind == ZONE_TO_WARP ? nsvm_lay_out_warp(&frame->source, &frame->quad, &nowhere)
                                         : frame->source;
     nsvm_apply_view(&frame->image, &frame->model->view);
+    uint64_t first = arena->used;
     nsvm_lay_out_pyramid(frame, arena);
 
     uint64_t after_pyramid = arena->used;
@@ -28,6 +29,8 @@ static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena)
 
     nsvm_lay_out_cells(frame, arena);
     if (frame->model->features.tree) {
+        frame->spent =
+            (Arena){arena->used <= arena->size ? arena->start : NULL, arena->used, first, 0};
         nsvm_lay_out_shape(frame, arena);
         nsvm_lay_out_appearance(frame, arena);
     }

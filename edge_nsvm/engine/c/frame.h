@@ -65,7 +65,8 @@ typedef struct {
     WordMap maps[MAX_MAPS];
     int map_count;
 
-    /* Histogram. */
+    /* Histogram. What fits lies in `spent`, over the pyramid and the cells. */
+    Arena spent;
     Histogram histogram;
     uint32_t *counts;
     int count_pitch; /* per worker */

@@ -12,6 +12,10 @@ static int capacity_of(const Frame *frame, const Block *block) {
     return min_int(block_bins(block), positions_of(frame, block)) + COLLECT_LANES;
 }
 
+static void *reuse(Frame *frame, Arena *arena, uint64_t bytes) {
+    return take(frame->spent.used + bytes <= frame->spent.size ? &frame->spent : arena, bytes);
+}
+
 void nsvm_lay_out_histogram(Frame *frame, Arena *arena) {
     const Blocks *blocks = &frame->model->blocks;
     int capacity = 0;
@@ -20,10 +24,10 @@ void nsvm_lay_out_histogram(Frame *frame, Arena *arena) {
         capacity += capacity_of(frame, block);
     }
     frame->places = take(arena, blocks->count * sizeof *frame->places);
-    frame->histogram.bins = take(arena, (uint64_t)capacity * sizeof(uint32_t));
-    frame->histogram.values = take(arena, (uint64_t)capacity * sizeof(float));
-    frame->counts =
-        take(arena, (uint64_t)frame->count_pitch * sizeof(uint32_t) * frame->options.threads);
+    frame->histogram.bins = reuse(frame, arena, (uint64_t)capacity * sizeof(uint32_t));
+    frame->histogram.values = reuse(frame, arena, (uint64_t)capacity * sizeof(float));
+    frame->counts = reuse(frame, arena,
+                          (uint64_t)frame->count_pitch * sizeof(uint32_t) * frame->options.threads);
 }
 
 INLINE void count_region(const WordMap *map, int top, int bottom, int left, int right, int shift,
