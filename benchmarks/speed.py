@@ -1,9 +1,10 @@
 """The headline: time per frame against VLFeat and MobileNet, on one thread, in one run."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from time import perf_counter
+from typing import TypeAlias
 
 import click
 import cv2
@@ -33,13 +34,15 @@ _COMPARISONS = 15
 """As VLFeat's own recognition example sets its kd-tree."""
 
 
-def median_times_ms(
-    contenders: Mapping[str, Callable[[Pixels], object]], frames: Sequence[Pixels], rounds: int
-) -> dict[str, float]:
+Contenders: TypeAlias = dict[str, tuple[Callable[[Pixels], object], Sequence[Pixels]]]
+"""By name: the work, and the frames to do it on."""
+
+
+def median_times_ms(contenders: Contenders, rounds: int) -> dict[str, float]:
     """Contenders take turns, so a change in the machine's speed reaches all of them."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
-        for name, work in contenders.items():
+        for name, (work, frames) in contenders.items():
             work(frames[-1])
             for frame in frames:
                 start = perf_counter()
@@ -74,14 +77,11 @@ def _words_table(dataset: Dataset, photos: Sequence[Pixels]) -> str:
         """With a histogram too, which VLFeat is spared."""
         return Extractor(settings, vocabulary, start_workers(1, kernels)).run
 
-    times = median_times_ms(
-        {
-            "VLFeat": lambda grey: tree.nearest(_vlfeat_descriptors(grey, sizes), _COMPARISONS),
-            **{f"edge-nsvm, `{kernels}`": ours(kernels) for kernels in available_kernels()},
-        },
-        greys[::2],
-        12,
-    )
+    def theirs(grey: Pixels) -> object:
+        return tree.nearest(_vlfeat_descriptors(grey, sizes), _COMPARISONS)
+
+    works = {"VLFeat": theirs, **{f"edge-nsvm, `{k}`": ours(k) for k in available_kernels()}}
+    times = median_times_ms({name: (work, greys[::2]) for name, work in works.items()}, 6)
     counts = [sum((r - 3) * (c - 3) for r, c in sizes), len(_vlfeat_descriptors(greys[0], sizes))]
     rows = [f"| {name} | {ms:.2f} | {times['VLFeat'] / ms:.0f}× |" for name, ms in times.items()]
     return "\n".join(
@@ -96,24 +96,36 @@ def _words_table(dataset: Dataset, photos: Sequence[Pixels]) -> str:
 
 
 def _frames_table(data: Path, dataset: Dataset, photos: Sequence[Pixels]) -> str:
-    frames = [np.asarray(cv2.resize(photo, (640, 480)), np.uint8) for photo in photos]
-    peers = {
-        "balanced": ("int8 MobileNetV2", MOBILENET_V2),
-        "fast": ("MobileNetV1 0.25, 128 px", MOBILENET_V1_025),
+    def resized(size: tuple[int, int]) -> list[Pixels]:
+        return [
+            np.asarray(cv2.resize(p, size, interpolation=cv2.INTER_AREA), np.uint8) for p in photos
+        ]
+
+    camera = resized((640, 480))
+    contests = {
+        "balanced": ("int8 MobileNetV2", MOBILENET_V2, camera, camera),
+        "fast": ("MobileNetV1 0.25", MOBILENET_V1_025, camera, camera),
+        "tiny": (
+            "MobileNetV1 0.25, from 128×128",
+            MOBILENET_V1_025,
+            resized((96, 96)),
+            resized((128, 128)),
+        ),
     }
     rows = []
-    for profile, (peer, file) in peers.items():
+    for profile, (peer, file, frames, peers_frames) in contests.items():
         model, best = train(dataset, profile=profile).model, available_kernels()[0]
         ours = {f"`{profile}`, `{k}`": Classifier(model, kernels=k) for k in available_kernels()}
         ours[f"`{profile}`, `{best}`, 2 threads"] = Classifier(model, 2)
-        contenders: dict[str, Callable[[Pixels], object]] = {peer: Peer(data / "tflite" / file).run}
-        contenders |= {name: classifier.classify for name, classifier in ours.items()}
-        times = median_times_ms(contenders, frames, 30)
+        contenders: Contenders = {peer: (Peer(data / "tflite" / file).run, peers_frames)}
+        contenders |= {name: (classifier.classify, frames) for name, classifier in ours.items()}
+        times = median_times_ms(contenders, 30)
         rows += [f"| {name} | {ms:.3f} | {times[peer] / ms:.2f}× |" for name, ms in times.items()]
     return "\n".join(
         [
             "## Frame to label\n",
-            f"From a 640×480 BGR array, resize included for all; {len(dataset.classes)} classes. "
+            f"From a 640×480 BGR array, or for `tiny` a 96×96 one, resize included for all; "
+            f"{len(dataset.classes)} classes. "
             "The peers run on LiteRT with XNNPACK, which uses the CPU's best instructions "
             "whichever kernels we are held to. One thread unless said.\n",
             "| | Median ms | Against the peer |\n|---|---|---|",

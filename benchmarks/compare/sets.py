@@ -15,7 +15,7 @@ from edge_nsvm.training.datasets.folders import Dataset, read_classes
 from edge_nsvm.training.evaluation.metrics import expected_calibration_error, mean_class_accuracy
 
 SETS = {"Scene-15": "scene15", "TrashNet": "trashnet", "FMD": "fmd"}
-PROFILES = ("fast", "balanced")
+PROFILES = ("tiny", "fast", "balanced")
 SIZES = {"10": 10, "30": 30, "all": None}
 """Training photos per class."""
 DRAWS = 3
