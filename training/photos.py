@@ -16,6 +16,7 @@ from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.pictures.frames import Pixels, View, looked_at
 from edge_nsvm.pictures.images import decode_bytes, read_image
 from edge_nsvm.training.cores import usable_cores
+from edge_nsvm.training.memory import release_freed
 
 READING_BYTES = 96 << 20
 """Large photos are read on fewer threads, down to one, to stay within this."""
@@ -56,9 +57,11 @@ class Photos:
     ) -> dict[int, Outcome]:
         """`work(tool, index, the pixels in view)` for each readable photo; one tool a thread."""
         indices = range(len(self.paths)) if indices is None else indices
-        local = threading.local()
+        local, large = threading.local(), 2 * self.decode_bytes > READING_BYTES
 
         def visit(index: int) -> Outcome | EdgeNsvmError:
+            if large:
+                release_freed()
             try:
                 pixels = self._read(self.paths[index])
             except EdgeNsvmError as error:
@@ -80,6 +83,7 @@ class Photos:
                     self.progress(step, done, len(indices))
             finally:
                 threads.shutdown(cancel_futures=True)
+        release_freed()
         if not outcomes:
             raise EdgeNsvmError(f"none of the photos can be read, such as {self.paths[0]}")
         return outcomes

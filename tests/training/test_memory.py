@@ -63,3 +63,12 @@ def test_large_photos_are_read_on_fewer_threads(monkeypatch, each_mib, threads):
     monkeypatch.setattr(reading, "usable_cores", lambda: 4)
     monkeypatch.setattr(reading, "decode_bytes", lambda path: (each_mib * MIB, 0))
     assert reading.Photos(["a.png"]).threads == threads
+
+
+def test_what_a_large_photo_took_is_given_back_before_the_next_is_read(photos, monkeypatch):
+    steps = []
+    monkeypatch.setattr(reading, "READING_BYTES", 1)
+    monkeypatch.setattr(reading, "release_freed", lambda: steps.append("release"))
+    two = reading.Photos([photos / "dots/0.png", photos / "dots/1.png"])
+    two.map("Reading", lambda: None, lambda *_: steps.append("read"))
+    assert steps == ["release", "read", "release", "read", "release"]
