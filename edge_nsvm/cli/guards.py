@@ -13,10 +13,13 @@ from typing import Any, TextIO, cast
 
 import click
 
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import guarding_inputs, note_inputs, refuse_input
 
 _OUTPUT_FLAGS = {"--output", "--report", "--csv"}
 """Any other file that a command is given is an input."""
+_TRAINING = {"train", "teach"}
+"""The commands that may replace a model."""
 _EDITED = {("teach", "--zones"), ("bench", "reports")}
 """By command and option, the inputs that are there to be changed. A merge keeps every run."""
 
@@ -46,6 +49,8 @@ def guarded(command: click.Command, arguments: list[str]) -> click.Command:
                     note_inputs(paths)
             for output in outputs:
                 refuse_input(output)
+                if command.name not in _TRAINING and output.suffix == ".nsvm" and _is_full(output):
+                    raise EdgeNsvmError(f"{output}: cannot write: it is a model. Name another file")
             return command.callback and command.callback(**values)
 
     wrapped = copy.copy(command)
@@ -112,6 +117,10 @@ def _warn_of_repeats(given: list[click.Parameter]) -> None:
                 "/".join(option.opts),
                 count,
             )
+
+
+def _is_full(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def _paths(value: object) -> list[Path]:

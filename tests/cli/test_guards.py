@@ -82,3 +82,11 @@ def test_without_stderr_no_message_lands_in_a_file(folder):
     done = subprocess.run(line, stdout=subprocess.PIPE, preexec_fn=lambda: os.close(2))
     assert (done.returncode, len(done.stdout.splitlines())) == (1, 24)
     assert len((folder / "rows.csv").read_text().splitlines()) == 1 + 24
+
+
+@pytest.mark.parametrize("line", ["evaluate photos --report", "export tflite -o"])
+def test_only_training_replaces_a_model_even_one_that_is_no_input(folder, line):
+    shutil.copy("model.nsvm", "other.nsvm")
+    with pytest.raises(EdgeNsvmError, match="it is a model"):
+        call(f"{line} other.nsvm")
+    assert Path("other.nsvm").read_bytes() == Path("model.nsvm").read_bytes()
