@@ -63,11 +63,18 @@ static Picture get_picture(void) {
     return (Picture){bytes + v[0], v[1], v[2], v[3], v[4], v[5], v[6], 0};
 }
 
-static void put(const void *source, size_t bytes) { fwrite(source, 1, bytes, stdout); }
+static void put(const void *source, size_t bytes) { fwrite(bytes ? source : "", 1, bytes, stdout); }
 static void put_int(int32_t value) { put(&value, sizeof value); }
 
 static void put_frame(const Frame *frame) {
-    put_int(frame->map_count);
+    /* A head has no words, and gives its network's outputs as one map. */
+    const HeadState *head = &frame->head;
+    int rows = output_blocks(&frame->model->head.network) * head->rows;
+    put_int(rows ? 1 : frame->map_count);
+    if (rows) {
+        put_int(rows), put_int(head->columns * FILTERS / 2);
+        put(head->outputs, (size_t)rows * head->columns * FILTERS);
+    }
     for (const WordMap *map = frame->maps; map < frame->maps + frame->map_count; map++) {
         put_int(map->rows), put_int(map->columns);
         for (int y = 0; y < map->rows; y++)
@@ -76,7 +83,7 @@ static void put_frame(const Frame *frame) {
     put_int(frame->detail), put_int(frame->result.label), put_int(frame->histogram.count);
     put(frame->histogram.bins, frame->histogram.count * sizeof(uint32_t));
     put(frame->histogram.values, frame->histogram.count * sizeof(float));
-    put(frame->scores, frame->model->machine.classes * sizeof(double));
+    put(frame->scores, frame->model->class_count * sizeof(double));
     put(&frame->novelty, sizeof(double));
 }
 

@@ -19,6 +19,8 @@ from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
 from edge_nsvm.pictures.frames import View, YuvPlanes, looked_at
 from edge_nsvm.pictures.zones import straighten
 from tests.engine import driver
+from tests.engine.random_heads import expected as head_results
+from tests.engine.random_heads import random_head_model
 from tests.engine.random_models import random_model
 from tests.support import photo, program
 
@@ -177,6 +179,10 @@ def jobs():
             )
             for wide in (False, True)
         ]
+    for counted in (0, 3, 17):
+        images = extremes(random, ("head", counted)) | formats(random, ("head", counted))
+        images[f"one pixel, {counted}"] = np.ones((1, 1), np.uint8)
+        jobs.append(driver.Job(random_head_model(counted, 66 + counted), images))
     return jobs
 
 
@@ -225,7 +231,7 @@ def assert_same(results, expected):
 
 def test_plain_c_gives_the_reference_words_and_histograms(jobs, plain):
     expected = {}
-    for job in jobs:
+    for job in (job for job in jobs if not job.model.head):
         for name, image in job.images.items():
             model = job.model
             image = looked_at(pixels_of(image), model.view)
@@ -238,7 +244,7 @@ def test_plain_c_gives_the_reference_words_and_histograms(jobs, plain):
 
 def test_plain_c_gives_the_reference_scores_and_verdicts(jobs, plain):
     unknowns = []
-    for job in jobs:
+    for job in (job for job in jobs if not job.model.head):
         for result in map(plain.get, job.images):
             histogram, known = SparseHistogram(result["bins"], result["values"]), job.model.known
             scores = verdicts.scores(histogram, job.model.machine)
@@ -248,6 +254,14 @@ def test_plain_c_gives_the_reference_scores_and_verdicts(jobs, plain):
             assert result["novelty"] == pytest.approx(novelty, rel=1e-4)
             assert result["label"] == (-1 if unknowns[-1] else scores.argmax())
     assert 0.2 < np.mean(unknowns) < 0.8
+
+
+def test_plain_c_gives_the_reference_counts_and_anomaly_scores(jobs, plain):
+    for job in (job for job in jobs if job.model.head):
+        for name, image in job.images.items():
+            if not isinstance(image, driver.Zoned):
+                scores, _ = head_results(job.model, pixels_of(image))
+                assert plain[name]["scores"] == pytest.approx(scores), name
 
 
 @pytest.mark.parametrize("cpu", CPUS)
@@ -283,6 +297,13 @@ def test_no_damage_to_a_model_makes_the_engine_read_out_of_bounds(built, tmp_pat
     save_model(random_model(settings, 3, axes=8, wide=wide), tmp_path / "model.nsvm")
     accepted = int(driver.run([built("address", "fuzz"), tmp_path / "model.nsvm", "3000"]))
     assert 300 < accepted < 2700
+
+
+@pytest.mark.parametrize("counted", [0, 17])
+def test_no_damage_to_a_head_makes_the_engine_read_out_of_bounds(built, tmp_path, counted):
+    save_model(random_head_model(counted, 40), tmp_path / "model.nsvm")
+    accepted = int(driver.run([built("address", "fuzz"), tmp_path / "model.nsvm", "2000"]))
+    assert 200 < accepted < 1800
 
 
 def test_threads_share_a_frame_without_a_data_race(run, built, plain):
