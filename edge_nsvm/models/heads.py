@@ -83,6 +83,9 @@ class Inspector:
     """[row][column][input]: twice the mean of 2 × 2 cells of the good photos."""
     gains: NDArray[np.uint8]
     """256 over the standard deviation of the same."""
+    knee: int
+    """Below this the network's output counts a quarter. A missing piece can look flawless to it,
+    and that must not outweigh the distance."""
     network_weight: int
     place_weight: int
     limit: int
@@ -96,7 +99,7 @@ class Inspector:
         self.network.check(1)
         for table in (self.means, self.gains):
             require_array("the places", table, np.uint8, (*self.means.shape[:2], INPUTS))
-        for name in ("brightness", "network_weight", "place_weight", "limit", "margin"):
+        for name in ("brightness", "knee", "network_weight", "place_weight", "limit", "margin"):
             require_range(name, getattr(self, name), 0, 1 << 30)
 
     def tables(self) -> Tables:

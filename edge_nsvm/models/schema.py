@@ -91,7 +91,7 @@ _INSPECTOR = Record(
     {
         "network": _NETWORK,
         **_all(TENSOR, "means gains"),
-        **_all(int, "brightness network_weight place_weight limit margin"),
+        **_all(int, "brightness knee network_weight place_weight limit margin"),
         "false_alarms": float,
     },
 )

@@ -26,7 +26,7 @@ def random_head_model(counted, side=90, view=None):
         head, names = Locator(network, peaks, 640 * 480), [*map(str, range(counted)), "nothing"]
     else:
         means, gains = random.integers(0, 256, (2, 7, 19, 12), np.uint8)
-        head = Inspector(network, 1500, means, gains, 900, 300, 700_000, 50_000, 0.02)
+        head = Inspector(network, 1500, means, gains, 200, 900, 300, 700_000, 50_000, 0.02)
         names = ["good", "anomalous"]
     surveyed = Survey({}, np.zeros((0, 64), np.uint8), 1, 1)
     return head_model(head, dict.fromkeys(names, 0), side, view or View(), surveyed, 0.5)

@@ -172,7 +172,7 @@ def _with_places(network: Network, brightness: int, photos: Sequence[_Photo]) ->
     variances = np.asarray(cv2.blur(squares - means**2, (5, 5)), np.float64)
     variances += 0.05 * variances.mean((0, 1)) + 2
     means, gains = (np.rint(each).astype(np.uint8) for each in (means, 256 / np.sqrt(variances)))
-    return Inspector(network, brightness, means, gains, 1, 1, 0, 1, FALSE_ALARMS)
+    return Inspector(network, brightness, means, gains, 0, 1, 1, 0, 1, FALSE_ALARMS)
 
 
 def _weighed(head: Inspector, photos: Sequence[_Photo]) -> Inspector:
@@ -180,5 +180,7 @@ def _weighed(head: Inspector, photos: Sequence[_Photo]) -> Inspector:
     pictures = [each for photo in photos for each in (photo.own, photo.moved)]
     highest = [[part.max() for part in reference.anomaly_parts(head, each)] for each in pictures]
     # The floors matter where the photos are all but the same.
-    network, place = np.rint(2**14 / np.maximum(np.std(highest, 0), (8, 4))).astype(int).tolist()
-    return replace(head, network_weight=network, place_weight=place)
+    spreads = np.maximum(np.std(highest, 0), (16, 8))
+    network, place = np.rint(2**14 / spreads).astype(int).tolist()
+    knee = max(0, round(np.median(highest, 0)[0] - spreads[0]))
+    return replace(head, knee=knee, network_weight=network, place_weight=place)

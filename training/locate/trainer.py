@@ -205,7 +205,7 @@ def _validation(
     # A photo goes with its rarest class, so that every fold learns and meets that class.
     folds = folds_of([min((counts[m.label] for m in s[0].marks), default=0) for s in samples])
     if len({fold for fold, each in zip(folds, samples, strict=True) if each[0].marks}) < 2:
-        folds = np.cumsum([bool(each[0].marks) for each in samples]) % FOLDS
+        folds = np.cumsum([bool(each[0].marks) for each in samples]) % 2
     jobs, parts = [], []
     for fold in np.unique(folds)[:count]:
         taught = [each for i in np.flatnonzero(folds != fold) for each in samples[i]]

@@ -90,7 +90,7 @@ def stretched(places: NDArray[np.integer], rows: int, columns: int) -> Integers:
 
 
 def anomaly_parts(head: Inspector, cells: Pixels) -> tuple[Integers, Integers]:
-    """What the network's weight and the places' weight multiply, for each 2 × 2 positions."""
+    """The network's output and the distance from the good photos, for each 2 × 2 positions."""
     values = pooled(cells)
     means, gains = (stretched(table, *values.shape[:2]) for table in (head.means, head.gains))
     distances = (np.minimum(abs(values - means) * gains >> 5, 511) ** 2).sum(2)
@@ -100,6 +100,7 @@ def anomaly_parts(head: Inspector, cells: Pixels) -> tuple[Integers, Integers]:
 
 def anomaly_scores(head: Inspector, cells: Pixels) -> Integers:
     found, distances = anomaly_parts(head, cells)
+    found = np.maximum(found, 3 * head.knee + found >> 2)
     return head.network_weight * found + head.place_weight * distances
 
 

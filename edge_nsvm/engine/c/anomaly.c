@@ -67,6 +67,7 @@ void nsvm_inspect(Frame *frame) {
                 distance += state->scores[at + k / 2 * columns + k % 2];
                 output += state->outputs[(at + k / 2 * columns + k % 2) * FILTERS];
             }
+            output = max_int(output, (3 * head->knee + output) >> 2);
             int32_t score = head->network_weight * output +
                             head->place_weight * (int32_t)sqrtf((float)distance);
             state->scores[at] = score;

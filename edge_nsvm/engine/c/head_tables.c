@@ -42,6 +42,7 @@ static void read_inspector(Tensors *file, Head *head) {
     head->columns = nsvm_tensor_int(file, "head.columns", 1, MAX_PLACES);
     head->means = nsvm_tensor(file, "head.means", U8, head->rows * head->columns * INPUTS);
     head->gains = nsvm_tensor(file, "head.gains", U8, head->rows * head->columns * INPUTS);
+    head->knee = nsvm_tensor_int(file, "head.knee", 0, 4 * CELL_MAX);
     head->network_weight = nsvm_tensor_int(file, "head.network_weight", 0, 1 << 16);
     head->place_weight = nsvm_tensor_int(file, "head.place_weight", 0, 1 << 16);
     head->limit = nsvm_tensor_int(file, "head.limit", 0, 1 << 30);

@@ -42,7 +42,7 @@ typedef struct {
     /* Anomaly. */
     int brightness, rows, columns;
     const uint8_t *means, *gains; /* [row][column][INPUTS] */
-    int network_weight, place_weight, limit, margin;
+    int knee, network_weight, place_weight, limit, margin;
 } Head;
 
 typedef struct {
