@@ -7,9 +7,10 @@ import textwrap
 import cv2
 import pytest
 
-from edge_nsvm import load_model
+from edge_nsvm import load_model, save_model
 from edge_nsvm.export.tflite.convert import tflite_bytes
 from tests.backbone.networks import network
+from tests.engine.random_heads import random_head_model
 from tests.support import PATTERNS, ROOT, photo, write_photos
 
 BLOCK = re.compile(r"^( *)```python\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
@@ -37,6 +38,8 @@ def readers_folder(tmp_path_factory, model_path):
     shutil.copy(model_path, folder / "model.nsvm")
     (folder / "model.tflite").write_bytes(tflite_bytes(load_model(model_path), None))
     (folder / "backbone.tflite").write_bytes(network(dtype="uint8"))
+    save_model(random_head_model(3), folder / "counter.nsvm")
+    save_model(random_head_model(0), folder / "inspector.nsvm")
     return folder
 
 

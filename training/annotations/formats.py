@@ -55,7 +55,7 @@ def read_json(path: Path) -> Iterator[Entry]:
         names = path.stem, content.get("imagePath") or path.stem
         yield Entry(path, names, list(map(_labelme_mark, content["shapes"])), size)
     elif isinstance(content, dict) and {"images", "annotations", "categories"} <= content.keys():
-        labels = {str(each["id"]): str(each["name"]) for each in content["categories"]}
+        labels = {str(each["id"]): str(each["name"] or "") for each in content["categories"]}
         marks: dict[str, list[Mark]] = {str(each["id"]): [] for each in content["images"]}
         for each in content["annotations"]:
             mark = _coco_mark(each, labels[str(each["category_id"])])
@@ -91,7 +91,7 @@ def read_yolo(path: Path, names: Sequence[str]) -> Iterator[Entry]:
 
 
 def read_csv(path: Path) -> Iterator[Entry]:
-    """A row for each point or box, in pixels, under headings that say which column is which."""
+    """A row for each point or box, in pixels or in shares, under headings that name the columns."""
     text = read_text(path)
     for delimiter in ",;\t":
         rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
@@ -112,8 +112,9 @@ def read_csv(path: Path) -> Iterator[Entry]:
                 found.append(_csv_mark(cells))
         except ValueError as error:
             raise ValueError(f"line {rows.line_num}: {error}") from error
+    in_shares = all(max(m.right, m.bottom) <= 1 for found in marks.values() for m in found)
     for name, found in marks.items():
-        yield Entry(path, (name,), found)
+        yield Entry(path, (name,), found, (1, 1) if in_shares else None)
 
 
 def read_names(path: Path) -> list[str]:

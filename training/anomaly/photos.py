@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import note_inputs
 from edge_nsvm.training.annotations.folder import Folder
 from edge_nsvm.training.annotations.masks import photo_names
@@ -31,15 +30,13 @@ def read_parts(data: Path, split: Split) -> Parts:
     for those in a folder called `bad` or the like."""
     folder = Folder(data)
     photos = [path for path in folder.photos if (folder.part(path) or "train") == split]
-    if not photos and split == "train":
-        raise EdgeNsvmError(
-            f"{data}: it holds only test photos. To use them, give their own folder"
-        )
     photos = photos or folder.photos
     note_inputs(photos)
 
     def lies_in(names: re.Pattern[str], path: Path) -> bool:
-        return any(map(names.fullmatch, (folder.root.name, *folder.relative(path).parts[:-1])))
+        # A folder that is given to learn from holds good photos, whatever it is called.
+        own = [folder.root.name] if split == "test" else []
+        return any(map(names.fullmatch, (*own, *folder.relative(path).parts[:-1])))
 
     good = [path for path in photos if lies_in(_GOOD, path)]
     good = good or [path for path in photos if not lies_in(_BAD, path)]

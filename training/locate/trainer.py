@@ -157,6 +157,11 @@ def _read_lesson(data: Path, view: View, seed: int, progress: Progress) -> _Less
         raise EdgeNsvmError(
             f"{data}: '{NOTHING}' is the label of an empty picture. Rename the class"
         )
+    for name in classes:
+        if twins := [other for other in classes if other > name and other.lower() == name.lower()]:
+            _log.warning(
+                "'%s' and '%s' are two classes. If they are one, spell it alike", name, twins[0]
+            )
     for name in sorted(counts.keys() - set(classes)):
         _log.warning(
             "Left out '%s': it has %d marks, and needs %d", name, counts[name], LEAST_MARKS

@@ -157,10 +157,11 @@ def test_an_archive_is_read_as_its_folder(tmp_path):
     assert in_pixels(read_marked(Path(archive), "train")[0].marks) == sorted(BOXES)
 
 
-def test_points_come_from_taps_and_from_a_table(tmp_path):
+@pytest.mark.parametrize("place", ["75,10", "0.75,0.2"])
+def test_points_come_from_taps_and_from_a_table(tmp_path, place):
     taps = [Point("<b>", 0.25, 0.5)]
     write_points(photo(tmp_path / "a.jpg"), 100, 50, taps)
-    photo(tmp_path / "b.jpg"), write(tmp_path / "points.csv", "image,x,y\nb,75,10\n")
+    photo(tmp_path / "b.jpg"), write(tmp_path / "points.csv", f"image,x,y\nb,{place}\n")
     assert read_points(tmp_path / "a.jpg") == taps
     assert [each.marks for each in read_marked(tmp_path, "train")] == [
         (Mark("<b>", 0.25, 0.5, 0.25, 0.5),),

@@ -60,7 +60,7 @@ def test_a_false_alarm_passes_once_it_is_taught_and_bad_photos_are_tried(tmp_pat
 
 
 def test_too_few_good_photos_are_refused(tmp_path):
-    with pytest.raises(EdgeNsvmError, match="needs 20 readable photos.* There are 19"):
+    with pytest.raises(EdgeNsvmError, match=r"needs 20 readable photos.* There are 19"):
         train(heads.write_washers(tmp_path, range(19)))
 
 

@@ -87,7 +87,7 @@ def test_too_few_objects_are_refused(tmp_path):
     cv2.imwrite(str(tmp_path / "bare.png"), tray([]))
     with pytest.raises(EdgeNsvmError, match="no marked objects"):
         train(tmp_path)
-    with pytest.raises(EdgeNsvmError, match="needs 5 marked objects.* There are 6"):
+    with pytest.raises(EdgeNsvmError, match=r"needs 5 marked objects.* There are 6"):
         train(heads.write_trays(tmp_path, range(3)))
 
 
