@@ -28,12 +28,16 @@ def tray(objects, seed: int = 0, radius: int = 10) -> np.ndarray:
 
 
 def scattered(seed: int, count: int, radius: int = 10) -> list[tuple[str, int, int]]:
-    """Some touch, but none overlap."""
+    """Half touch, but none overlap."""
     random, objects = np.random.default_rng(seed), []
     while len(objects) < count:
         x, y = (int(random.integers(radius, side - radius)) for side in (WIDTH, HEIGHT))
-        if all(np.hypot(x - a, y - b) >= 2 * radius for _, a, b in objects):
-            objects.append((list(COLOURS)[len(objects) % 2], x, y))
+        if objects and random.random() < 0.5:
+            step = (2 * radius + 0.7) * np.exp(2j * np.pi * random.random())
+            x, y = objects[-1][1] + round(step.real), objects[-1][2] + round(step.imag)
+        inside = radius <= x < WIDTH - radius and radius <= y < HEIGHT - radius
+        if inside and all(np.hypot(x - a, y - b) >= 2 * radius for _, a, b in objects):
+            objects.append((list(COLOURS)[(len(objects) + seed) // 4 % 2], x, y))
     return objects
 
 

@@ -169,7 +169,9 @@ def _with_places(network: Network, brightness: int, photos: Sequence[_Photo]) ->
         values = reference.stretched(reference.pooled(cells), rows, columns)
         means += values / (2 * len(photos))
         squares += values**2 / (2 * len(photos))
-    variances = np.asarray(cv2.blur(squares - means**2, (5, 5)), np.float64)
+    # Shared with the neighbours, as far as a twentieth of the picture.
+    window = 2 * round(math.sqrt(rows * columns) / 20) + 1
+    variances = np.asarray(cv2.blur(squares - means**2, (window, window)), np.float64)
     variances += 0.05 * variances.mean((0, 1)) + 2
     means, gains = (np.rint(each).astype(np.uint8) for each in (means, 256 / np.sqrt(variances)))
     return Inspector(network, brightness, means, gains, 0, 1, 1, 0, 1, FALSE_ALARMS)

@@ -48,15 +48,16 @@ def test_the_limit_gives_the_stated_rate_for_an_exponential_tail(count, rate):
 
 def test_a_false_alarm_passes_once_it_is_taught_and_bad_photos_are_tried(tmp_path):
     def stamped(seed):
-        return cv2.circle(washer(seed), (30, 56), 3, (110, 110, 110), -1)
+        return cv2.circle(washer(seed), (28, 56), 5, (70, 70, 70), -1)
 
     assert Classifier(anomaly_model()).classify(stamped(100)).label == "anomalous"
     cv2.imwrite(str(heads.write_washers(tmp_path / "good", range(20)) / "99.png"), stamped(100))
-    heads.write_washers(tmp_path / "anomalous", range(2), hole=False)
+    # One is plainly bad, and one has a fault that does not show.
+    cv2.imwrite(str(heads.write_washers(tmp_path / "anomalous", [0]) / "1.png"), 255 - washer(1))
     with heads.short_training():
         trained = train(tmp_path)
     assert Classifier(trained.model).classify(stamped(100)).label == "good"
-    assert trained.model.photo_counts == (21, 2) and "catches 2 of 2" in trained.summary[-1]
+    assert trained.model.photo_counts == (21, 2) and "catches 1 of 2" in trained.summary[-1]
 
 
 def test_too_few_good_photos_are_refused(tmp_path):
