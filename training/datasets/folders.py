@@ -128,7 +128,7 @@ def _read(data: Path, trail: list[Path], split: Split, files: Sequence[Path]) ->
     for copy in copies:
         _log.warning("Skipped %s: it holds the same classes again", copy)
     if copies and len(by_child) == 1:
-        return _read(data, trail + unwrap(*by_child), split, files)
+        return _read(data, trail + unwrap(next(iter(by_child))), split, files)
     loose = list_images(folder, below=False)
     photos = [*loose, *(photo for found in by_child.values() for photo in found)]
     labels = labels_from_files(trail, split, photos, by_child, files)
