@@ -57,7 +57,10 @@ def _unknown_share(classifier: Classifier, pictures: Sequence[Pixels], **zone: A
 
 
 def _foreign(data: Path) -> list[Pixels]:
-    parts = (sets.sample(read_classes(data / name, "test"), FOREIGN_PER_SET) for name in sets.SETS)
+    parts = (
+        sets.sample(read_classes(data / name, "test"), FOREIGN_PER_SET)
+        for name in sets.SETS.values()
+    )
     return [photo for part in parts for photo in sets.pixels_of(part)]
 
 
@@ -261,13 +264,14 @@ def main(data: Path, output: Path, parts: Sequence[str]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             measured[part] = PARTS[part][0](data, Path(scratch))
     figures = (json.loads(store.read_bytes()) if store.exists() else {}) | measured
+    store.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(store, json.dumps(figures, indent=1).encode())
     sections = [
         "Frames from PKLot, by de Almeida, Oliveira, Britto, Silva and Koerich (CC BY 4.0): "
         "two fixed cameras in sun, cloud and rain.",
         *(text(figures[part]) for part, (_, text) in PARTS.items() if part in figures),
     ]
     write_report(output, "A car park over days", "parking DATA", "\n\n".join(sections) + "\n")
-    write_atomically(store, json.dumps(figures, indent=1).encode())
 
 
 if __name__ == "__main__":
