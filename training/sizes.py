@@ -5,15 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
+from typing import cast
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.pictures.images import image_size
 from edge_nsvm.training.profiles import BALANCED, Profile, fast_profile
 
 _SMALL = fast_profile("64 px", 64, (1000, 600))
 LADDER = (
-    (80, replace(_SMALL, features=replace(_SMALL.features, depth=2))),
+    (80, replace(_SMALL, features=replace(cast(FastSettings, _SMALL.features), depth=2))),
     (128, fast_profile("128 px", 128, (1000, 600, 350))),
 )
 """Each serves pictures under this side, of a square of their area. Larger ones get `balanced`."""
