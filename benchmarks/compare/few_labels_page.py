@@ -62,7 +62,8 @@ def page(figures: Figures) -> str:
         "test split, in per cent, written as without the teacher → with it. The labelled photos "
         "are seeded draws from the training half, the rest of that half is the unlabelled pool, "
         "and no test photo is in either. Where validation kept the plain model, that is what is "
-        "scored. The teacher's settings were chosen on the training halves and on `ufpr05`.",
+        "scored. The teacher's settings were chosen on the training halves and on `ufpr05`. "
+        "A cell is the mean of the draws that the third table counts. A dash is not measured yet.",
         "## What the teacher gains",
         "The label that `run` gives by default, so an unknown verdict is a mistake. The last three "
         "rows use DINOv2-small. A foreign pool is up to 500 of the set's photos and as many from "
