@@ -83,6 +83,7 @@ def _row(folder: Path) -> list[str]:
         unrounded.append(np.exp((2 * x * w / (x + abs(w))).sum(0) / nsvm.GAMMA) + biases)
     labels = [example.label for example in examples]
     exact, held_out = _exact_scores(trained, problem, tests)
+    assert model.machine
     ours = device_scores(model.machine, examples, model.features)
     return [
         folder.name,

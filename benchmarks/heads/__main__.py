@@ -73,8 +73,8 @@ def main(data: Path, timed: bool, output: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         cracks = _split_cracks(data / "inspection" / "kolektor", Path(scratch))
         if timed:
-            header = "job", "working size", "ours", "trunk", "with its head", "ratios", "training"
-            body = _TIMES.format(timing_note(), table(header, _times(data, cracks, network)))
+            jobs = "job", "working size", "ours", "trunk", "with its head", "ratios", "training"
+            body = _TIMES.format(timing_note(), table(jobs, _times(data, cracks, network)))
             path = output or Path("docs/results/heads-time.md")
             write_report(path, "Locating and anomalies: time", "heads DATA --timed", body)
             return

@@ -23,11 +23,11 @@ def spoil(good: Pixels, count: int, random: Random) -> tuple[Pixels, Pixels]:
     """A copy of a BGR picture with `count` defects, and a mask that is 255 where they show."""
     spoiled, mask = good.copy(), np.zeros(good.shape[:2], np.uint8)
     for _ in range(count):
-        shape, changes = KINDS[random.integers(len(KINDS))]
+        shape, changes = KINDS[int(random.integers(len(KINDS)))]
         cover = shape(random)[: good.shape[0], : good.shape[1], None]
         part = _anywhere(good, cover.shape, random)
         before = spoiled[part].astype(np.float32)
-        after = changes[random.integers(len(changes))](before, good, random).clip(0, 255)
+        after = changes[int(random.integers(len(changes)))](before, good, random).clip(0, 255)
         change = cover * (after - before)
         spoiled[part] = before + change + 0.5
         shows = _blurred(abs(change).max(2), 1) > _VISIBLE
@@ -69,7 +69,7 @@ def _line(random: Random) -> Floats:
     steps = np.stack([np.cos(angles), np.sin(angles)], 1) * _between(20, 160, random) / 24
     canvas, points = _canvas(steps.cumsum(0), 5)
     cv2.polylines(canvas, [points], False, (255,), round(_between(0.7, 4, random)), cv2.LINE_8, 4)
-    return _blurred(canvas / np.float32(255), random.uniform(0.4, 1))
+    return _blurred(canvas.astype(np.float32) / 255, random.uniform(0.4, 1))
 
 
 def _blob(radius: float, softness: float, random: Random) -> Floats:
@@ -80,7 +80,7 @@ def _blob(radius: float, softness: float, random: Random) -> Floats:
     outline *= np.exp(2j * np.pi * random.random())
     canvas, points = _canvas(np.stack([outline.real, outline.imag], 1), 3 + int(2 * softness))
     cv2.fillPoly(canvas, [points], (255,), cv2.LINE_8, 4)
-    return _blurred(canvas / np.float32(255), softness)
+    return _blurred(canvas.astype(np.float32) / 255, softness)
 
 
 def _spot(random: Random) -> Floats:

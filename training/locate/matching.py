@@ -40,4 +40,4 @@ def match(found: Sequence[Detection], marks: Sequence[Mark]) -> Matches:
             right.append(each)
         elif not (inside & optional).any():
             false.append(each)
-    return Matches(right, false, [marks[index] for index in np.flatnonzero(free)])
+    return Matches(right, false, [marks[index] for index in np.flatnonzero(free).tolist()])

@@ -213,8 +213,8 @@ def _validation(
         folds = np.cumsum([bool(each[0].marks) for each in samples]) % 2
     jobs, parts = [], []
     for fold in np.unique(folds)[:count]:
-        taught = [each for i in np.flatnonzero(folds != fold) for each in samples[i]]
-        held_out = [samples[i][0] for i in np.flatnonzero(folds == fold)]
+        taught = [each for i in np.flatnonzero(folds != fold).tolist() for each in samples[i]]
+        held_out = [samples[i][0] for i in np.flatnonzero(folds == fold).tolist()]
         jobs.append(replace(job, samples=taught))
         parts.append(held_out[:: len(held_out) // (3 * _PHOTOS_TO_VALIDATE_BY) + 1])
     return jobs, parts

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_nsvm.models.heads import EVEN_ODDS, FILTERS, Network
 from edge_nsvm.pictures.frames import Pixels
@@ -20,7 +21,7 @@ def quantise(fitted: Fitted, examples: Sequence[Pixels]) -> Network:
     biases[0] -= np.tile(fitted.mean / fitted.spread, 4) @ weights[0]
     biases[-1] += EVEN_ODDS / 8
     belows, aboves = [fitted.spread, *scales], [*scales, 8]
-    layers = []
+    layers: list[tuple[NDArray[np.float64], NDArray[np.float64]]] = []
     for own, bias, below, above in zip(weights, biases, belows, aboves, strict=True):
         padding = (0, -len(bias) % FILTERS)
         own = np.pad(own / np.resize(below, len(own))[:, None] * above, ((0, 0), padding))

@@ -101,7 +101,7 @@ def anomaly_parts(head: Inspector, cells: Pixels) -> tuple[Integers, Integers]:
 def anomaly_scores(head: Inspector, cells: Pixels) -> Integers:
     found, distances = anomaly_parts(head, cells)
     found = np.maximum(found, 3 * head.knee + found >> 2)
-    return head.network_weight * found + head.place_weight * distances
+    return np.asarray(head.network_weight * found + head.place_weight * distances, np.int64)
 
 
 def _corners(cells: Pixels) -> list[Pixels]:
@@ -110,7 +110,7 @@ def _corners(cells: Pixels) -> list[Pixels]:
 
 
 def _summed(values: Integers) -> Integers:
-    return values[:-1, :-1] + values[:-1, 1:] + values[1:, :-1] + values[1:, 1:]
+    return np.asarray(values[:-1, :-1] + values[:-1, 1:] + values[1:, :-1] + values[1:, 1:])
 
 
 def _highest(keys: NDArray[np.float64], across: int, down: int) -> NDArray[np.float64]:
