@@ -69,7 +69,7 @@ def _line(random: Random) -> Floats:
     steps = np.stack([np.cos(angles), np.sin(angles)], 1) * _between(20, 160, random) / 24
     canvas, points = _canvas(steps.cumsum(0), 5)
     cv2.polylines(canvas, [points], False, (255,), round(_between(0.7, 4, random)), cv2.LINE_8, 4)
-    return _blurred(canvas.astype(np.float32) / 255, random.uniform(0.4, 1))
+    return _blurred(np.divide(canvas, 255, dtype=np.float32), random.uniform(0.4, 1))
 
 
 def _blob(radius: float, softness: float, random: Random) -> Floats:
@@ -80,7 +80,7 @@ def _blob(radius: float, softness: float, random: Random) -> Floats:
     outline *= np.exp(2j * np.pi * random.random())
     canvas, points = _canvas(np.stack([outline.real, outline.imag], 1), 3 + int(2 * softness))
     cv2.fillPoly(canvas, [points], (255,), cv2.LINE_8, 4)
-    return _blurred(canvas.astype(np.float32) / 255, softness)
+    return _blurred(np.divide(canvas, 255, dtype=np.float32), softness)
 
 
 def _spot(random: Random) -> Floats:
