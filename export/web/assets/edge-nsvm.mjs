@@ -5,9 +5,10 @@ const STAGES = ["pyramid", "cells", "words", "histogram", "score", "decision"];
 const WHOLE = [[0, 0], [1, 0], [1, 1], [0, 1]];
 const MAX_SIDE = 65536;
 const PAGE_BYTES = 65536;
+const BITSELECT = [82], RELAXED_DOT = [147, 2]; // An opcode of SIMD, and one of relaxed SIMD.
 
 /** Whether this runtime takes a function that gives three zero vectors to one instruction. */
-function knows(...opcode) {
+function knows(opcode) {
   const zeros = [65, 0, 253, 15];
   const body = [0, ...zeros, ...zeros, ...zeros, 253, ...opcode, 11];
   const head = [0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123, 3, 2, 1, 0];
@@ -19,10 +20,10 @@ const engines = new Map();
 
 /** Compiled once, for all classifiers. It is read as bytes, so its MIME type does not matter. */
 function compileEngine(kernels) {
-  if (!knows(82)) { // v128.bitselect
-    throw new Error("this browser lacks WebAssembly SIMD. Update it, or turn off its lockdown mode");
+  if (!knows(BITSELECT)) {
+    throw new Error("this browser lacks WebAssembly SIMD. Update it, or turn off Lockdown Mode");
   }
-  const url = kernels !== "simd128" && knows(147, 2) // i32x4.relaxed_dot_i8x16_i7x16_add_s
+  const url = kernels !== "simd128" && knows(RELAXED_DOT)
     ? new URL("./edge-nsvm-relaxed.wasm", import.meta.url)
     : new URL("./edge-nsvm.wasm", import.meta.url);
   if (!engines.has(url.href)) {

@@ -39,7 +39,11 @@ async function loadModels() {
     classifier: await Classifier.load(await fetched(name)),
     zones: all.filter((zone) => zone.model === name),
   })));
-  for (const { classifier } of groups) classifier.classes.forEach(colourOf);
+  for (const { classifier } of groups) {
+    classifier.classes.forEach(colourOf);
+    // A browser compiles code as it is first used, which would count in the first photo's time.
+    for (let i = 0; i < 3; i++) classifier.classify(new ImageData(320, 240));
+  }
   const tasks = new Set(groups.map(({ classifier }) => classifier.task));
   byId("legend").textContent = [...tasks].map((task) => LEGENDS[task]).join(" ");
   setOn("evidence", zones.length < 2);
@@ -152,8 +156,9 @@ async function startCamera() {
   };
   setOn("camera", true);
   try {
+    // These are wishes, not demands. Without resizeMode, a browser crops the frame to meet them.
     const stream = await navigator.mediaDevices.getUserMedia({
-      video: { facingMode: { ideal: "environment" }, width: { ideal: width }, height: { ideal: Math.round(width * 3 / 4) } },
+      video: { facingMode: "environment", resizeMode: "none", width, height: Math.round(width * 3 / 4) },
     });
     const [track] = stream.getTracks();
     if (own !== turn) return track.stop();
@@ -187,9 +192,19 @@ async function showPhoto(file) {
 async function keepOffline() {
   const tell = (sentence) => { byId("offline").textContent = sentence; };
   if (!navigator.serviceWorker) return tell("To work offline, the page needs HTTPS and a window that is not private.");
-  const failed = () => tell("It could not be stored for use offline. The host must serve offline.js as JavaScript.");
-  navigator.serviceWorker.ready.then(() => tell("The page works offline now, and can be added to the home screen."));
-  navigator.serviceWorker.register("offline.js").catch(() => navigator.serviceWorker.controller || failed());
+  try {
+    // A browser looks for a newer offline.js by itself.
+    const earlier = await navigator.serviceWorker.getRegistration();
+    const stored = earlier?.active?.scriptURL === new URL("offline.js", location.href).href;
+    const { installing } = stored ? {} : await navigator.serviceWorker.register("offline.js");
+    while (installing && installing.state !== "activated") {
+      if (installing.state === "redundant") throw new Error();
+      await new Promise((resolve) => { installing.onstatechange = resolve; });
+    }
+    tell("The page works offline now, and can be added to the home screen.");
+  } catch {
+    tell("It could not be stored for use offline. The host must have the whole folder, and serve offline.js as JavaScript.");
+  }
 }
 
 async function main() {
@@ -200,7 +215,8 @@ async function main() {
   try {
     await loadModels();
   } catch (error) {
-    return say(`The model could not be loaded: ${error.message}. Check that the whole folder is on the host, then reload.`);
+    const remedy = knows(BITSELECT) ? " Check that the whole folder is on the host, then reload." : "";
+    return say(`The model could not be loaded: ${error.message}.${remedy}`);
   }
   for (const button of byId("buttons").children) button.disabled = false;
   keepOffline();

@@ -1,13 +1,14 @@
 // Runs the cases that test_module.py wrote, in Node or in a browser. `read` gives a file's bytes.
+// They run on each SIMD kernel set that the runtime has, and on `more`.
 import { Classifier } from "./edge-nsvm.mjs";
 
 const crypto = globalThis.crypto ?? (await import("node:crypto")).webcrypto; // For Node 18.
 
-export async function runCases(read) {
+export async function runCases(read, ...more) {
   const cases = JSON.parse(new TextDecoder().decode(await read("cases.json")));
   const pixels = await read("pixels"), found = {};
   const relaxed = (await Classifier.load(await read(cases[0].model))).kernels !== "simd128";
-  for (const kernels of ["c", "simd128", ...(relaxed ? ["relaxed16", "relaxed32"] : [])]) {
+  for (const kernels of ["simd128", ...(relaxed ? ["relaxed16", "relaxed32"] : []), ...more]) {
     found[kernels] = [];
     for (const { model, images } of cases) {
       const classifier = await Classifier.load(await read(model), { kernels });

@@ -33,7 +33,7 @@ ZONES = (
     ((0.2, 0.1), (1, 0.1), (1, 0.8), (0.2, 0.8)),
     ((0, 0), (0.9, 0.3), (1, 1), (0.1, 0.7)),
 )
-ALL_KERNELS = {"c", "simd128", "relaxed16", "relaxed32"}
+SIMD_KERNELS = {"simd128", "relaxed16", "relaxed32"}
 IN_BROWSER = """import("./cases.mjs").then(({ runCases }) => runCases(
     async (name) => new Uint8Array(await (await fetch(name)).arrayBuffer())))"""
 
@@ -150,13 +150,13 @@ def node(folder, body):
 
 
 def test_node_gives_pythons_results(site, expected):
-    text = node(site, """print(await (await import(url("cases.mjs"))).runCases(read));""")
+    text = node(site, """print(await (await import(url("cases.mjs"))).runCases(read, "c"));""")
     assert_as_python(text, expected, {"c", "simd128"})
 
 
 def test_chromium_gives_pythons_results(site, expected):
     with StaticHost(site) as host, browser_tab(f"{host.url}/zones.json") as tab:
-        assert_as_python(tab.evaluate(IN_BROWSER), expected, ALL_KERNELS)
+        assert_as_python(tab.evaluate(IN_BROWSER), expected, SIMD_KERNELS)
 
 
 def test_firefox_gives_pythons_results_and_its_page_follows_a_camera(site, expected, tmp_path):
@@ -195,7 +195,8 @@ def test_firefox_gives_pythons_results_and_its_page_follows_a_camera(site, expec
             finally:
                 os.killpg(firefox.pid, signal.SIGKILL)
     assert b"ms per frame of 640" in shown and b"works offline now" in shown
-    assert_as_python(results, expected, {"c", "simd128"})
+    print(set(json.loads(results)))
+    assert_as_python(results, expected, {"simd128"})
 
 
 @pytest.mark.parametrize("name", ["version-1", "version-2", "balanced-view"])

@@ -98,7 +98,7 @@ def test_a_refused_camera_is_explained_and_photos_work_whatever_the_mime_types(
         open_tab(browser, f"{host.url}/web/index.html", **PHONE) as tab,
     ):
         expect(tab.locator("#notice")).to_contain_text("refused. Allow it")
-        expect(tab.locator("#offline")).to_contain_text("must serve offline.js as JavaScript")
+        expect(tab.locator("#offline")).to_contain_text("serve offline.js as JavaScript")
         expect(tab.locator("h1")).to_have_text("<b>$door</b>")
         for pattern, name in zip(("checks", "dots"), names, strict=False):
             choose(tab, photo(pattern, 3))
