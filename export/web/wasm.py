@@ -14,7 +14,10 @@ from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.devices.cache import cached
 
 ASSETS = Path(__file__).parent / "assets"
-BUILDS = {"edge-nsvm.wasm": (), "edge-nsvm-relaxed.wasm": ("-mrelaxed-simd",)}
+BUILDS: dict[str, tuple[str, ...]] = {
+    "edge-nsvm.wasm": (),
+    "edge-nsvm-relaxed.wasm": ("-mrelaxed-simd",),
+}
 
 _SOURCES = Path(engine.__file__).parent / "c"
 # Named features only, so that a newer compiler asks no more of a browser than Safari 16.4 has.
@@ -54,7 +57,9 @@ def _build(zig: Path, folder: Path) -> None:
         ASSETS / "binding.c",
         *(p for p in sorted(_SOURCES.glob("*.c")) if p.name != _KERNELS),
     ]
-    jobs = {f"{name}.o": [*own, _SOURCES / _KERNELS] for name, own in BUILDS.items()}
+    jobs: dict[str, list[str | Path]] = {
+        f"{name}.o": [*own, _SOURCES / _KERNELS] for name, own in BUILDS.items()
+    }
     jobs |= {f"{path.stem}.o": [path] for path in shared}
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda name: _cc(zig, scratch, *flags, *jobs[name], "-o", name), jobs))

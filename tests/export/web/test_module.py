@@ -195,7 +195,6 @@ def test_firefox_gives_pythons_results_and_its_page_follows_a_camera(site, expec
             finally:
                 os.killpg(firefox.pid, signal.SIGKILL)
     assert b"ms per frame of 640" in shown and b"works offline now" in shown
-    print(set(json.loads(results)))
     assert_as_python(results, expected, {"simd128"})
 
 
