@@ -83,7 +83,8 @@ def write_findings(findings: Findings, model: Model, data: Path, about: str, pat
     )
     headings, *rows = findings.table
     body = "".join(f"<tr>{_tags('th', row[:1])}{_tags('td', row[1:])}</tr>" for row in rows)
-    page += f'<div class="wide"><table class="classes"><tr>{_tags("th", headings)}</tr>{body}'
+    page += '<div class="wide"><table class="classes" style="white-space: nowrap">'
+    page += f"<tr>{_tags('th', headings)}</tr>{body}"
     page += f"</table></div>{section(findings.trade_off)}"
     for title, note, figures in findings.galleries:
         count = f"{len(figures):,} in all, the worst first. {note}" if figures else "None."

@@ -66,10 +66,12 @@ def describe_run(model: Model, model_path: Path | None) -> str:
     """Which model a report is of, and when it was made. The digest tells retrainings apart."""
     name = f" {as_text(str(model_path))}" if model_path else ""
     content = model_path.read_bytes() if model_path else model_bytes(model)
+    learned = f"{len(model.classes)} classes from {sum(model.photo_counts):,} photos"
+    if model.counted:  # A photo counts once for each class in it.
+        learned = f"to locate {', '.join(model.counted)}"
     return (
         f"The model{name} (SHA-256 {hashlib.sha256(content).hexdigest()[:12]}…) has the "
-        f"{model.profile} profile, and learned {len(model.classes)} classes from "
-        f"{sum(model.photo_counts):,} photos. Evaluated on "
+        f"{model.profile} profile, and learned {learned}. Evaluated on "
         f"{datetime.now().astimezone():%Y-%m-%d at %H:%M %Z} by edge-nsvm {__version__}."
     )
 
