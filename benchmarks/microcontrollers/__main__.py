@@ -63,7 +63,10 @@ def main(data: Path, model_path: Path | None, output: Path) -> None:
         model = train(data, profile="tiny", progress=progress_bar).model
     paths = read_classes(data, "test").paths
     photos = [read_image(paths[len(paths) * i // FRAMES]) for i in range(FRAMES)]
-    frames = [cv2.resize(photo, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for photo in photos]
+    frames = [
+        cv2.resize(photo, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype("u1")
+        for photo in photos
+    ]
     with tempfile.TemporaryDirectory() as folder:
         page = _page(model, data.name, frames, Path(folder))
     write_atomically(output, page.encode())

@@ -112,7 +112,10 @@ class Firmware:
             "-DPICOLIBC_INTEGER_PRINTF_SCANF",  # For the start-up code's report of a fault.
             *(f"-Wl,--defsym=__{name}={value}" for name, value in memory.items()),
             # Last, or the script would not see those symbols.
-            *("-Tpicolibc.ld", _FIRMWARE, *self.objects, "-o", self.image),
+            "-Tpicolibc.ld",
+            _FIRMWARE,
+            *self.objects,
+            f"-o{self.image}",
         )
 
     def flash_bytes(self) -> int:

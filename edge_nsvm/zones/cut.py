@@ -24,7 +24,7 @@ class Cut:
 def zone_pictures(image: Image, zones: Sequence[Zone]) -> Iterator[tuple[Zone, Pixels]]:
     """Each zone with its straightened picture, in BGR. A model's own view applies to that."""
     for zone in zones:
-        yield zone, to_bgr(straighten(image, zone.corners))  # type: ignore[type-var]
+        yield zone, to_bgr(straighten(image, zone.corners))
 
 
 def cut(
