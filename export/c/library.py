@@ -51,7 +51,8 @@ def export_c(
     """
     check_zones(zones)
     default = model if isinstance(model, Model) else Path(model)
-    parts = [((zone and zone.model) or default, zone) for zone in zones or [None]]
+    regions: Sequence[Zone | None] = zones if zones else (None,)
+    parts = [((zone and zone.model) or default, zone) for zone in regions]
     opened = {source: _open(source) for source in dict.fromkeys(source for source, _ in parts)}
     size = size or max(usual_size(opened[at][0], zone.share if zone else 1) for at, zone in parts)
     uses = [(opened[source][1], zone.corners if zone else None) for source, zone in parts]
