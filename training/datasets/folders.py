@@ -224,13 +224,23 @@ def _name_doubts(
         if sum(counts[name] > 1 or bool(part_of(name)) for name in names) > 1
         or (len(names) > 1 and part_of(name_of(child)))
     ]
-    if doubtful and not own_parts and split == "train":
+    if doubtful and not own_parts and split == "train" and not _sorted_cuts(by_child):
         _log.warning(
             "Warning: '%s' is taken as one class. If its folders (%s) are the classes, give %s",
             name_of(doubtful[0]),
             ", ".join(inside[doubtful[0]][:5]),
             doubtful[0],
         )
+
+
+def _sorted_cuts(by_child: Mapping[Path, list[Path]]) -> bool:
+    """Whether the folders in the classes are zones, as in `free/bay 1/monday-0.png`.
+
+    `cut` gives a frame one name in every zone, and each of those PNGs is in one class at most.
+    """
+    cuts = [photo.parts[-2:] for photos in by_child.values() for photo in photos]
+    frames = {name for _, name in cuts}
+    return len(frames) < len(set(cuts)) == len(cuts) and all(n.endswith(".png") for n in frames)
 
 
 def _inner_names(child: Path) -> list[str]:

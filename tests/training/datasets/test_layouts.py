@@ -77,6 +77,17 @@ def test_folders_that_may_not_be_the_classes_are_named(tmp_path, caplog):
     assert "If its folders (glass, paper) are the classes" in caplog.text
 
 
+def test_the_zone_folders_that_cut_writes_are_not_doubted(tmp_path, caplog):
+    touch(tmp_path, "free/bay 1/lot-0.png", "free/gate/lot-0.png")
+    touch(tmp_path, "taken/bay 1/lot-9.png", "taken/gate/lot-9.png")
+    assert read_classes(tmp_path, "train").classes == ("free", "taken")
+    assert not caplog.text
+    # No picture of a zone is in two classes, so these are only numbered alike.
+    touch(tmp_path, "taken/bay 1/lot-0.png")
+    read_classes(tmp_path, "train")
+    assert "If its folders (bay 1, gate) are the classes" in caplog.text
+
+
 def test_a_split_copy_beside_the_raw_photos_is_named_but_days_are_not(tmp_path, caplog):
     for day in ("2025-01-01", "2025-01-02"):
         fill(tmp_path, f"days/{{c}}/{day}/{{n}}.jpg")
