@@ -101,6 +101,6 @@ def _open(path: Path, zone: Zone | None, settings: Settings) -> Classifier:
             thresholds=thresholds_for(model, parse_thresholds(settings.thresholds)),
         )
     except EdgeNsvmError as error:
-        if zone is None:
+        if zone is None or zone.model is None:
             raise
         raise EdgeNsvmError(f"{settings.zones}: zone '{zone.name}': {error}") from error

@@ -86,6 +86,7 @@ def test_a_broken_or_missing_file_is_told_once_and_changes_nothing(run, tmp_path
         True,
         False,
     ]
+    assert "zone 'a'" not in caplog.text
 
 
 def test_a_model_that_new_zones_name_may_arrive_after_them(run, tmp_path, caplog):
