@@ -17,7 +17,7 @@ export let chosenZone = "";
 
 const findsAnomalies = () => layout.tasks.includes("anomaly");
 
-// A class's colour goes by its place in `names()`.
+// A class's colour goes by its place in `names()`. The model's other classes follow those.
 export function setClassOrder(names) {
   order = names;
 }
@@ -25,7 +25,7 @@ export function setClassOrder(names) {
 export const onVerdict = (listener) => (verdictListener = listener);
 
 export function colourOf(name, anomalies = findsAnomalies()) {
-  const index = order().indexOf(name);
+  const index = [...new Set([...order(), ...layout.classes])].indexOf(name);
   return (anomalies && ANOMALY_COLOURS.get(name)) || (index < 0 ? "gray" : classColour(index));
 }
 

@@ -62,3 +62,15 @@ def test_on_a_phone_a_row_of_ten_is_laid_out_labelled_and_coloured(tmp_path, bro
             tab.tap("#heat")
         assert heated.value.ok
         assert "--zones" in tab.text_content("#run-command")
+
+
+def test_a_model_from_elsewhere_has_a_colour_for_each_class(tmp_path, model_path, browser):
+    video = write_video(tmp_path / "camera.avi", [photo("dots", 0)] * 2)
+    with (
+        served("teach", "empty", "-m", model_path, "--camera", video, cwd=tmp_path) as server,
+        open_tab(browser, server.link, **PHONE) as tab,
+    ):
+        bars = tab.locator("#bars li")
+        expect(bars).to_have_count(3)
+        colours = bars.evaluate_all("all => all.map(b => b.style.getPropertyValue('--class'))")
+        assert len(set(colours) - {"gray"}) == 3
