@@ -4,16 +4,20 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
+import numpy as np
+
 from edge_nsvm.cameras.names import FrameNames
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.outputs.pictures import PictureLog, jpeg, make_folder, seen
 from edge_nsvm.outputs.record import FrameOutput, Record
 from edge_nsvm.pictures.folders import HEAT_MAP_SUFFIX, as_text
-from edge_nsvm.pictures.frames import Image
-from edge_nsvm.pictures.heatmap import overlay
+from edge_nsvm.pictures.frames import Image, place_in_view
+from edge_nsvm.pictures.heatmap import draw_ring, overlay
 from edge_nsvm.pictures.images import is_image
 
 _MOST_PIXELS = 640 * 480
+_WHOLE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +51,10 @@ class HeatMaps(FrameOutput):
             view = classifier.model.view
             whole = seen(image, zone, round(_MOST_PIXELS / (view.crop[2] * view.crop[3])))
             evidence = classifier.explain(image, corners=zone.corners if zone else None)
-            content = jpeg(overlay(view.apply(whole), evidence))
+            picture = overlay(view.apply(whole), evidence)
+            for x, y in _centres(record):
+                draw_ring(picture, *place_in_view(x, y, view))
+            content = jpeg(picture)
             if self._pictures:
                 self._pictures.save(content, record.time_s, zone)
             else:
@@ -58,6 +65,15 @@ class HeatMaps(FrameOutput):
     def close(self) -> None:
         if self._pictures:
             self._pictures.close()
+
+
+def _centres(record: Record) -> list[tuple[float, float]]:
+    """Of the objects found, in shares of the straightened zone or of the whole frame."""
+    centres = [(found.x, found.y) for found in record.result.objects] if record.result else []
+    if not (centres and record.zone):
+        return centres
+    warp = cv2.getPerspectiveTransform(np.array(record.zone.corners, np.float32), _WHOLE)
+    return [(x, y) for x, y in cv2.perspectiveTransform(np.array([centres]), warp)[0].tolist()]
 
 
 def _is_photo(path: Path) -> bool:

@@ -77,6 +77,14 @@ class View:
         return pixels[span(top, bottom, pixels.shape[0]), span(left, right, pixels.shape[1])]
 
 
+def place_in_view(x: float, y: float, view: View) -> tuple[float, float]:
+    """From shares of the picture to shares of the part in `view`."""
+    for _ in range(view.rotation // 90):
+        x, y = 1 - y, x
+    left, top, width, height = view.crop
+    return ((1 - x if view.flip else x) - left) / width, (y - top) / height
+
+
 def looked_at(image: Image, view: View, rgb: bool = False) -> Image:
     """Check a caller's image, and give the part in `view` as grey, BGR or YUV, without a copy."""
     check_image(image)

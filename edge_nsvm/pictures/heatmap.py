@@ -28,3 +28,10 @@ def overlay(bgr_pixels: Pixels, evidence: NDArray[np.float32]) -> Pixels:
     colour = np.where(heat[..., None] > 0, np.array(_FOR, np.uint8), np.array(_AGAINST, np.uint8))
     weight = np.abs(heat) * np.float32(_OPACITY)
     return np.asarray(cv2.blendLinear(picture, colour, 1 - weight, weight), np.uint8)
+
+
+def draw_ring(picture: Pixels, x: float, y: float) -> None:
+    """Mark an object's centre, given in shares, so that it shows on any background."""
+    centre = round(x * picture.shape[1]), round(y * picture.shape[0])
+    cv2.circle(picture, centre, 5, (0, 0, 0), 4, cv2.LINE_AA)
+    cv2.circle(picture, centre, 5, (255, 255, 255), 2, cv2.LINE_AA)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_nsvm.pictures.frames import View
+from edge_nsvm.pictures.frames import View, place_in_view
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,9 @@ class Mark:
 
     def seen_through(self, view: View) -> "Mark":
         """From shares of the photo to shares of the view."""
-        xs, ys = [self.left, self.right], [self.top, self.bottom]
-        for _ in range(view.rotation // 90):
-            xs, ys = [1 - y for y in ys], xs
-        left, top, width, height = view.crop
-        xs = [((1 - x if view.flip else x) - left) / width for x in xs]
-        return Mark.around(self.label, xs, [(y - top) / height for y in ys], self.optional)
+        x0, y0 = place_in_view(self.left, self.top, view)
+        x1, y1 = place_in_view(self.right, self.bottom, view)
+        return Mark.around(self.label, [x0, x1], [y0, y1], self.optional)
 
 
 @dataclass(frozen=True)

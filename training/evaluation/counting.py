@@ -11,16 +11,16 @@ import cv2
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.inference.result import Detection, Result
-from edge_nsvm.pictures.frames import Pixels, View
+from edge_nsvm.pictures.frames import Pixels, View, place_in_view
+from edge_nsvm.pictures.heatmap import draw_ring
 from edge_nsvm.training.annotations.folder import read_marked
-from edge_nsvm.training.annotations.marks import Mark
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.evaluation.findings import Figure, Findings, on_duplicates
 from edge_nsvm.training.evaluation.trade_off import trade_offs
 from edge_nsvm.training.locate.matching import Matches, match
 from edge_nsvm.training.photos import Photos
 
-_RIGHT, _FALSE, _MISSED = (255, 255, 255), (0, 110, 255), (255, 110, 0)
+_FALSE, _MISSED = (0, 110, 255), (255, 110, 0)
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,8 @@ def evaluate_counting(data: Path, classifier: Classifier, progress: Progress = s
         advice.append("No object of a taught class is marked here, so every find counts as false.")
     elif total.precision < min(total.recall, 0.8):
         advice.append(
-            "An object that nobody marked counts as a false find. Look at the report to see "
-            "whether these are such objects."
+            "An object that nobody marked counts as a false find. The pictures of --report "
+            "show whether these are such objects."
         )
     wrong = sorted(matches.items(), key=lambda item: -len(item[1].false) - len(item[1].missed))
     figures = [
@@ -131,7 +131,7 @@ def evaluate_counting(data: Path, classifier: Classifier, progress: Progress = s
 
 
 def _in_view(found: Detection, view: View) -> Detection:
-    x, y = Mark.around(found.label, [found.x], [found.y]).seen_through(view).centre
+    x, y = place_in_view(found.x, found.y, view)
     return replace(found, x=x, y=y)
 
 
@@ -148,8 +148,7 @@ def _draw(matches: Matches, photo: Pixels, picture: Pixels) -> Pixels:
         return round(x * picture.shape[1]) + shift, round(y * picture.shape[0]) + shift
 
     for each in matches.right:
-        cv2.circle(picture, at(each.x, each.y), 5, (0, 0, 0), 4, cv2.LINE_AA)
-        cv2.circle(picture, at(each.x, each.y), 5, _RIGHT, 2, cv2.LINE_AA)
+        draw_ring(picture, each.x, each.y)
     for mark in matches.missed:
         pad = 8 * mark.is_point
         cv2.rectangle(
