@@ -70,16 +70,19 @@ class Folder:
     def part(self, path: Path) -> Split | None:
         return next(filter(None, map(part_of, reversed(self.relative(path).parts[:-1]))), None)
 
+    def named(self, name: str) -> list[Path]:
+        """The photos of this name in any folder, with or without its ending."""
+        last = _steps(name)[-1]
+        return self._by_stem.get(last) or self._by_stem.get(last.rpartition(".")[0], [])
+
     def find(self, names: Iterable[str], source: Path) -> Path | None:
         """Of the photos with such a name, the one whose path is most like it and like `source`."""
         for name in names:
-            *folders, last = re.split(r"[/\\]", _key(name))
-            hints = {*folders, *map(_key, source.parts), last}
-            found = self._by_stem.get(last) or self._by_stem.get(last.rpartition(".")[0], [])
+            hints = {*_steps(name), *map(_key, source.parts)}
             part = self.part(source) or (None if source.stem in names else part_of(source.stem))
             ranked = sorted(
                 (len(hints.intersection(map(_key, path.parts))), self.part(path) == part, path)
-                for path in found
+                for path in self.named(name)
                 if not part or self.part(path) in (None, part)
             )
             if len(ranked) == 1 or (ranked and ranked[-1][:2] > ranked[-2][:2]):
@@ -95,8 +98,7 @@ def read_marked(data: Path, split: Split) -> list[Marked]:
     kinds: dict[Path, str] = {}
     for entry in _entries(folder):
         if not (photo := folder.find(entry.names, entry.source)):
-            name = as_text(entry.names[-1])
-            faults.append(f"{entry.source}: the photo '{name}' is missing, or several are so named")
+            faults.append(f"{entry.source}: {_why_unpaired(entry, folder)}, so it is left out")
         # Of one photo's marks in several formats, the first is enough.
         elif kinds.setdefault(photo, entry.source.suffix) == entry.source.suffix:
             if not parts[photo] and entry.source.stem not in entry.names:
@@ -153,6 +155,21 @@ def reading(path: Path) -> Iterator[None]:
 
 def _key(name: str) -> str:
     return composed(name).strip().casefold()
+
+
+def _steps(name: str) -> list[str]:
+    return re.split(r"[/\\]", _key(name))
+
+
+def _why_unpaired(entry: Entry, folder: Folder) -> str:
+    name = as_text(entry.names[-1])
+    paths = sorted({path for each in entry.names for path in folder.named(each)})
+    if not paths:
+        return f"the photo '{name}' is missing"
+    shown = " or ".join(as_text(str(folder.relative(path))) for path in paths[:2])
+    if len(paths) == 1:
+        return f"the photo '{name}' is only in another part of the set, as {shown}"
+    return f"the photo '{name}' could be {shown}"
 
 
 def _entries(folder: Folder) -> Iterator[Entry]:

@@ -214,6 +214,17 @@ def test_a_missing_photo_and_a_box_outside_are_named(tmp_path, caplog):
         assert words in caplog.text
 
 
+def test_an_annotation_without_its_photo_gives_the_cause(tmp_path, caplog):
+    for name in ("train/a", "one/twin", "two/twin", "test/apart"):
+        photo(tmp_path / f"{name}.jpg")
+    for name in ("a", "gone", "twin", "apart"):
+        write(tmp_path / f"train/{name}.xml", voc_text(name=f"{name}.jpg"))
+    read_marked(tmp_path, "train")
+    assert "'gone.jpg' is missing, so it is left out" in caplog.text
+    assert "'twin.jpg' could be one/twin.jpg or two/twin.jpg" in caplog.text
+    assert "another part of the set, as test/apart.jpg" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
