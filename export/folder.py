@@ -17,7 +17,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes], marker: str) -> None:
         refuse_input(folder / name)
         if (folder / name).exists() and not (folder / marker).is_file():
             raise EdgeNsvmError(
-                f"{folder}: it has a {name} of its own, which would be lost. Name a new folder"
+                f"{folder}: it has a file {name} of its own, which would be lost. Name a new folder"
             )
     # The marker goes first, so that an export that was cut short can be made again.
     for name in dict.fromkeys([marker, *files]):

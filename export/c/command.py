@@ -65,6 +65,6 @@ def c(
     click.echo(
         f"Of the boards that `train --device` knows, it fits: {', '.join(fitting)}"
         if fitting
-        else "That fits none of the boards that `train --device` knows. For a microcontroller, "
-        "train with --device or --profile tiny, and give a small --size."
+        else "That fits none of the boards that `train --device` knows. For one of them, "
+        "train again with --device, which picks a working size that fits."
     )

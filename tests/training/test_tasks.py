@@ -59,6 +59,7 @@ def test_an_anomaly_model_is_trained_and_evaluated_on_mvtecs_layout(tmp_path):
     assert found["image_auroc"] == found["detection_rate"] == 1
     assert 0.9 < found["pixel_auroc"] < 1 and found["false_alarm_rate"] < 0.2
     assert "&lt;i&gt;" in report.read_text() and "<i>" not in report.read_text()
+    assert "learned from 24 good photos" in report.read_text()
 
 
 @pytest.mark.parametrize(

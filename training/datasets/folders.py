@@ -43,7 +43,8 @@ __all__ = ["SPLIT_NAMES", "Dataset", "Split", "part_folders", "read_classes", "s
 _LAYOUT = (
     "Give a folder that holds one folder of photos per class, as photos/open/1.jpg, "
     "or photos and a CSV file with the columns filename and label. "
-    "Photos with boxes, masks or points need --task locate"
+    "Photos with boxes, masks or points need --task locate, "
+    "and photos of good parts alone --task anomaly"
 )
 
 _log = logging.getLogger(__name__)

@@ -83,11 +83,13 @@ def write_findings(findings: Findings, model: Model, data: Path, about: str, pat
     )
     headings, *rows = findings.table
     body = "".join(f"<tr>{_tags('th', row[:1])}{_tags('td', row[1:])}</tr>" for row in rows)
+    page += f"<h2>By {headings[0]}</h2>"
     page += '<div class="wide"><table class="classes" style="white-space: nowrap">'
     page += f"<tr>{_tags('th', headings)}</tr>{body}"
     page += f"</table></div>{section(findings.trade_off)}"
     for title, note, figures in findings.galleries:
-        count = f"{len(figures):,} in all, the worst first. {note}" if figures else "None."
+        photos = f"{len(figures):,} photos, the worst first" if figures[1:] else "One photo"
+        count = f"{photos}. {note}" if figures else "None."
         shown = "".join(_figure(figure, model) for figure in figures[:_PICTURED])
         named = _tags("li", (f"{_name(each)}: {each.caption}" for each in figures[_PICTURED:]))
         page += f'<h2>{title}</h2><p>{count}</p><div class="mistakes">{shown}</div><ul>{named}</ul>'

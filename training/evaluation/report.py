@@ -69,6 +69,8 @@ def describe_run(model: Model, model_path: Path | None) -> str:
     learned = f"{len(model.classes)} classes from {sum(model.photo_counts):,} photos"
     if model.counted:  # A photo counts once for each class in it.
         learned = f"to locate {', '.join(model.counted)}"
+    elif model.task == "anomaly":
+        learned = f"from {model.photo_counts[0]:,} good photos"
     return (
         f"The model{name} (SHA-256 {hashlib.sha256(content).hexdigest()[:12]}…) has the "
         f"{model.profile} profile, and learned {learned}. Evaluated on "

@@ -55,7 +55,7 @@ def test_a_class_may_be_named_like_a_part(tmp_path, classes):
     [
         ((), "train", "no photos found"),
         ((".",), "test", "not in class folders"),
-        (("cats",), "train", "'cats' is the only class"),
+        (("cats",), "train", "'cats' is the only class.*--task anomaly"),
         (("train", "test"), "train", "train: the photos are not in class folders"),
         (("train/a", "train/b"), "test", "no test/ folder"),
     ],
