@@ -104,6 +104,7 @@ def train(
     lesson = _read_lesson(Path(data), view, seed, progress)
     classes, boxes = lesson.classes, lesson.boxes()
     side = size or _choose_side(lesson, boxes, progress)
+    _warn_of_small(classes, side * boxes)
     largest = side * (boxes.max() if boxes.all() else max(boxes.max(), 80 / side))
     dilations = next((d for d in DILATIONS if 16 * sum(d) + 14 >= 1.25 * largest), DILATIONS[-1])
     samples = lesson.samples(side, SCALES)
@@ -169,23 +170,30 @@ def _read_lesson(data: Path, view: View, seed: int, progress: Progress) -> _Less
     return _Lesson(photos, marks, classes, surveyed, seed)
 
 
+def _thickness(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of each class, or 0 for points. A thin object need not be as thick as a round one."""
+    return np.asarray(np.maximum(boxes.min(1), boxes.max(1) / 8), np.float64)
+
+
+def _warn_of_small(classes: Sequence[str], box_pixels: NDArray[np.float64]) -> None:
+    for name, pixels in zip(classes, _thickness(box_pixels), strict=True):
+        if 0 < pixels < 0.6 * OBJECT_PIXELS:
+            _log.warning(
+                "'%s' is only %d pixels across at this working size. Move closer or use --crop, "
+                "or many will be missed.",
+                name,
+                pixels,
+            )
+
+
 def _choose_side(lesson: _Lesson, boxes: NDArray[np.float64], progress: Progress) -> int:
     """From the boxes. Points have no size, so for them short trainings try several."""
     own = math.sqrt(np.median(list(map(lesson.surveyed.pixels, lesson.marks))))
     most = max(MIN_SIDE, min(MAX_SIDE, round(MAX_ENLARGEMENT * own)))
     needed = MIN_SIDE
     if boxes.any():
-        # A thin object need not be as thick as a round one.
-        sides = np.maximum(boxes.min(1), boxes.max(1) / 8)
-        smallest = float(sides[sides > 0].min())
-        needed = min(max(MIN_SIDE, round(OBJECT_PIXELS / smallest)), most)
-        if smallest * needed < 0.6 * OBJECT_PIXELS:
-            _log.warning(
-                "The smallest objects are %.0f pixels across in the photos, and only %.0f at the "
-                "largest working size. Move closer or use --crop, or many will be missed.",
-                smallest * own,
-                smallest * needed,
-            )
+        sides = _thickness(boxes)
+        needed = min(max(MIN_SIDE, round(OBJECT_PIXELS / float(sides[sides > 0].min()))), most)
         if boxes.any(1).all():
             return needed
     side, best = needed, -1.0

@@ -83,6 +83,16 @@ def test_objects_of_twelve_pixels_are_learned_from_boxes_or_points(tmp_path, poi
     assert model.features.area > 0.6 * WIDTH * HEIGHT
 
 
+@pytest.mark.parametrize(("size", "warned"), [(70, True), (None, False)])
+def test_a_size_that_leaves_objects_too_small_is_warned_of(
+    tmp_path, caplog, monkeypatch, size, warned
+):
+    monkeypatch.setattr(heads.locate, "STEPS", 5)
+    train(heads.write_trays(tmp_path, range(6)), size=size)
+    assert ("'bean' is only 10 pixels across" in caplog.text) == warned
+    assert ("many will be missed" in caplog.text) == warned
+
+
 def test_too_few_objects_are_refused(tmp_path):
     cv2.imwrite(str(tmp_path / "bare.png"), tray([]))
     with pytest.raises(EdgeNsvmError, match="no marked objects"):
