@@ -202,7 +202,7 @@ def train(
         f"{', backbone included' if trained.model.backbone else ''})"
     )
     if chip:
-        click.echo(describe_fit(chip, trained.model))
+        click.echo(describe_fit(chip, trained.model, output))
 
 
 @click.command()

@@ -1,9 +1,11 @@
 """Choosing a working size that fits a microcontroller's flash and RAM."""
 
 import logging
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from math import isqrt
+from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.engine_model import engine_bytes
@@ -71,8 +73,9 @@ def fit_head(
     return trained
 
 
-def describe_fit(board: Microcontroller, model: Model) -> str:
-    return f"It fits the {board.title}: it {_against(board, model)}. Next: edge-nsvm export c"
+def describe_fit(board: Microcontroller, model: Model, path: Path) -> str:
+    command = f"edge-nsvm export c -m {shlex.quote(str(path))}"
+    return f"It fits the {board.title}: it {_against(board, model)}. Next: {command}"
 
 
 def _needs(model: Model) -> Footprint:

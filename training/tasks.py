@@ -93,7 +93,7 @@ def train_head(
         "photo (measured here, one thread)"
     )
     if chip:
-        click.echo(describe_fit(chip, trained.model))
+        click.echo(describe_fit(chip, trained.model, output))
 
 
 def _share(text: str) -> float:

@@ -23,6 +23,7 @@ def run_train(photos, output, *options):
 def test_the_model_that_is_chosen_fits_when_it_is_exported(photos, tmp_path):
     done = run_train(photos, tmp_path / "m.nsvm", "--device", "blackpill-f411")
     assert "It fits the WeAct Black Pill" in done.output
+    assert f"export c -m {tmp_path / 'm.nsvm'}" in done.output
     needs = export_c(load_model(tmp_path / "m.nsvm"), tmp_path / "c")
     assert MICROCONTROLLERS["blackpill-f411"].holds(needs)
 
