@@ -1,5 +1,6 @@
 """Made-up videos, in any codec and container that FFmpeg writes."""
 
+import os
 from fractions import Fraction
 
 import av
@@ -43,6 +44,8 @@ def encode(
             frame.pts = round(1000 * times_s[number]) if times_s else number
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    # As root, SVT-AV1 makes its caller a real-time thread, which would starve the other tests.
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     return path
 
 
