@@ -10,7 +10,7 @@ from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.common.files import replacing
 
 _STYLES: dict[str, dict[str, Any]] = {
-    "tiny": {"color": "#009e73", "marker": "o"},
+    "tiny": {"color": "#cc79a7", "marker": "o"},
     "fast": {"color": "#56b4e9", "marker": "o"},
     "balanced": {"color": "#0060a8", "marker": "o"},
     "MobileNetV1 0.25": {"color": "#e6ab02", "marker": "s"},
