@@ -40,10 +40,9 @@ def guarded(command: click.Command, arguments: list[str]) -> click.Command:
             for parameter in command.params:
                 name = str(parameter.name)
                 paths = _paths(values.get(name) or typed.get(name) or defaults.get(name))
-                if any(
-                    flag in _OUTPUT_FLAGS or (command.name, flag) in _EDITED
-                    for flag in parameter.opts
-                ):
+                if any((command.name, flag) in _EDITED for flag in parameter.opts):
+                    continue
+                if _OUTPUT_FLAGS.intersection(parameter.opts):
                     outputs += paths
                 elif not isinstance(parameter.type, click.Choice):
                     note_inputs(paths)

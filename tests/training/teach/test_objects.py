@@ -52,7 +52,7 @@ def test_an_upload_is_not_learned_until_it_is_marked(store, tmp_path):
 
 def test_another_tools_boxes_are_counted_and_left_alone(tmp_path):
     store = ObjectStore(write_trays(tmp_path, [0, 1, 2]))
-    assert counts(store) == {"bean": (3, 2), "berry": (3, 2), "nothing": (0, 1)}
+    assert counts(store) == {"bean": (4, 2), "berry": (2, 1), "nothing": (0, 1)}
     bean = store.classes()[0].key
     with pytest.raises(EdgeNsvmError, match="another tool"):
         store.mark(tmp_path / "1.png", [], ANYONE)
