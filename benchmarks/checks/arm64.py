@@ -97,12 +97,13 @@ def _check(reference: Reference, tests: tuple[str, ...], run: tuple[str, str, st
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
+@click.option("--release", type=click.Choice([run[0] for run in _RUNS]), help="[default: both]")
 @click.argument("pytest_arguments", nargs=-1)
-def main(pytest_arguments: tuple[str, ...]) -> None:
+def main(release: str | None, pytest_arguments: tuple[str, ...]) -> None:
     """Compare the ARM wheels' results with this machine's, and run the tests given on them."""
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
         check = partial(_check, Reference(Path(scratch, "reference")), pytest_arguments)
-        for report in pool.map(check, _RUNS):
+        for report in pool.map(check, [run for run in _RUNS if release in (None, run[0])]):
             click.echo(report)
 
 
