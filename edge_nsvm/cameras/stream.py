@@ -1,6 +1,5 @@
 """Network cameras: RTSP, MJPEG, snapshots, and whatever else FFmpeg opens from a URL."""
 
-import threading
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
@@ -10,10 +9,10 @@ from functools import partial
 import av
 
 from edge_nsvm.cameras.decoder import Decoder, Packet, open_container
-from edge_nsvm.cameras.device import STALL_S, Device, Request
+from edge_nsvm.cameras.device import STALL_S, Request
 from edge_nsvm.cameras.pacing import Playback
+from edge_nsvm.cameras.video import DecodedDevice
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.frames import Pixels
 
 WAIT_S = 30.0
 """For a camera to answer, and then again for its first key frame."""
@@ -40,10 +39,10 @@ class Link:
     """The silence to bear, where that is more than `STALL_S`."""
 
 
-class Stream(Device):
+class Stream(DecodedDevice):
     def __init__(self, link: Link, request: Request) -> None:
         self._link, self._request = link, request
-        self._interrupted = threading.Event()
+        super().__init__()
         self._frames = self._read()
 
     def grab(self) -> None:
@@ -54,13 +53,6 @@ class Stream(Device):
         except av.FFmpegError as error:
             # Its own text quotes the URL, password and all.
             raise EdgeNsvmError(_cause(error)) from None
-
-    def retrieve(self, buffer: Pixels | None) -> tuple[Pixels, Pixels]:
-        pixels = self._video.to_bgr(buffer)
-        return pixels, pixels
-
-    def interrupt(self) -> None:
-        self._interrupted.set()
 
     def close(self) -> None:
         self._frames.close()

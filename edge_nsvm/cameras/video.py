@@ -77,19 +77,13 @@ def reading_bytes(path: Path) -> int:
     return admission.needs_bytes
 
 
-class PlayedFile(Device):
-    """A file at its own pace, as a stand-in for a camera."""
+class DecodedDevice(Device):
+    """A device whose `grab` leaves its frame in a decoder, and waits on `_interrupted`."""
 
-    def __init__(self, path: Path, request: Request) -> None:
-        self._video = _open(path, request.admission, held_frames=3)
-        self._frames = _play(self._video, as_text(str(path)))
+    _video: "Decoder"
+
+    def __init__(self) -> None:
         self._interrupted = threading.Event()
-        self._playback = Playback()
-
-    def grab(self) -> None:
-        if next(self._frames, None) is None:
-            raise EOFError
-        self._interrupted.wait(self._playback.wait_s(self._video.clock_s, time.monotonic()))
 
     def retrieve(self, buffer: Pixels | None) -> tuple[Pixels, Pixels]:
         pixels = self._video.to_bgr(buffer)
@@ -97,6 +91,21 @@ class PlayedFile(Device):
 
     def interrupt(self) -> None:
         self._interrupted.set()
+
+
+class PlayedFile(DecodedDevice):
+    """A file at its own pace, as a stand-in for a camera."""
+
+    def __init__(self, path: Path, request: Request) -> None:
+        self._video = _open(path, request.admission, held_frames=3)
+        self._frames = _play(self._video, as_text(str(path)))
+        super().__init__()
+        self._playback = Playback()
+
+    def grab(self) -> None:
+        if next(self._frames, None) is None:
+            raise EOFError
+        self._interrupted.wait(self._playback.wait_s(self._video.clock_s, time.monotonic()))
 
     def close(self) -> None:
         self._frames.close()
