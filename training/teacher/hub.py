@@ -106,6 +106,9 @@ def _load(name: str, folder: Path) -> Callable[[], Embed]:
         side = DINOV2_SIDE if dinov2 else getattr(network.config, "image_size", _USUAL_SIDE)
         if dinov2:
             _fix_positions(network.embeddings, side)
+            # Faster only with these instructions. Embeddings keep a cosine of about 0.999.
+            if torch.cpu.get_capabilities().get("avx512_bf16"):
+                network.bfloat16()
         mean, deviation = _normalisation(folder)
 
         def new_embedder() -> Embed:
@@ -117,7 +120,7 @@ def _load(name: str, folder: Path) -> Callable[[], Embed]:
                 values = (shrinker.rgb(pixels, False) - mean) / deviation
                 with torch.inference_mode():
                     output = network(pixel_values=torch.from_numpy(values).permute(2, 0, 1)[None])
-                return _pooled(output.last_hidden_state[0].numpy())
+                return _pooled(output.last_hidden_state[0].float().numpy())
 
             return embed
 

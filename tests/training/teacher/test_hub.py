@@ -55,7 +55,7 @@ def test_the_embedding_is_the_unchanged_network_s_and_needs_no_network_again(mon
     network = transformers.AutoModel.from_pretrained(hub._download(DEFAULT_TEACHER))
     with torch.no_grad():
         token = network(torch.tensor(values).float().permute(2, 0, 1)[None]).pooler_output[0]
-    assert np.allclose(ours[:384] * 2**0.5, (token / token.norm()).numpy(), atol=1e-4)
+    assert ours[:384] @ (token / token.norm()).numpy() * 2**0.5 == pytest.approx(1, abs=2e-3)
 
 
 @needs_torch
