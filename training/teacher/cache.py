@@ -2,13 +2,12 @@
 
 import hashlib
 import logging
-import os
 import sqlite3
 import threading
-from pathlib import Path
 
 import numpy as np
 
+from edge_nsvm.devices.cache import cache_folder
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.teacher.networks import Embeddings
 
@@ -16,11 +15,6 @@ MAX_ENTRIES = 100_000
 """About 200 MB with DINOv2-small. The oldest go first."""
 
 _log = logging.getLogger(__name__)
-
-
-def cache_path() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()
-    return Path(home) / "edge-nsvm" / "embeddings.sqlite"
 
 
 def picture_key(teacher_key: str, pixels: Pixels) -> bytes:
@@ -33,7 +27,7 @@ class EmbeddingCache:
     """For any number of threads and processes. One that cannot be used only costs time."""
 
     def __init__(self) -> None:
-        self._path, self._lock = cache_path(), threading.Lock()
+        self._path, self._lock = cache_folder() / "embeddings.sqlite", threading.Lock()
         self._database: sqlite3.Connection | None = None
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)

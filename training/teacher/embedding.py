@@ -30,7 +30,7 @@ def embed(
             found = stored.get(key)
             return stored.put(key, embedder()(pixels)) if found is None else found
 
-        return photos.map("Running the teacher", lambda: cache(teacher.new_embedder), look, indices)
+        return photos.map("Embedding pictures", lambda: cache(teacher.new_embedder), look, indices)
 
 
 def _embed_by_words(photos: Photos, indices: Sequence[int] | None) -> dict[int, Embeddings]:

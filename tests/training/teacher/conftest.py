@@ -5,6 +5,5 @@ import pytest
 def cache_folder(tmp_path, monkeypatch):
     """Each test starts with no embeddings, and leaves none in the user's cache."""
     folder = tmp_path / "cache"
-    path = folder / "embeddings.sqlite"
-    monkeypatch.setattr("edge_nsvm.training.teacher.cache.cache_path", lambda: path)
+    monkeypatch.setenv("EDGE_NSVM_CACHE", str(folder))
     return folder
