@@ -99,6 +99,7 @@ def test_one_command_builds_it_without_optimising(library, compiler, emulator, t
         ("*_dsp.c", "clang-16 --target=arm-none-eabi -mcpu=cortex-m4 -O0"),
         ("*_helium.c", "clang-16 --target=arm-none-eabi -mcpu=cortex-m55 -mfloat-abi=hard -Os"),
         ("nsvm_*.c", "clang-16 --target=riscv32-unknown-elf -march=rv32imc"),
+        ("nsvm_*.c", "xtensa-lx106-elf-gcc -mlongcalls"),
     ],
 )
 def test_other_microcontrollers_compile_it(library, files, compiler, tmp_path):
