@@ -156,9 +156,7 @@ class Study:
             for number, path in enumerate([*labelled.paths, *pool]):
                 Path(scratch, places[number]).mkdir(parents=True, exist_ok=True)
                 Path(scratch, places[number], f"{number}.jpg").symlink_to(path.resolve())
-            home = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser()
-            variables = {"HF_HOME": str(home / "huggingface"), **os.environ}
-            variables["XDG_CACHE_HOME"], seconds = scratch, []
+            variables, seconds = {**os.environ, "EDGE_NSVM_CACHE": scratch}, []
             command = [sys.executable, "-m", "edge_nsvm", "train", f"{scratch}/photos"]
             command += ["--unlabelled", f"{scratch}/pool", "-o", f"{scratch}/model.nsvm"]
             for _ in range(2):
@@ -202,12 +200,10 @@ def _tested(models: dict[str, Model], test: Dataset) -> Figures:
     """Each model's accuracy with an unknown verdict as a mistake, and by its nearest class."""
     classifiers = [Classifier(model) for model in models.values()]
     results = [[c.classify(photo) for c in classifiers] for photo in map(read_image, test.paths)]
-    figures = {}
+    figures: Figures = {}
     for name, own in zip(models, zip(*results, strict=True), strict=True):
-        nearest = np.array([test.classes.index(result.nearest) for result in own])
-        labels = np.where([result.unknown for result in own], len(test.classes), nearest)
-        figures[name] = mean_class_accuracy(test.labels, labels)
-        figures[f"{name} nearest"] = mean_class_accuracy(test.labels, nearest)
+        found = sets.judge_results(own, test.labels)
+        figures |= {name: found["accuracy"], f"{name} nearest": found["nearest"]}
     return figures
 
 

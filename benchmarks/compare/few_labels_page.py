@@ -26,6 +26,7 @@ CASES = (
     Case("10 labels, MobileNetV1", 10, "MobileNetV1"),
     Case("3 labels, DINOv2-small", 3),
     Case("10 labels, half the pool foreign", 10, pool="foreign"),
+    Case("10 labels, half the pool foreign, MobileNetV1", 10, "MobileNetV1", "foreign"),
     Case("10 labels, 90% of the pool one class", 10, pool="lopsided"),
     Case("All labels, no pool", None, pool="none"),
 )
@@ -42,7 +43,7 @@ def page(figures: Figures) -> str:
         return table(["Labels a class, teacher", *SETS], rows)
 
     def beside(case: Case) -> str:
-        rows = [["edge-nsvm", *(_cell(draws(case, name), *_NEAREST) for name in SETS)]]
+        rows = [["edge-nsvm", *(_cell(draws(case, name), "plain", "taught") for name in SETS)]]
         for peer in MOBILENETS:
             found = (figures.get(f"{peer}/{name}", {}).get(case.title, []) for name in SETS)
             rows.append([peer, *(_cell(each, "plain", "taught") for each in found)])
@@ -63,22 +64,21 @@ def page(figures: Figures) -> str:
         "are seeded draws from the training half, the rest of that half is the unlabelled pool, "
         "and no test photo is in either. Where validation kept the plain model, that is what is "
         "scored. The teacher's settings were chosen on the training halves and on `ufpr05`. "
-        "A cell is the mean of the draws that the third table counts. A dash is not measured yet.",
+        "A cell is the mean of the draws that the third table counts.",
         "## What the teacher gains",
-        "The label that `run` gives by default, so an unknown verdict is a mistake. The last three "
-        "rows use DINOv2-small. A foreign pool is up to 500 of the set's photos and as many from "
-        "the other two sets. A lopsided one is all of one class, and a ninth as many others.",
+        "The label that `run` gives by default, so an unknown verdict is a mistake. The teacher is "
+        "DINOv2-small unless said. A foreign pool is up to 500 of the set's photos and as many "
+        "from the other two sets. A lopsided one is all of one class, and a ninth as many others.",
         overview("plain", "taught"),
-        "The same by the nearest class, which is how the other results pages score:",
+        "The same by the nearest class:",
         overview(*_NEAREST),
         "In how many of the draws the taught model was kept, and the CPU time of one training "
         "with the embeddings already cached:",
         table(["Kept, of draws; time", *SETS], efforts),
         "## Beside the MobileNets, with the same teacher",
         f"Each MobileNet has a ridge head, with its penalty chosen by leaving one out, and learns "
-        f"from the teacher's scores of the same pools, in {DRAWS} draws. They have no unknown "
-        "verdict, so edge-nsvm is scored by its nearest class. The teacher is scored on the pool, "
-        "whose labels it was not given.",
+        f"from the teacher's scores of the same pools, in {DRAWS} draws. The teacher is scored "
+        "on the pool, whose labels it was not given.",
         *(beside(case) for case in CASES if case.pool == "rest"),
         "## A car park",
         "PKLot's `pucpr` (de Almeida, Oliveira, Britto, Silva and Koerich; CC BY 4.0). Of its days "

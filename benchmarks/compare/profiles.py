@@ -77,7 +77,7 @@ def _tested(
 ) -> Figures:
     with Classifier(model, cascade=cascade) as classifier:
         results = [classifier.classify(photo) for photo in photos]
-    figures = sets.judge(np.array([[*result.probabilities.values()] for result in results]), labels)
+    figures = sets.judge_results(results, labels)
     figures["ece_by_chance"] = _error_by_chance(np.array([r.confidence for r in results]))
     figures["unknown"] = float(np.mean([result.unknown for result in results]))
     if model.backbone:

@@ -1,6 +1,6 @@
 """The page of tables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 
 from edge_nsvm.benchmarks.compare import costs, exported, sets, unknowns
@@ -22,7 +22,8 @@ def page(results: Results) -> str:
         "# Beside three MobileNets",
         "Written by `python -m edge_nsvm.benchmarks.compare DATA`. "
         "[The comparison](../comparison.md) has the method, and what follows from it. "
-        "Accuracy is mean class accuracy on the test split, in per cent.",
+        "Accuracy is mean class accuracy on the test split, in per cent. An unknown verdict counts "
+        "as a mistake, though the MobileNets never give one.",
         *(f"Not measured yet: `--part {part}`." for part in absent),
         "![Accuracy against time, and against the number of photos](compare.png)",
         *(part for section in sections for part in section(results)),
@@ -34,11 +35,13 @@ def _percent(share: float) -> str:
     return f"{100 * share:.1f}"
 
 
-def _by_size(results: Results, key: str, show: Callable[[float], str]) -> str:
+def _by_size(
+    results: Results, key: str, show: Callable[[float], str], methods: Iterable[str] = ()
+) -> str:
     cells = [(name, size) for name in SETS for size in SIZES]
     rows = (
         [method, *(show(results.figure(method, name, key, size)) for name, size in cells)]
-        for method in results.methods
+        for method in methods or results.methods
     )
     return table(["Photos per class", *(f"{name}, {size}" for name, size in cells)], rows)
 
@@ -47,6 +50,8 @@ def _accuracy(results: Results) -> Iterator[str]:
     yield "## Accuracy"
     yield f"With 10 and 30 photos, a cell is the mean of {sets.DRAWS} seeded draws."
     yield _by_size(results, "accuracy", _percent)
+    yield "The same by the nearest class, which is what `--unknown 0` gives but for blank frames:"
+    yield _by_size(results, "nearest", _percent, PROFILES)
     resizes = "; ".join(f"{peer}, `{found['resize']}`" for peer, found in results.peers.items())
     yield f"The resizing that validated best: {resizes}."
 
@@ -155,10 +160,7 @@ def _robustness(results: Results) -> Iterator[str]:
         found = [by_set[name]["robustness"] for by_set in results.methods.values()]
         rows = ([each, *(_percent(f[each]) for f in found)] for each in CONDITIONS)
         yield table([name, *results.methods], rows)
-    yield (
-        "Those figures count the nearest class. By default, this share of the same photos is "
-        "called unknown instead, in %:"
-    )
+    yield "Our mistakes include the photos that are called unknown. Their share, in %:"
     lost = {f"{n}, {p}": results.profiles[p][n]["lost"] for n in SETS for p in PROFILES}
     rows = ([each, *(_percent(f[each]) for f in lost.values())] for each in CONDITIONS)
     yield table(["Condition", *lost], rows)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks.compare.conditions import CONDITIONS
+from edge_nsvm.inference.result import Result
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.datasets.folders import Dataset, read_classes
@@ -72,12 +73,21 @@ def under(condition: str, photos: Sequence[Pixels]) -> list[Pixels]:
     return [CONDITIONS[condition](p, np.random.default_rng(i)) for i, p in enumerate(photos)]
 
 
-def judge(probabilities: NDArray[np.floating], labels: Sequence[int]) -> Figures:
+def judge(
+    probabilities: NDArray[np.floating], labels: Sequence[int], unknown: Sequence[bool] = (False,)
+) -> Figures:
+    """`accuracy` counts an unknown verdict as a mistake, and `nearest` looks past it."""
     answers = probabilities.argmax(1)
     return {
-        "accuracy": mean_class_accuracy(labels, answers),
+        "accuracy": mean_class_accuracy(labels, np.where(unknown, -1, answers)),
+        "nearest": mean_class_accuracy(labels, answers),
         "ece": expected_calibration_error(probabilities.max(1), answers == np.array(labels)),
     }
+
+
+def judge_results(results: Sequence[Result], labels: Sequence[int]) -> Figures:
+    probabilities = np.array([[*result.probabilities.values()] for result in results])
+    return judge(probabilities, labels, [result.unknown for result in results])
 
 
 def by_size(dataset: Dataset, trial: Callable[[NDArray[np.intp]], Figures]) -> Figures:

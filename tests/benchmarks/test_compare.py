@@ -35,6 +35,11 @@ def test_a_sample_takes_as_many_from_each_class(photos):
     assert [path.parent.name for path in part.paths] == [part.classes[c] for c in part.labels]
 
 
+def test_an_unknown_verdict_is_a_mistake_but_not_by_the_nearest_class():
+    found = sets.judge(np.eye(2)[[0, 0, 1, 1]], [0, 0, 1, 1], [True, False, False, False])
+    assert (found["accuracy"], found["nearest"]) == (0.75, 1)
+
+
 def test_a_peers_head_learns_new_points():
     random, labels = np.random.default_rng(0), np.arange(120) % 3
     features = (np.eye(3, 20)[labels] + random.random((120, 20))).astype(np.float32)
