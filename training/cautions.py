@@ -42,7 +42,7 @@ def chance_level(accuracy: float, photo_counts: tuple[int, ...], held_out: int) 
     if accuracy >= chance + min(_STANDARD_ERRORS * math.sqrt(variance), (1 - chance) * 0.6):
         return None
     return (
-        f"a validation accuracy of {accuracy:.0%} is no better than chance ({chance:.0%}). "
+        f"a validation accuracy of {accuracy:.0%} may be no better than chance ({chance:.0%}). "
         "The likely causes: the folders are not the classes that you mean, or the labels are mixed "
         "up; what differs is small in the picture (use --crop) or outside the crop; the photos are "
         "blank or too dark; there are too few of them."

@@ -12,7 +12,8 @@ _DATE = re.compile(
     r"(?<!\d)(20\d\d)([-_.:]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?:\d{4}|\d{6}|\d{9})?(?!\d)"
 )
 """Perhaps with the time straight after it."""
-_FRAME = re.compile(r"(.+)-\d+")
+_FRAME = re.compile(r"(.+?)-\d+(?: \(.*\))?")
+"""Perhaps with a zone's name after it."""
 
 
 @dataclass(frozen=True)

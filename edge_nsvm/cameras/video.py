@@ -139,16 +139,26 @@ def _spread(video: "Decoder", path: str | Path, count: int) -> Iterator[None]:
             duration_s = video.period_s * sum(1 for packet in counted.packets() if packet.size)
     step_s = duration_s / max(count, 1)
     frames, taken_s = _decoded(video), -1.0
+
+    def advance(due_s: float) -> bool:
+        if next(frames, None) is not None:
+            return True
+        # A file that declares no frames may give the length of its sound.
+        end_s = max(due_s, video.clock_s) + video.period_s + (not video.declared_frames)
+        if taken_s >= 0 and end_s < 0.9 * duration_s:
+            _log.warning("%s: ended before its stated %.0f s", as_text(str(path)), duration_s)
+        return False
+
     for due_s in (n * step_s - 1e-6 for n in range(count)):
         if seekable and taken_s >= 0 and due_s - taken_s > _NEAR_S:
             video.seek(due_s)
             frames = _decoded(video)
-            if next(frames, None) is None:
+            if not advance(due_s):
                 return
             # The key frame will do if it is nearer to this point than to the last.
             due_s -= step_s / 2
         while taken_s < 0 or video.clock_s < due_s or video.clock_s <= taken_s:
-            if next(frames, None) is None:
+            if not advance(due_s):
                 return
             if taken_s < 0:
                 break

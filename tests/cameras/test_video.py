@@ -163,9 +163,23 @@ def test_samples_are_spread_evenly_and_most_frames_are_not_decoded(name, tmp_pat
 
 
 @pytest.mark.parametrize(("count", "indices"), [(3, [0, 2, 4]), (50, [0, 1, 2, 3, 4, 5])])
-def test_a_short_video_gives_each_frame_once_at_most(count, indices, tmp_path):
+def test_a_short_video_gives_each_frame_once_at_most(count, indices, tmp_path, caplog):
     clip = encode(tmp_path / "short.mp4", [marked()] * 6)
     assert [frame.index for frame in sample_video(clip, count)] == indices
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("count", [4, 500])
+def test_sampling_names_a_video_that_was_cut_short(count, tmp_path, caplog):
+    whole, cut = tmp_path / "whole.mp4", tmp_path / "cut.mp4"
+    ffmpeg(
+        "-f", "lavfi", "-i", "testsrc=d=20:s=160x120:r=10", "-g", 5, "-movflags", "faststart", whole
+    )
+    cut.write_bytes(whole.read_bytes()[: whole.stat().st_size // 3])
+    assert len(list(sample_video(whole, count))) == min(count, 200)
+    assert not caplog.text
+    assert 0 < len(list(sample_video(cut, count))) < min(count, 200)
+    assert "cut.mp4: ended before its stated 20 s" in caplog.text
 
 
 def test_photos_do_not_load_pyav(tmp_path):

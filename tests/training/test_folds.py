@@ -29,6 +29,7 @@ def split_of(names):
         ("cam2024050{group}0800{n:02}.jpg", "days"),
         ("2024-05-0{group}/clip-{n}.png", "days"),
         ("bay {n}/take{group}-{n}.png", "recordings"),
+        ("my-1-take{group}-3 (bay-{n}).png", "recordings"),
         ("2024-05-01_0{group}-00-00-{n}.jpg", "recordings"),
         ("take {group}/frame-{n}.png", "subfolders"),
     ],

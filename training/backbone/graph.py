@@ -88,7 +88,7 @@ class FeatureGraph:
 def feature_graph(content: bytes) -> FeatureGraph:
     """A classifier loses its last layer. An embedding extractor keeps all of its own."""
     if content[4:8] != schema.IDENTIFIER:
-        raise EdgeNsvmError("not a TFLite model. A backbone is a .tflite file, not an archive")
+        raise EdgeNsvmError("not a TFLite model. If it is an archive, give the .tflite file in it")
     edited = bytearray(content)
     try:
         model = _Table.root(edited)

@@ -57,7 +57,7 @@ class Dataset:
     labels: tuple[int, ...]
     """Each path's index into `classes`."""
     clips: tuple[tuple[Path, int], ...] = ()
-    """The videos in a training set's class folders, each with its label."""
+    """The videos in the class folders, each with its label."""
 
 
 class _Unlabelled(EdgeNsvmError):
@@ -151,7 +151,7 @@ def _read(data: Path, trail: list[Path], split: Split, files: Sequence[Path]) ->
     stems = {photo.with_suffix("") for photo in labels}
     clips = {
         clip: name_of(child)
-        for child in (by_child if split == "train" else ())
+        for child in by_child
         for clip in list_videos(unpacked(child))
         if clip.with_suffix("") not in stems
     }

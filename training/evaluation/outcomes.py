@@ -16,6 +16,7 @@ from edge_nsvm.pictures.folders import as_taught
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.power import Spent, open_energy
 from edge_nsvm.training.datasets.folders import read_classes
+from edge_nsvm.training.datasets.frames import with_clip_frames
 from edge_nsvm.training.duplicates import fingerprint
 
 _log = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ class Outcomes:
 
 def classify_folder(data: Path, classifier: Classifier, progress: Progress = silent) -> Outcomes:
     dataset = read_classes(data, "test", classifier.classes)
+    dataset = with_clip_frames(dataset, classifier.model.view, progress)
     classes = tuple(classifier.classes)
     names = [as_taught(name, classes) for name in dataset.classes]
     if not set(names) & set(classes):

@@ -57,7 +57,7 @@ class Gatherer:
         pictures = [seen(image, zone, _MOST_PIXELS).copy() for zone in parts]
         self._courier.send((self.folder(bool(zones)), view, pictures))
 
-    def trim(self, folder: Path) -> None:
+    def _trim(self, folder: Path) -> None:
         """Down to the cap. What is not in `folder` goes first, then the oldest."""
         both = (self.folder(zoned) for zoned in (False, True))
         files = {path: stamp(path) for each in both for path in _gathered(each)}
@@ -83,7 +83,7 @@ class Gatherer:
                 self._assign(slot, path)
                 write_atomically(path, jpeg(pixels))
         if stored:
-            self.trim(folder)
+            self._trim(folder)
 
     def _resume(self, folder: Path, view: View, picture_bytes: int) -> None:
         """With room to spare under the cap, so that variety and not age decides what goes."""
@@ -102,5 +102,5 @@ class Gatherer:
 
 
 def _gathered(folder: Path) -> list[Path]:
-    """Uploads lie in a subfolder, and are never deleted."""
+    """Uploads and footage lie in subfolders, which the cap leaves alone."""
     return list_images(folder, below=False) if folder.exists() else []

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.models.model import Model
-from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.folders import as_text, list_images
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training import train
 from edge_nsvm.training.cautions import chance_level
+from edge_nsvm.training.teach.intake import Intake
 
 _log = logging.getLogger(__name__)
 
@@ -26,6 +27,8 @@ class Lesson:
     teacher: str | None = None
     unlabelled: Path | None = None
     """A folder of pictures for the teacher to label."""
+    intake: Intake | None = None
+    """What has yet to come into that folder."""
 
     def train(self, progress: Progress) -> tuple[Model, Sequence[str]]:
         """The model, and sentences on how it was validated."""
@@ -33,7 +36,9 @@ class Lesson:
             return self._train_head(progress)
         trained = train(self.data, profile=self.profile, view=self.view, progress=progress)
         notes = [trained.scope]
-        if self.teacher and self.unlabelled:
+        if self.teacher and self.unlabelled and self.intake:
+            self.intake(progress)
+        if self.teacher and self.unlabelled and list_images(self.unlabelled):
             from edge_nsvm.training.teacher.footage import find_footage, sample_footage
             from edge_nsvm.training.teacher.networks import open_teacher
             from edge_nsvm.training.teacher.student import add_teacher

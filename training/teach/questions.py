@@ -1,25 +1,23 @@
 """Choosing the unlabelled pictures to ask about, in a worker."""
 
 import logging
-import shutil
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.files import replacing
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.datasets.folders import Dataset
-from edge_nsvm.training.teach.gathering import CAPACITY, Gatherer
+from edge_nsvm.training.teach.intake import Intake
 from edge_nsvm.training.teach.lesson import Lesson
 from edge_nsvm.training.teach.store import PhotoStore
 from edge_nsvm.training.teach.worker import Standby, Worker
 from edge_nsvm.training.teacher.choice import MAX_PICTURES, group_by_look, worth_labelling
-from edge_nsvm.training.teacher.footage import Footage, sample_footage
+from edge_nsvm.training.teacher.footage import Footage
 from edge_nsvm.training.teacher.networks import open_teacher
 from edge_nsvm.zones import Zone
 
@@ -40,24 +38,15 @@ class _Choice:
     """None to group by look."""
     view: View
     teacher: str | None
-    footage: Footage | None
-    zones: Sequence[Zone]
-    taken: frozenset[str]
-    """The names of files that have a class, and need not come from the footage again."""
+    intake: Intake | None
 
     def __call__(self, progress: Progress) -> _Groups:
         self.folder.mkdir(parents=True, exist_ok=True)
-        view = self.view
-        if self.footage:
-            for path in sample_footage(
-                self.footage, view=view, zones=self.zones, count=CAPACITY, progress=progress
-            ):
-                if path.name not in self.taken and not (self.folder / path.name).exists():
-                    with replacing(self.folder / path.name) as draft:
-                        shutil.copyfile(path, draft)
+        if self.intake:
+            self.intake(progress)
         pictures = list_images(self.folder)[-MAX_PICTURES:]
         teacher = open_teacher(self.teacher) if self.teacher else None
-        how: dict[str, Any] = {"teacher": teacher, "view": view, "progress": progress}
+        how: dict[str, Any] = {"teacher": teacher, "view": self.view, "progress": progress}
         if self.labelled:
             return [
                 [(s.path, s.label) for s in worth_labelling(self.labelled, pictures, _ASKED, **how)]
@@ -69,15 +58,21 @@ class _Choice:
 class Questions:
     """A new request ends the one under way."""
 
-    def __init__(
-        self, store: PhotoStore, gatherer: Gatherer, standby: Standby, footage: Footage | None
-    ) -> None:
-        self._store, self._gatherer, self._standby, self.footage = store, gatherer, standby, footage
-        self._sampled_for: Sequence[Zone] | None = None
+    def __init__(self, store: PhotoStore, standby: Standby, footage: Footage | None) -> None:
+        self._store, self._standby, self.footage = store, standby, footage
+        self.sampled_for: Sequence[Zone] | None = None
         self._worker: Worker | None = None
         self._turn = threading.Lock()
         self.step = ""
         """What the worker is doing."""
+
+    def intake(self, view: View, zones: Sequence[Zone]) -> Intake | None:
+        """None if it has been done for these zones, or discarded pictures would come back."""
+        if not self.footage or zones == self.sampled_for:
+            return None
+        photos = (path for shelf in self._store.classes() for path in shelf.photos.values())
+        taken = frozenset(path.name for path in photos)
+        return Intake(self.footage, zones, view, self._store.unlabelled_folder, taken)
 
     def choose(
         self, lesson: Lesson, zones: Sequence[Zone], *, by_look: bool
@@ -92,11 +87,8 @@ class Questions:
             tuple(path for paths in photos for path in paths),
             tuple(label for label, paths in enumerate(photos) for _ in paths),
         )
-        folder = self._store.unlabelled_folder
-        taken = frozenset(path.name for shelf in classes for path in shelf.photos.values())
-        job = _Choice(folder, labelled, lesson.view, lesson.teacher, self.footage, zones, taken)
-        job = replace(job, labelled=None) if by_look else job
-        job = replace(job, footage=None) if zones == self._sampled_for else job
+        folder, intake = self._store.unlabelled_folder, self.intake(lesson.view, zones)
+        job = _Choice(folder, None if by_look else labelled, lesson.view, lesson.teacher, intake)
         self.cancel()
         with self._turn:
             self._worker = self._standby.take()
@@ -104,8 +96,7 @@ class Questions:
                 groups = self._worker.run(job, self._report, _log.warning)
             finally:
                 self.step = ""
-                self._gatherer.trim(folder)
-            self._sampled_for = zones
+            self.sampled_for = zones
         keys = {path: key for key, path in self._store.unlabelled().photos.items()}
         return [[(keys[path], label) for path, label in group if path in keys] for group in groups]
 

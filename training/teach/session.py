@@ -28,6 +28,7 @@ from edge_nsvm.training.profiles import PROFILE_NAMES, find_profile
 from edge_nsvm.training.teach.background import BackgroundTraining
 from edge_nsvm.training.teach.folder import open_folder
 from edge_nsvm.training.teach.gathering import Gatherer
+from edge_nsvm.training.teach.intake import Intake
 from edge_nsvm.training.teach.lesson import Lesson
 from edge_nsvm.training.teach.model_file import photos_digest
 from edge_nsvm.training.teach.questions import Questions
@@ -88,7 +89,8 @@ class Session(Source, FrameOutput):
         """The digest of the photos when Train was last pressed."""
         self.feed, self.stills = Feed(), Stills()
         self.gatherer = Gatherer(self.store.unlabelled_folder.parent, options.disk_cap_bytes)
-        self.questions = Questions(self.store, self.gatherer, self.training.standby, footage)
+        self.questions = Questions(self.store, self.training.standby, footage)
+        self._intake: Intake | None = None
         self._captured_s, self._burst, self._numbers = -math.inf, "", itertools.count(1)
         self._camera = camera
         self._working_area = find_profile(profile or "balanced").features.area
@@ -116,14 +118,19 @@ class Session(Source, FrameOutput):
 
     def lesson(self) -> Lesson:
         teacher = self._options.teacher
-        pool = self.store.unlabelled_folder if teacher and self.store.unlabelled().photos else None
+        any_unlabelled = self.questions.footage or self.store.unlabelled().photos
+        pool = self.store.unlabelled_folder if teacher and any_unlabelled else None
         return Lesson(self.store.data, self.training.profile, self.view, self.task, teacher, pool)
 
     def train(self) -> None:
+        lesson = self.lesson()
         if not self.training.running:
+            self._intake = (
+                self.questions.intake(self.view, self.zones) if lesson.unlabelled else None
+            )
             self.training.model_path = self.file.choose_path()
             self.attempted = photos_digest(self.store.classes())
-        self.training.start(self.lesson())
+        self.training.start(replace(lesson, intake=self._intake))
 
     def read(self, photo: Path, area: int) -> Pixels:
         """A stored photo, or a frame of a stored clip."""
@@ -216,6 +223,8 @@ class Session(Source, FrameOutput):
     def _trained(self, model: Model) -> None:
         self._install(model)
         self.file.saved(model, self.training.model_path, self.attempted)
+        if self._intake and self.task == "classify":
+            self.questions.sampled_for = self._intake.zones
 
     def _install(self, model: Model | None) -> None:
         if previous := self._loop.swap(Classifier(model) if model else None):

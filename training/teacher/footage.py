@@ -118,7 +118,7 @@ def _pictures(
                     continue
                 rows = random.permutation(len(zones))[: max(1, MAX_LOOKED_AT // total)]
                 for zone, picture in zone_pictures(pixels, [zones[row] for row in rows]):
-                    yield f"{zone.file_name[:40]}_{name}", picture
+                    yield f"{name} ({zone.file_name[:40]})", picture
         except EdgeNsvmError as error:
             _log.warning("Skipped %s", error)
         done += quota

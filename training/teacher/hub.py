@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -23,6 +24,8 @@ DINOV2_SIDE = 154
 _USUAL_SIDE = 224
 _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 _FILES = ["config.json", "preprocessor_config.json", "model*.safetensors*"]
+
+_log = logging.getLogger(__name__)
 
 
 def hub_teacher(name: str) -> Teacher:
@@ -68,7 +71,7 @@ def _download(name: str) -> Path:
             return folder
     except HFValidationError:
         raise EdgeNsvmError(
-            f"{name}: not a .tflite file, a folder or a Hugging Face model's name"
+            f"{name}: no such file or folder, and not a Hugging Face model's name"
         ) from None
     except OSError:
         pass
@@ -83,6 +86,7 @@ def _download(name: str) -> Path:
 
 def _load(name: str, folder: Path) -> Callable[[], Embed]:
     """One network, which every thread's embedder shares."""
+    _log.info("Loading %s, which takes some seconds", name)
     with needs_extra("teacher"):
         import torch
         import transformers

@@ -35,11 +35,16 @@ class Taught:
                 f"pictures: {', '.join(listed)}."
             )
         if left := self.pictures - used:
-            lines.append(f"The teacher left out {left:,} that look like none of the classes.")
+            lines.append(
+                f"The teacher left out {left:,} that look like none of the classes."
+                if used
+                else "The teacher left out all the footage, which looks like none of the classes. "
+                "If your photos are of zones, give --zones."
+            )
         lines.append(
-            f"On your own held-out photos: {self.plain_accuracy:.1%} without the teacher, "
-            f"{self.taught_accuracy:.1%} with it, and {self.teacher_accuracy:.1%} for the "
-            "teacher itself."
+            f"On {len(self.trained.held_out_scores):,} of your own photos, held out: "
+            f"{self.plain_accuracy:.1%} without the teacher, {self.taught_accuracy:.1%} with it, "
+            f"and {self.teacher_accuracy:.1%} for the teacher itself."
         )
         if not self.kept:
             lines.append("The teacher gained nothing, so the plain model is kept.")

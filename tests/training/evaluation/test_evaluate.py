@@ -20,7 +20,8 @@ from edge_nsvm.training.evaluation.evaluation import Evaluation, evaluate
 from edge_nsvm.training.evaluation.outcomes import Outcome, Outcomes
 from edge_nsvm.training.evaluation.report import write_report
 from edge_nsvm.training.evaluation.summary import summarise
-from tests.support import PATTERNS, edge_nsvm, program, write_photos
+from tests.live.fakes import write_video
+from tests.support import PATTERNS, edge_nsvm, photo, program, write_photos
 
 ODD_NAMES = ("Grüne Äpfel", "猫", 'a,b "c" <img src=x> $data')
 
@@ -47,6 +48,14 @@ def outcome(truth, nearest, confidence=0.7, unknown=False, stages=(), source="me
 
 def made_up(*taught):
     return Outcomes(("a", "b"), taught, (), ())
+
+
+def test_a_class_folder_may_hold_a_clip(tmp_path, model_path):
+    write_photos(tmp_path, PATTERNS[:2], count=2, first_seed=100)
+    (tmp_path / PATTERNS[2]).mkdir()
+    write_video(tmp_path / PATTERNS[2] / "a.avi", [photo(PATTERNS[2], 100 + n) for n in range(5)])
+    figures = json.loads(edge_nsvm("evaluate", tmp_path, "-m", model_path, "--json").stdout)
+    assert figures["confusion"] == [[2, 0, 0], [0, 2, 0], [0, 0, 5]]
 
 
 def test_the_figures_are_those_of_runs_answers(tmp_path, model_path):

@@ -14,8 +14,9 @@ from edge_nsvm.models.file import load_model
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.teach.routes import MAX_UPLOAD_BYTES
+from tests.backbone.networks import network
 from tests.live.fakes import grey, jpeg_of
-from tests.support import edge_nsvm
+from tests.support import edge_nsvm, write_photos
 from tests.web.pages import PASSWORD, Scene, served, wait_for
 
 
@@ -145,6 +146,17 @@ def test_uploads_need_no_camera_and_its_fault_shows_no_password(tmp_path):
     assert "access is refused" in fault
     assert PASSWORD not in fault + server.log
     assert len(list(tmp_path.glob("photos/猫/ä.jpg"))) == 1
+
+
+def test_train_takes_in_all_the_footage_whatever_the_cap(teach, tmp_path):
+    write_photos(tmp_path / "footage", count=4, first_seed=100)
+    (tmp_path / "net.tflite").write_bytes(network())
+    flags = "--unlabelled", "footage", "--teacher", "net.tflite", "--disk-cap", "0"
+    env = os.environ | {"EDGE_NSVM_CACHE": str(tmp_path / "cache")}
+    with served(*teach, *flags, cwd=tmp_path, env=env) as server:
+        assert server.train()["phase"] == "done"
+        assert "of 12 varied unlabelled pictures" in str(server.state())
+    assert len(list_images(tmp_path / "footage")) == 12
 
 
 def test_a_damaged_model_is_named_and_left_alone(tmp_path):

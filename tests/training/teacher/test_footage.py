@@ -65,6 +65,7 @@ def test_zones_are_cut_first(tmp_path):
     zones = [Zone.from_crop("a", (0, 0, 0.4, 1)), Zone.from_crop("b/c", (0.6, 0, 0.4, 1))]
     kept = sample_footage(find_footage([tmp_path]), zones=zones)
     assert sorted(np.unique(read_image(path)).item() for path in kept) == [30, 200]
+    assert {path.stem[:5] for path in kept} == {"lot ("}
 
 
 def test_bad_footage_is_named(tmp_path, caplog):

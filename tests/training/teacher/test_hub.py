@@ -83,5 +83,5 @@ def test_neither_pickles_nor_a_model_s_own_code_are_loaded(tmp_path):
 
 @needs_torch
 def test_a_mistyped_path_is_named(tmp_path):
-    with pytest.raises(EdgeNsvmError, match=r"not a \.tflite file, a folder or"):
+    with pytest.raises(EdgeNsvmError, match="gone: no such file or folder"):
         open_teacher(tmp_path / "gone")

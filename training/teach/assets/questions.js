@@ -43,7 +43,7 @@ async function askWorthiest() {
 // As many as fit, so that nobody confirms what they have not seen.
 function showScreenful() {
   if (!waiting.length) return askWorthiest();
-  setText($("questions-note"), "Tap a wrong one to change its class.");
+  setText($("questions-note"), "Tap a wrong one to change its class, then confirm.");
   $("confirm").hidden = false;
   const [grid, room] = [$("screenful"), $("screenful").parentElement];
   grid.replaceChildren(newQuestion(waiting[0]));
@@ -65,7 +65,8 @@ function newQuestion([photo, likely]) {
     tile.classList.toggle("discarded", menu.value === DISCARD);
   }
   function cycle() {
-    menu.selectedIndex = (menu.selectedIndex + 1) % options.length;
+    const order = [...new Set([likely, ...options.map(({ value }) => value)])];
+    menu.value = order[(order.indexOf(menu.value) + 1) % order.length];
     tint();
   }
   menu.value = likely;
@@ -130,7 +131,7 @@ onState(() => {
   $("ask").disabled = !any || classes.filter(({ count }) => count).length < 2;
   $("ask-groups").disabled = !any;
   $("unattended").checked = gathering.unattended;
-  setText($("cap"), `${Math.round(gathering.cap_bytes / 2 ** 20)} MiB`);
+  setText($("cap"), `${Math.round((10 * gathering.cap_bytes) / 2 ** 20) / 10} MiB`);
   if (request && gathering.step) setText($("questions-note"), `${gathering.step}…`);
   if ($("class-names").textContent !== classes.map(({ name }) => name).join("")) {
     $("class-names").replaceChildren(...classes.map(({ name }) => new Option(name)));
