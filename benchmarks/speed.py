@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks import vlfeat
 from edge_nsvm.benchmarks.compare.sets import pixels_of, sample
-from edge_nsvm.benchmarks.peers import MOBILENET_V1_025, MOBILENET_V2, Peer
+from edge_nsvm.benchmarks.peers import MOBILENET_V1, MOBILENET_V1_025, MOBILENET_V2, Peer
 from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.cli import run_command
 from edge_nsvm.engine.kernels import available_kernels, start_workers
@@ -118,6 +118,8 @@ def _frames_table(data: Path, dataset: Dataset, photos: Sequence[Pixels]) -> str
         ours = {f"`{profile}`, `{k}`": Classifier(model, kernels=k) for k in available_kernels()}
         ours[f"`{profile}`, `{best}`, 2 threads"] = Classifier(model, 2)
         contenders: Contenders = {peer: (Peer(data / "tflite" / file).run, peers_frames)}
+        if profile == "balanced":
+            contenders["MobileNetV1"] = (Peer(data / "tflite" / MOBILENET_V1).run, camera)
         contenders |= {name: (classifier.classify, frames) for name, classifier in ours.items()}
         times = median_times_ms(contenders, 30)
         rows += [f"| {name} | {ms:.3f} | {times[peer] / ms:.2f}× |" for name, ms in times.items()]

@@ -178,7 +178,7 @@ def _exports(results: Results) -> Iterator[str]:
                 _percent(found["agreement"]),
                 f"{found['largest_difference']:.0e}",
                 f"{found['size_bytes'] / 1e6:.2f}",
-                f"about {round(found['cpu_ms'], -1):.0f}",
+                f"{found['cpu_ms']:.0f}",
             ]
             for profile, by_set in results.exports.items()
             for name, found in by_set.items()
