@@ -72,8 +72,8 @@ def page(figures: Figures) -> str:
         overview("plain", "taught"),
         "The same by the nearest class:",
         overview(*_NEAREST),
-        "In how many of the draws the taught model was kept, and the CPU time of one training "
-        "with the embeddings already cached:",
+        "In how many of the draws the taught model was kept, and the rough CPU time of one "
+        "training with the embeddings already cached:",
         table(["Kept, of draws; time", *SETS], efforts),
         "## Beside the MobileNets, with the same teacher",
         f"Each MobileNet has a ridge head, with its penalty chosen by leaving one out, and learns "
