@@ -18,6 +18,8 @@ _STYLES: dict[str, dict[str, Any]] = {
     "MobileNetV2": {"color": "#e0560c", "marker": "s"},
 }
 _CASCADE_STYLE: dict[str, Any] = {"color": "#009e73", "marker": "D"}
+_WRITTEN_ABOVE = ("balanced", "MobileNetV2")
+"""The others' figures go below their marks, so that neighbours' do not collide."""
 
 
 def draw(results: Results, path: Path) -> None:
@@ -49,7 +51,7 @@ def draw(results: Results, path: Path) -> None:
             axes.set_ylim(middle - span / 2, middle + span / 2)
             axes.grid(alpha=0.25)
         row[0].set_ylabel("mean class accuracy, %")
-    figure.legend(*top[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
+    figure.legend(*top[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     with replacing(path) as draft:
         figure.savefig(draft, format="png", dpi=110)
 
@@ -57,5 +59,5 @@ def draw(results: Results, path: Path) -> None:
 def _mark(axes: Any, time_ms: float, accuracy: float, label: str, style: dict[str, Any]) -> None:
     point = time_ms, 100 * accuracy
     axes.plot(*point, linestyle="", markersize=8, label=label, **style)
-    offset = (0, -14 if style["marker"] == "s" else 7)
+    offset = (0, 7 if label in _WRITTEN_ABOVE else -14)
     axes.annotate(f"{point[1]:.1f}", point, offset, textcoords="offset points", ha="center", size=8)
