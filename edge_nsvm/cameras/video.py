@@ -116,6 +116,12 @@ def _decoded(video: "Decoder") -> Iterator[object]:
     return itertools.chain.from_iterable(map(video.frames, video.packets()))
 
 
+def _falls_short(video: "Decoder", reached_s: float, duration_s: float) -> bool:
+    """A file that declares no frames may give the length of its sound, so it gets more slack."""
+    slack_s = 0 if video.declared_frames else 1
+    return reached_s + video.period_s < 0.9 * duration_s - slack_s
+
+
 def _play(video: "Decoder", name: str) -> Generator[int, None, None]:
     count = 0
     for count, _ in enumerate(_decoded(video), 1):
@@ -125,7 +131,7 @@ def _play(video: "Decoder", name: str) -> Generator[int, None, None]:
     # Some containers only estimate their length, and others count frames that are not shown.
     if count < 0.9 * video.declared_frames:
         _log.warning("%s: ended after %d of about %d frames", name, count, video.declared_frames)
-    elif not video.declared_frames and video.clock_s + video.period_s < 0.9 * video.duration_s - 1:
+    elif not video.declared_frames and _falls_short(video, video.clock_s, video.duration_s):
         _log.warning("%s: ended after %.0f of about %.0f s", name, video.clock_s, video.duration_s)
     elif video.faults:
         _log.warning("%s: is damaged, so some frames are missing or patched up", name)
@@ -143,9 +149,7 @@ def _spread(video: "Decoder", path: str | Path, count: int) -> Iterator[None]:
     def advance(due_s: float) -> bool:
         if next(frames, None) is not None:
             return True
-        # A file that declares no frames may give the length of its sound.
-        end_s = max(due_s, video.clock_s) + video.period_s + (not video.declared_frames)
-        if taken_s >= 0 and end_s < 0.9 * duration_s:
+        if taken_s >= 0 and _falls_short(video, max(due_s, video.clock_s), duration_s):
             _log.warning("%s: ended before its stated %.0f s", as_text(str(path)), duration_s)
         return False
 
