@@ -36,7 +36,7 @@ class Lesson:
             return self._train_head(progress)
         trained = train(self.data, profile=self.profile, view=self.view, progress=progress)
         notes = [trained.scope]
-        if self.teacher and self.unlabelled and self.intake:
+        if self.intake:
             self.intake(progress)
         if self.teacher and self.unlabelled and list_images(self.unlabelled):
             from edge_nsvm.training.teacher.footage import find_footage, sample_footage

@@ -125,9 +125,8 @@ class Session(Source, FrameOutput):
     def train(self) -> None:
         lesson = self.lesson()
         if not self.training.running:
-            self._intake = (
-                self.questions.intake(self.view, self.zones) if lesson.unlabelled else None
-            )
+            uses_footage = lesson.unlabelled and self.task == "classify"
+            self._intake = self.questions.intake(self.view, self.zones) if uses_footage else None
             self.training.model_path = self.file.choose_path()
             self.attempted = photos_digest(self.store.classes())
         self.training.start(replace(lesson, intake=self._intake))
@@ -223,7 +222,7 @@ class Session(Source, FrameOutput):
     def _trained(self, model: Model) -> None:
         self._install(model)
         self.file.saved(model, self.training.model_path, self.attempted)
-        if self._intake and self.task == "classify":
+        if self._intake:
             self.questions.sampled_for = self._intake.zones
 
     def _install(self, model: Model | None) -> None:
