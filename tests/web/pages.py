@@ -101,11 +101,14 @@ class Finger:
     def up(self):
         self._send("touchEnd")
 
-    def drag(self, start, end, rest_ms=0):
+    def drag(self, start, end, rest_ms=0, *, fling=True):
+        """Chromium spends a tap that soon follows a fling on stopping it."""
         self.down(start)
         self._tab.wait_for_timeout(rest_ms)
         for share in (0.25, 0.5, 0.75, 1):
             self._send("touchMove", [a + share * (b - a) for a, b in zip(start, end, strict=True)])
+        if not fling:
+            self._tab.wait_for_timeout(200)
         self.up()
 
 

@@ -29,7 +29,7 @@ def test_on_a_phone_a_row_of_ten_is_laid_out_labelled_and_coloured(tmp_path, bro
         for corner in ((0.9, 0.6), (0.1, 0.4), (0.8, 0.3), (0.1, 0.6)):
             tab.touchscreen.tap(*place(sheet, *corner))
         expect(tab.locator("#zone-name")).to_have_value("zone 1")
-        Finger(tab).drag(place(sheet, 0.8, 0.3), place(sheet, 0.9, 0.4))
+        Finger(tab).drag(place(sheet, 0.8, 0.3), place(sheet, 0.9, 0.4), fling=False)
         wait_for(lambda: read_zones(data / "zones.toml")[0].corners[1][0] > 0.85)
         tab.fill("#parts", "10")
         tab.fill("#zone-name", "<b>bay")
