@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from edge_nsvm.pictures.images import image_size
-from edge_nsvm.training.datasets.folders import Dataset
+from edge_nsvm.training.data.folders import Dataset
 from edge_nsvm.zones import Zone
 from edge_nsvm.zones.cut import cut
 

@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.cli import run_command
 from edge_nsvm.training import Trained, train
-from edge_nsvm.training.augmentations import USUAL, Augmentation
-from edge_nsvm.training.datasets.folders import read_classes
+from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.estimators.export import as_matrix
 from edge_nsvm.training.estimators.kernels import kernel_matrix, radial
 from edge_nsvm.training.estimators.svm import solve_precomputed
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
-from edge_nsvm.training.examples import read_examples
 from edge_nsvm.training.photos import Photos
-from edge_nsvm.training.solver import Problem, nsvm
-from edge_nsvm.training.solver.packed import AnyHistogram
-from edge_nsvm.training.trainer import device_scores
+from edge_nsvm.training.tasks.classify.augmentations import USUAL, Augmentation
+from edge_nsvm.training.tasks.classify.examples import read_examples
+from edge_nsvm.training.tasks.classify.solver import Problem, nsvm
+from edge_nsvm.training.tasks.classify.solver.packed import AnyHistogram
+from edge_nsvm.training.tasks.classify.trainer import device_scores
 
 _SETS = ("scene15", "trashnet", "fmd")
 _GAMMAS = (0.5, 2.0)

@@ -11,7 +11,7 @@ import click
 from edge_nsvm.benchmarks.compare.sets import rows_per_class
 from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.cli import run_command
-from edge_nsvm.training.datasets.folders import Dataset, read_classes
+from edge_nsvm.training.data.folders import Dataset, read_classes
 
 
 def _seconds(dataset: Dataset, classes: int, per_class: int) -> float:

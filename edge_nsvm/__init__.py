@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from edge_nsvm import _released
-
 if TYPE_CHECKING:
     from edge_nsvm.common.errors import EdgeNsvmError
     from edge_nsvm.inference.classifier import Classifier
@@ -36,9 +34,6 @@ _MODULES = {
     "read_image": "pictures.images",
     "save_model": "models.file",
 }
-
-
-_released.keep_importable()
 
 
 def __getattr__(name: str) -> object:

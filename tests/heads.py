@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from edge_nsvm.models.model import Model
-from edge_nsvm.training.anomaly import trainer as anomaly
-from edge_nsvm.training.locate import trainer as locate
+from edge_nsvm.training.tasks.anomaly import trainer as anomaly
+from edge_nsvm.training.tasks.locate import trainer as locate
 
 WIDTH, HEIGHT = 160, 120
 COLOURS = {"bean": (40, 160, 60), "berry": (60, 40, 200)}

@@ -19,19 +19,19 @@ from edge_nsvm.devices.microcontrollers.boards import MICROCONTROLLERS
 from edge_nsvm.models.file import save_model
 from edge_nsvm.models.machine import KERNELS
 from edge_nsvm.pictures.frames import View
-from edge_nsvm.training import trainer
 from edge_nsvm.training.backbone import add_backbone, check_backbone
-from edge_nsvm.training.budget import LADDER, Budget, TradeOff, train_within
-from edge_nsvm.training.cautions import chance_level, dropped_view
-from edge_nsvm.training.datasets.folders import read_classes
+from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.demo import run_demo
+from edge_nsvm.training.distil.options import prepare_teaching, teacher_options
 from edge_nsvm.training.evaluation.metrics import confusion_matrix
 from edge_nsvm.training.evaluation.small_differences import on_small_differences
+from edge_nsvm.training.head_command import check_task_options, task_options, train_head
 from edge_nsvm.training.microcontroller import describe_fit, fit_profile
-from edge_nsvm.training.profiles import PROFILE_NAMES, Profile
-from edge_nsvm.training.solver import Solver, nsvm
-from edge_nsvm.training.tasks import check_task_options, task_options, train_head
-from edge_nsvm.training.teacher.options import prepare_teaching, teacher_options
+from edge_nsvm.training.tasks.classify import trainer
+from edge_nsvm.training.tasks.classify.budget import LADDER, Budget, TradeOff, train_within
+from edge_nsvm.training.tasks.classify.cautions import chance_level, dropped_view
+from edge_nsvm.training.tasks.classify.profiles import PROFILE_NAMES, Profile
+from edge_nsvm.training.tasks.classify.solver import Solver, nsvm
 from edge_nsvm.training.timing import FRAME_SIZE, cascade_time_ms, frame_time_ms, sample_frames
 
 _log = logging.getLogger(__name__)

@@ -13,8 +13,8 @@ import cv2
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import MIB, format_size, resident_bytes
 from edge_nsvm.features.settings import FeatureSettings
-from edge_nsvm.training.augmentations import Plan
 from edge_nsvm.training.cores import usable_cores
+from edge_nsvm.training.tasks.classify.augmentations import Plan
 
 PEAK_BYTES = 200 * MIB
 """Folds are solved side by side only while the process stays within this."""

@@ -18,9 +18,9 @@ from edge_nsvm.devices.microcontrollers.footprint import (
     usual_size,
 )
 from edge_nsvm.models.model import Model
-from edge_nsvm.training.network.model import MIN_SIDE, TrainedHead
-from edge_nsvm.training.profiles import FAST, TINY, Profile
-from edge_nsvm.training.trainer import Trained
+from edge_nsvm.training.tasks.classify.profiles import FAST, TINY, Profile
+from edge_nsvm.training.tasks.classify.trainer import Trained
+from edge_nsvm.training.tasks.network.model import MIN_SIDE, TrainedHead
 
 LADDER = (
     replace(TINY, name="tiny, 64 px", features=replace(TINY.features, area=64 * 64)),

@@ -12,7 +12,7 @@ from edge_nsvm.features.sift.words import KINDS
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.kmeans import learn_words
 from edge_nsvm.training.photos import Photos
-from edge_nsvm.training.profiles import Profile
+from edge_nsvm.training.tasks.classify.profiles import Profile
 
 GRIDS = ((1, 1), (2, 2), (3, 1))
 """The spatial pyramid, as rows and columns."""

@@ -18,7 +18,7 @@ from edge_nsvm.models.file import save_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training.trainer import Trained
+from edge_nsvm.training.tasks.classify.trainer import Trained
 
 FRAME_SIZE = (640, 480)
 _FRAMES = 5

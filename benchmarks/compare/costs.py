@@ -19,7 +19,7 @@ from edge_nsvm.common.progress import Progress
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
-from edge_nsvm.training.datasets.folders import Dataset
+from edge_nsvm.training.data.folders import Dataset
 
 FRAMES = 30
 ROUNDS = 3

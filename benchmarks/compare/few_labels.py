@@ -31,14 +31,14 @@ from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
-from edge_nsvm.training.datasets.folders import Dataset, read_classes
+from edge_nsvm.training.data.folders import Dataset, read_classes
+from edge_nsvm.training.distil.embedding import embed
+from edge_nsvm.training.distil.footage import Footage, sample_footage
+from edge_nsvm.training.distil.labelling import Labeller
+from edge_nsvm.training.distil.networks import Embeddings, Teacher, open_teacher
+from edge_nsvm.training.distil.student import add_teacher
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.photos import Photos
-from edge_nsvm.training.teacher.embedding import embed
-from edge_nsvm.training.teacher.footage import Footage, sample_footage
-from edge_nsvm.training.teacher.labelling import Labeller
-from edge_nsvm.training.teacher.networks import Embeddings, Teacher, open_teacher
-from edge_nsvm.training.teacher.student import add_teacher
 
 FOREIGN_POOL, BAYS_PER_DAY, TIMED_PICTURES = 500, 100, 2000
 

@@ -22,7 +22,7 @@ from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.backbone.graph import feature_graph
 from edge_nsvm.training.calibration import fit_temperature
-from edge_nsvm.training.datasets.folders import Dataset
+from edge_nsvm.training.data.folders import Dataset
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 
 RESIZES = {"INTER_LINEAR": cv2.INTER_LINEAR, "INTER_AREA": cv2.INTER_AREA}

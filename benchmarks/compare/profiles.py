@@ -17,7 +17,7 @@ from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
-from edge_nsvm.training.datasets.folders import Dataset
+from edge_nsvm.training.data.folders import Dataset
 from edge_nsvm.training.evaluation.metrics import expected_calibration_error
 
 CASCADE_PROFILE = "balanced"

@@ -12,7 +12,7 @@ from edge_nsvm.benchmarks.compare.conditions import CONDITIONS
 from edge_nsvm.inference.result import Result
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training.datasets.folders import Dataset, read_classes
+from edge_nsvm.training.data.folders import Dataset, read_classes
 from edge_nsvm.training.evaluation.metrics import expected_calibration_error, mean_class_accuracy
 
 SETS = {"Scene-15": "scene15", "TrashNet": "trashnet", "FMD": "fmd"}

@@ -16,7 +16,7 @@ from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import train
-from edge_nsvm.training.datasets.folders import Dataset
+from edge_nsvm.training.data.folders import Dataset
 
 KEPT = 0.95
 PHOTOS = 600

@@ -17,16 +17,16 @@ from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training import anomaly, locate
-from edge_nsvm.training.annotations.folder import read_marked
-from edge_nsvm.training.anomaly.limit import limit_for
-from edge_nsvm.training.anomaly.photos import read_parts
-from edge_nsvm.training.anomaly.trainer import FALSE_ALARMS
+from edge_nsvm.training.data.annotations.folder import read_marked
 from edge_nsvm.training.evaluation.counting import tally
 from edge_nsvm.training.evaluation.inspection import auroc, evaluate_inspection
-from edge_nsvm.training.locate.matching import Matches, match
-from edge_nsvm.training.network.model import CellReader
-from edge_nsvm.training.network.runs import folds_of
+from edge_nsvm.training.tasks import anomaly, locate
+from edge_nsvm.training.tasks.anomaly.limit import limit_for
+from edge_nsvm.training.tasks.anomaly.photos import read_parts
+from edge_nsvm.training.tasks.anomaly.trainer import FALSE_ALARMS
+from edge_nsvm.training.tasks.locate.matching import Matches, match
+from edge_nsvm.training.tasks.network.model import CellReader
+from edge_nsvm.training.tasks.network.runs import folds_of
 
 INSPECTED = ("bottle", "kolektor", "tile")
 TAUGHT_CRACKS = 25

@@ -13,13 +13,13 @@ from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.inference.result import Detection
 from edge_nsvm.models.heads import EVEN_ODDS
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training.annotations.folder import Marked
-from edge_nsvm.training.locate.samples import MarkedCells
-from edge_nsvm.training.locate.thresholds import choose_peaks
-from edge_nsvm.training.network import reference
-from edge_nsvm.training.network.fitting import POSITIVE_WEIGHT
-from edge_nsvm.training.network.layers import Floats
-from edge_nsvm.training.network.runs import FOLDS, folds_of
+from edge_nsvm.training.data.annotations.folder import Marked
+from edge_nsvm.training.tasks.locate.samples import MarkedCells
+from edge_nsvm.training.tasks.locate.thresholds import choose_peaks
+from edge_nsvm.training.tasks.network import reference
+from edge_nsvm.training.tasks.network.fitting import POSITIVE_WEIGHT
+from edge_nsvm.training.tasks.network.layers import Floats
+from edge_nsvm.training.tasks.network.runs import FOLDS, folds_of
 
 FOMO_CUT = (22,)
 """The operator that gives block 6's expansion, at stride 8, where FOMO cuts."""

@@ -32,7 +32,7 @@ from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
-from edge_nsvm.training.datasets.folders import read_classes
+from edge_nsvm.training.data.folders import read_classes
 
 SIDE, FRAMES = 96, 12
 _BUILDS = [(core, CMAKE_FLAGS) for core in CORES] + [("Cortex-M4", ("-Os",))]

@@ -7,9 +7,9 @@ import numpy as np
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import list_folders
-from edge_nsvm.training.datasets.folders import Split, read_classes
-from edge_nsvm.training.datasets.lists import LIST_NAMES, Labelled, read_lists
-from edge_nsvm.training.datasets.voc import SETS_FOLDER, read_voc
+from edge_nsvm.training.data.folders import Split, read_classes
+from edge_nsvm.training.data.lists import LIST_NAMES, Labelled, read_lists
+from edge_nsvm.training.data.voc import SETS_FOLDER, read_voc
 
 TITLES = {
     "fmd": "FMD",

@@ -29,7 +29,7 @@ from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import paper
 from edge_nsvm.training.fisher import FisherVectors
 from edge_nsvm.training.photos import Photos
-from edge_nsvm.training.profiles import BALANCED, Profile
+from edge_nsvm.training.tasks.classify.profiles import BALANCED, Profile
 
 BATCH = 100
 FISHER_SAMPLES = 200_000

@@ -52,7 +52,7 @@ _COMMANDS: Mapping[str, str | click.Command] = {
     "demo": "edge_nsvm.training.commands:demo",
     "train": "edge_nsvm.training.commands:train",
     "teach": "edge_nsvm.training.teach.command:teach",
-    "suggest": "edge_nsvm.training.teacher.command:suggest",
+    "suggest": "edge_nsvm.training.distil.command:suggest",
     "evaluate": "edge_nsvm.training.evaluation.command:evaluate",
     "run": "edge_nsvm.cli.run:run",
     "cut": "edge_nsvm.cli.cut:cut",

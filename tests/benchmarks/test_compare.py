@@ -8,7 +8,7 @@ from edge_nsvm.benchmarks.compare.conditions import CONDITIONS, UNCHANGED
 from edge_nsvm.benchmarks.compare.mobilenets import fit_linear
 from edge_nsvm.benchmarks.compare.report import page
 from edge_nsvm.benchmarks.compare.results import Results
-from edge_nsvm.training.datasets.folders import read_classes
+from edge_nsvm.training.data.folders import read_classes
 from tests.support import ROOT, photo
 
 

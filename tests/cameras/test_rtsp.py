@@ -9,11 +9,11 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from edge_nsvm.benchmarks.broker import reserved_port, wait_for, wait_until_listening
 from edge_nsvm.cameras import Camera, Frame, Outage, probe_camera, stream
 from edge_nsvm.common.errors import EdgeNsvmError
 from tests.cameras.clips import encode, joined, marked
 from tests.support import program
+from tests.support.broker import reserved_port, wait_for, wait_until_listening
 
 LIVE = {"x264-params": "bframes=0:scenecut=0"}
 

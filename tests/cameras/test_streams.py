@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_nsvm.benchmarks.broker import reserved_port, wait_for
-from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
 from edge_nsvm.cameras import Camera, Frame, Outage, stream
 from edge_nsvm.cameras.pacing import Backoff, RateLimit
 from edge_nsvm.cameras.redact import redact
 from edge_nsvm.common.errors import EdgeNsvmError
 from tests.live.fakes import grey, jpeg_of
+from tests.support.broker import reserved_port, wait_for
+from tests.support.mjpeg_server import MjpegServer
 
 
 def showing(level, **options):

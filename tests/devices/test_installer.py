@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import pytest
 
-from edge_nsvm.benchmarks.checks.disk import write_tree
 from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.progress import silent
 from edge_nsvm.devices.releases import RELEASES, Release
@@ -19,6 +18,7 @@ from edge_nsvm.zones import read_zones, write_zones
 from tests.export.device_support import offline_wheels
 from tests.live.fakes import bays
 from tests.support import ROOT, program
+from tests.support.disk import write_tree
 
 # The service starts unless its configuration says otherwise.
 SYSTEMCTL = """#!/bin/sh

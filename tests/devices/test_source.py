@@ -4,11 +4,11 @@ import shutil
 import pytest
 
 import edge_nsvm
-from edge_nsvm.benchmarks.checks.disk import write_tree
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices import source
 from edge_nsvm.devices.programs import find_program, run_program
 from tests.support import ROOT
+from tests.support.disk import write_tree
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from edge_nsvm import View
 from edge_nsvm.features.reference import level_cells
 from edge_nsvm.models.heads import Inspector, Locator, Network
 from edge_nsvm.pictures.frames import YuvPlanes
-from edge_nsvm.training.network import reference
-from edge_nsvm.training.network.model import FLOOR, Survey, head_model
+from edge_nsvm.training.tasks.network import reference
+from edge_nsvm.training.tasks.network.model import FLOOR, Survey, head_model
 
 
 def random_head_model(counted, side=90, view=None):

@@ -13,8 +13,8 @@ from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.features.settings import Block
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training.budget import LADDER
-from edge_nsvm.training.profiles import BLOCKS
+from edge_nsvm.training.tasks.classify.budget import LADDER
+from edge_nsvm.training.tasks.classify.profiles import BLOCKS
 from tests.engine.random_models import ANY_WEIGHT, random_vocabulary
 from tests.support import real_data
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import pytest
 
-from edge_nsvm.benchmarks.checks.disk import BOOT_START_BYTES, write_disk, write_tree
 from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import MIB
@@ -21,6 +20,7 @@ from edge_nsvm.export.image.ext4 import Ext4
 from edge_nsvm.export.image.fat import Fat
 from tests.export.device_support import offline_wheels
 from tests.support import program
+from tests.support.disk import BOOT_START_BYTES, write_disk, write_tree
 
 BUNDLE = "opt/edge-nsvm/releases/first-boot"
 

@@ -4,13 +4,13 @@ import threading
 import numpy as np
 import pytest
 
-from edge_nsvm.benchmarks.broker import wait_for
 from edge_nsvm.cameras import Outage
 from edge_nsvm.live import Debounce, Loop, MotionGate
 from edge_nsvm.live.summary import Summary
 from edge_nsvm.outputs.record import Record
 from edge_nsvm.pictures.frames import View, YuvPlanes
 from tests.live.fakes import ByBrightness, Counting, Recorder, Script, grey, play, result_of
+from tests.support.broker import wait_for
 
 
 def changes(records):

@@ -14,14 +14,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge_nsvm.benchmarks.broker import Broker, Listener, reserved_port, wait_for
-from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
 from tests.live.fakes import grey, jpeg_of, write_video
 from tests.support import COMMAND, PATTERNS, edge_nsvm, photo, program, real_data, write_photos
+from tests.support.broker import Broker, Listener, reserved_port, wait_for
+from tests.support.mjpeg_server import MjpegServer
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from edge_nsvm.benchmarks.broker import Broker, Listener, reserved_port, wait_for
 from edge_nsvm.cameras import Outage
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.outputs.home_assistant import Sensor, state_payload, topic_keys
@@ -23,6 +22,7 @@ from tests.live.fakes import (
     play_and_close,
 )
 from tests.support import program
+from tests.support.broker import Broker, Listener, reserved_port, wait_for
 
 STATE, AVAILABILITY = "edge-nsvm/garage-door/state", "edge-nsvm/garage-door/availability"
 DISCOVERY = "homeassistant/sensor/edge-nsvm/garage-door/config"

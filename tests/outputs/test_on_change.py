@@ -13,7 +13,6 @@ import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
-from edge_nsvm.benchmarks.broker import reserved_port, wait_for
 from edge_nsvm.cameras import Outage
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.outputs.addresses import mqtt_broker, webhook_target
@@ -33,6 +32,7 @@ from tests.live.fakes import (
     play,
     play_and_close,
 )
+from tests.support.broker import reserved_port, wait_for
 
 
 class Receiver(BaseHTTPRequestHandler):

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge_nsvm.benchmarks.broker import wait_for
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.outputs.csv_file import CsvFile
 from edge_nsvm.outputs.doubtful import DoubtfulFrames, doubtful_frames
@@ -23,6 +22,7 @@ from tests.live.fakes import (
     play,
     play_and_close,
 )
+from tests.support.broker import wait_for
 
 UNSURE = ByBrightness(confidence=0.5)
 

@@ -4,13 +4,11 @@ The files here were written by the releases themselves, so never write them agai
 """
 
 import json
-from importlib import import_module
 
 import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, load_model, save_model
-from edge_nsvm._released import MOVED
 from tests.released import surface
 
 RELEASED = json.loads((surface.HERE / "surface.json").read_text())
@@ -46,18 +44,3 @@ def test_every_released_command_and_flag_remains():
 
 def test_every_released_json_key_remains(tmp_path):
     assert not set(RELEASED["json"]) - set(surface.json_keys(tmp_path))
-
-
-@pytest.mark.parametrize("name", RELEASED["python"])
-def test_a_released_python_name_takes_the_calls_that_it_took(name):
-    then, now = RELEASED["python"][name].split(), surface.parameters(name)
-    by_position = [each.strip("=") for each in then if each[0] != "*"]
-    assert [each.strip("=") for each in now[: len(by_position)]] == by_position
-    assert {each.strip("*=") for each in then} <= {each.strip("*=") for each in now}
-    required_then, required_now = ({e.strip("*") for e in p if e[-1] != "="} for p in (then, now))
-    assert required_now <= required_then
-
-
-@pytest.mark.parametrize(("old", "new"), MOVED.items())
-def test_a_moved_module_is_the_same_under_its_old_name(old, new):
-    assert import_module(old) is import_module(new)

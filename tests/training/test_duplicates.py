@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training.datasets.folders import read_classes
+from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.duplicates import fingerprint, group_duplicates, has_duplicate
 from tests.support import real_data
 

@@ -3,10 +3,11 @@ import pytest
 
 from edge_nsvm import EdgeNsvmError
 from edge_nsvm.common.memory import MIB
-from edge_nsvm.training import memory, train, trainer
+from edge_nsvm.training import memory, train
 from edge_nsvm.training import photos as reading
-from edge_nsvm.training.augmentations import USUAL
-from edge_nsvm.training.profiles import BALANCED
+from edge_nsvm.training.tasks.classify import trainer
+from edge_nsvm.training.tasks.classify.augmentations import USUAL
+from edge_nsvm.training.tasks.classify.profiles import BALANCED
 
 VERSION_2 = {
     "proc/self/cgroup": "0::/user/job\n",

@@ -9,7 +9,7 @@ from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.file import save_model
 from edge_nsvm.training import kmeans, paper, train
 from edge_nsvm.training.photos import Photos
-from edge_nsvm.training.profiles import find_profile
+from edge_nsvm.training.tasks.classify.profiles import find_profile
 from tests.support import PATTERNS, photo, real_data
 
 SMALL = replace(paper.FEATURES, area=160 * 120, words=128, guides=16, shortlist=32)

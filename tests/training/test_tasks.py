@@ -12,7 +12,7 @@ from edge_nsvm.cli.info import info
 from edge_nsvm.export.tflite.convert import tflite_bytes
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.commands import train
-from edge_nsvm.training.datasets.folders import read_classes
+from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.evaluation.command import evaluate
 from edge_nsvm.training.evaluation.small_differences import on_small_differences
 from tests import heads

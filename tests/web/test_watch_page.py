@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from playwright.sync_api import expect
 
-from edge_nsvm.benchmarks.mjpeg_server import MjpegServer
 from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.training import train
 from edge_nsvm.web.address import TOKEN_VARIABLE
 from edge_nsvm.zones import Zone, write_zones
 from tests.live.fakes import jpeg_of
 from tests.support import photo, write_photos
+from tests.support.mjpeg_server import MjpegServer
 from tests.web.pages import PASSWORD, PHONE, Scene, browser_tab, painted, served, wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -14,16 +14,16 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Pixels, View
-from edge_nsvm.training.augmentations import Augmentation, augmented
 from edge_nsvm.training.backbone.cascade import choose_threshold
 from edge_nsvm.training.backbone.head import Rows, fit_heads, validate_head
 from edge_nsvm.training.backbone.networks import read_networks
 from edge_nsvm.training.calibration import calibrated_loss, fit_temperature, log_probabilities
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
-from edge_nsvm.training.examples import Example
 from edge_nsvm.training.memory import explaining_exhaustion
 from edge_nsvm.training.photos import Photos
-from edge_nsvm.training.trainer import Trained
+from edge_nsvm.training.tasks.classify.augmentations import Augmentation, augmented
+from edge_nsvm.training.tasks.classify.examples import Example
+from edge_nsvm.training.tasks.classify.trainer import Trained
 
 WORD_SHARES = np.linspace(0, 1, 11)
 USUAL_SHARE = 0.4

@@ -15,8 +15,8 @@ from edge_nsvm.training import train
 from edge_nsvm.training.estimators.kernels import NSVM_KERNELS, check_choice
 from edge_nsvm.training.estimators.lanes import Rows
 from edge_nsvm.training.estimators.nsvm import NSVM
-from edge_nsvm.training.solver import Problem, Solver
-from edge_nsvm.training.solver.packed import AnyHistogram
+from edge_nsvm.training.tasks.classify.solver import Problem, Solver
+from edge_nsvm.training.tasks.classify.solver.packed import AnyHistogram
 
 MAX_DISTILLED_HISTOGRAMS = 6000
 """Distilling is quadratic. Past this, a kernel given by name is trained by Algorithm 1."""

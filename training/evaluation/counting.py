@@ -13,12 +13,12 @@ from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.inference.result import Detection, Result
 from edge_nsvm.pictures.frames import Pixels, View, place_in_view
 from edge_nsvm.pictures.heatmap import draw_ring
-from edge_nsvm.training.annotations.folder import read_marked
+from edge_nsvm.training.data.annotations.folder import read_marked
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.evaluation.findings import Figure, Findings, on_duplicates
 from edge_nsvm.training.evaluation.trade_off import trade_offs
-from edge_nsvm.training.locate.matching import Matches, match
 from edge_nsvm.training.photos import Photos
+from edge_nsvm.training.tasks.locate.matching import Matches, match
 
 _FALSE, _MISSED = (0, 110, 255), (255, 110, 0)
 

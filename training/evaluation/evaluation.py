@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.training.datasets.folders import Dataset
+from edge_nsvm.training.data.folders import Dataset
 from edge_nsvm.training.evaluation.advice import advise
 from edge_nsvm.training.evaluation.outcomes import Outcomes, classify_folder
 from edge_nsvm.training.evaluation.small_differences import on_small_differences

@@ -17,15 +17,15 @@ from edge_nsvm.models.heads import ANOMALOUS, GOOD, Inspector
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.pictures.heatmap import overlay
-from edge_nsvm.training.annotations.folder import reading
-from edge_nsvm.training.annotations.masks import mask_values
-from edge_nsvm.training.anomaly.photos import read_parts
+from edge_nsvm.training.data.annotations.folder import reading
+from edge_nsvm.training.data.annotations.masks import mask_values
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.evaluation.findings import Figure, Findings, on_duplicates
 from edge_nsvm.training.evaluation.trade_off import trade_offs
-from edge_nsvm.training.network import reference
-from edge_nsvm.training.network.model import CellReader
 from edge_nsvm.training.photos import Photos
+from edge_nsvm.training.tasks.anomaly.photos import read_parts
+from edge_nsvm.training.tasks.network import reference
+from edge_nsvm.training.tasks.network.model import CellReader
 
 _BINS = 4096
 """Pixels' scores are counted in these, so that memory does not grow with the photos."""

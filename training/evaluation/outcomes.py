@@ -15,8 +15,8 @@ from edge_nsvm.inference.result import Result
 from edge_nsvm.pictures.folders import as_taught
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.power import Spent, open_energy
-from edge_nsvm.training.datasets.folders import read_classes
-from edge_nsvm.training.datasets.frames import with_clip_frames
+from edge_nsvm.training.data.folders import read_classes
+from edge_nsvm.training.data.frames import with_clip_frames
 from edge_nsvm.training.duplicates import fingerprint
 
 _log = logging.getLogger(__name__)

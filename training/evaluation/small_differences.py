@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training.datasets.folders import Dataset
-from edge_nsvm.training.network.model import FLOOR, CellReader
+from edge_nsvm.training.data.folders import Dataset
+from edge_nsvm.training.tasks.network.model import FLOOR, CellReader
 
 _CONFUSED = 0.2
 _SAMPLE = 12

@@ -11,7 +11,7 @@ from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.common.memory import parse_size
 from edge_nsvm.models.model import TASKS
-from edge_nsvm.training.profiles import PROFILE_NAMES
+from edge_nsvm.training.tasks.classify.profiles import PROFILE_NAMES
 
 _PATH = click.Path(path_type=Path)
 _LOOPBACK = "127.0.0.1:8080"

@@ -8,8 +8,8 @@ from edge_nsvm.common.files import write_atomically
 from edge_nsvm.models.file import load_model
 from edge_nsvm.models.heads import GOOD
 from edge_nsvm.models.model import TASKS
-from edge_nsvm.training.datasets.editable import editable
-from edge_nsvm.training.datasets.parts import holds_loose_photos
+from edge_nsvm.training.data.editable import editable
+from edge_nsvm.training.data.parts import holds_loose_photos
 from edge_nsvm.training.teach.model_file import ModelFile
 from edge_nsvm.training.teach.objects import ObjectStore
 from edge_nsvm.training.teach.store import PhotoStore

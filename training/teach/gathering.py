@@ -14,9 +14,9 @@ from edge_nsvm.outputs.pictures import jpeg, seen
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.frames import Image, Pixels, View
 from edge_nsvm.pictures.images import read_image
+from edge_nsvm.training.distil.variety import VariedSet
 from edge_nsvm.training.teach.history import free_path
 from edge_nsvm.training.teach.shelves import stamp
-from edge_nsvm.training.teacher.variety import VariedSet
 from edge_nsvm.zones import Zone
 
 CAPACITY = 500

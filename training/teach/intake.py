@@ -10,8 +10,8 @@ from edge_nsvm.common.files import replacing
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.frames import View
+from edge_nsvm.training.distil.footage import Footage, sample_footage
 from edge_nsvm.training.teach.gathering import CAPACITY
-from edge_nsvm.training.teacher.footage import Footage, sample_footage
 from edge_nsvm.zones import Zone
 
 

@@ -11,7 +11,7 @@ from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.folders import as_text, list_images
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training import train
-from edge_nsvm.training.cautions import chance_level
+from edge_nsvm.training.tasks.classify.cautions import chance_level
 from edge_nsvm.training.teach.intake import Intake
 
 _log = logging.getLogger(__name__)
@@ -39,9 +39,9 @@ class Lesson:
         if self.intake:
             self.intake(progress)
         if self.teacher and self.unlabelled and list_images(self.unlabelled):
-            from edge_nsvm.training.teacher.footage import find_footage, sample_footage
-            from edge_nsvm.training.teacher.networks import open_teacher
-            from edge_nsvm.training.teacher.student import add_teacher
+            from edge_nsvm.training.distil.footage import find_footage, sample_footage
+            from edge_nsvm.training.distil.networks import open_teacher
+            from edge_nsvm.training.distil.student import add_teacher
 
             footage = find_footage([self.unlabelled])
             pictures = sample_footage(footage, view=trained.model.view, progress=progress)
@@ -54,7 +54,7 @@ class Lesson:
         return trained.model, notes
 
     def _train_head(self, progress: Progress) -> tuple[Model, Sequence[str]]:
-        from edge_nsvm.training import anomaly, locate
+        from edge_nsvm.training.tasks import anomaly, locate
 
         head = locate if self.task == "locate" else anomaly
         trained = head.train(self.data, view=self.view, progress=progress)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import JUNK_NAMES
-from edge_nsvm.training.datasets.folders import SPLIT_NAMES
+from edge_nsvm.training.data.folders import SPLIT_NAMES
 
 MAX_NAME_LENGTH = 60
 """At four bytes a character, it stays under a file name's 255."""

@@ -10,8 +10,8 @@ from edge_nsvm.common.files import write_atomically
 from edge_nsvm.models.heads import NOTHING
 from edge_nsvm.pictures.folders import list_images, name_order
 from edge_nsvm.pictures.images import image_size
-from edge_nsvm.training.annotations.folder import read_marked
-from edge_nsvm.training.locate.points import Point, read_points, write_points
+from edge_nsvm.training.data.annotations.folder import read_marked
+from edge_nsvm.training.tasks.locate.points import Point, read_points, write_points
 from edge_nsvm.training.teach.history import ANYONE, Author, free_path
 from edge_nsvm.training.teach.names import class_name
 from edge_nsvm.training.teach.shelves import Shelf, digest, stamp

@@ -11,14 +11,14 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.frames import View
-from edge_nsvm.training.datasets.folders import Dataset
+from edge_nsvm.training.data.folders import Dataset
+from edge_nsvm.training.distil.choice import MAX_PICTURES, group_by_look, worth_labelling
+from edge_nsvm.training.distil.footage import Footage
+from edge_nsvm.training.distil.networks import open_teacher
 from edge_nsvm.training.teach.intake import Intake
 from edge_nsvm.training.teach.lesson import Lesson
 from edge_nsvm.training.teach.store import PhotoStore
 from edge_nsvm.training.teach.worker import Standby, Worker
-from edge_nsvm.training.teacher.choice import MAX_PICTURES, group_by_look, worth_labelling
-from edge_nsvm.training.teacher.footage import Footage
-from edge_nsvm.training.teacher.networks import open_teacher
 from edge_nsvm.zones import Zone
 
 _ASKED = 36

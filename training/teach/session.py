@@ -24,7 +24,8 @@ from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Image, Pixels, View
 from edge_nsvm.pictures.images import is_image, read_image
-from edge_nsvm.training.profiles import PROFILE_NAMES, find_profile
+from edge_nsvm.training.distil.footage import find_footage
+from edge_nsvm.training.tasks.classify.profiles import PROFILE_NAMES, find_profile
 from edge_nsvm.training.teach.background import BackgroundTraining
 from edge_nsvm.training.teach.folder import open_folder
 from edge_nsvm.training.teach.gathering import Gatherer
@@ -34,7 +35,6 @@ from edge_nsvm.training.teach.model_file import photos_digest
 from edge_nsvm.training.teach.questions import Questions
 from edge_nsvm.training.teach.stills import Stills
 from edge_nsvm.training.teach.zoning import ZoneFile
-from edge_nsvm.training.teacher.footage import find_footage
 from edge_nsvm.web.feed import Feed
 from edge_nsvm.zones import Zone
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_nsvm.training.datasets.parts import name_of
+from edge_nsvm.training.data.parts import name_of
 
 _TICK_NS = 2 * 10**9
 """The coarsest clock of a file system, which is FAT's."""

@@ -15,9 +15,9 @@ from edge_nsvm.outputs.doubtful import doubtful_frames
 from edge_nsvm.outputs.pictures import make_folder
 from edge_nsvm.pictures.folders import as_text, list_folders, list_images
 from edge_nsvm.pictures.images import image_suffix, read_image
-from edge_nsvm.training.datasets.clips import list_videos
-from edge_nsvm.training.datasets.folders import part_folders, split_folder
-from edge_nsvm.training.datasets.parts import name_of, parts_in
+from edge_nsvm.training.data.clips import list_videos
+from edge_nsvm.training.data.folders import part_folders, split_folder
+from edge_nsvm.training.data.parts import name_of, parts_in
 from edge_nsvm.training.teach.history import ANYONE, Author, History, free_path
 from edge_nsvm.training.teach.names import folder_name
 from edge_nsvm.training.teach.shelves import Shelf, Shelves

@@ -16,7 +16,7 @@ import cv2
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress
-from edge_nsvm.training.datasets.archives import scratch_folder
+from edge_nsvm.training.data.archives import scratch_folder
 from edge_nsvm.web.faults import describe_fault
 
 Outcome = TypeVar("Outcome")

@@ -38,7 +38,7 @@ from edge_nsvm.models.file import save_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import train
-from edge_nsvm.training.datasets.folders import Dataset, read_classes
+from edge_nsvm.training.data.folders import Dataset, read_classes
 
 _PHOTOS_PER_CLASS = 30
 _PROFILES = (BALANCED, "fast")

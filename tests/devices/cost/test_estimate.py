@@ -5,7 +5,7 @@ import pytest
 from edge_nsvm.benchmarks.bench.report import read_runs
 from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.devices.cost.estimate import time_range_ms
-from edge_nsvm.training.profiles import BALANCED, find_profile
+from edge_nsvm.training.tasks.classify.profiles import BALANCED, find_profile
 from tests.support import ROOT
 
 

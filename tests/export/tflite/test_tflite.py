@@ -16,7 +16,7 @@ from edge_nsvm.models.machine import KERNELS
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
-from edge_nsvm.training.profiles import FAST
+from edge_nsvm.training.tasks.classify.profiles import FAST
 from tests.backbone.networks import network
 from tests.support import edge_nsvm, photo, real_data
 

@@ -9,11 +9,11 @@ import pytest
 from playwright.sync_api import expect
 
 from edge_nsvm import Classifier, load_model, save_model
-from edge_nsvm.benchmarks.static_host import StaticHost
 from edge_nsvm.export.web import export_web
 from edge_nsvm.zones import Zone
 from tests.engine.random_heads import random_head_model
 from tests.support import photo
+from tests.support.static_host import StaticHost
 from tests.web.pages import PHONE, chromium, open_tab, wait_for
 
 INSECURE_NAME = "phone.test"

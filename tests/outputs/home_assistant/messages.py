@@ -5,9 +5,9 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from edge_nsvm.benchmarks.broker import Broker, Listener, reserved_port, wait_for
 from edge_nsvm.outputs.mqtt import Mqtt
 from tests.live.fakes import ODD_NAMES, ByBrightness, Counting, Inspecting, bays, play_and_close
+from tests.support.broker import Broker, Listener, reserved_port, wait_for
 
 
 def retained(port):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from edge_nsvm.models.file import save_model
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training.locate.points import read_points
+from edge_nsvm.training.tasks.locate.points import read_points
 from tests.heads import anomaly_model, locating_model, tray, washer
 from tests.live.fakes import write_video
 from tests.web.pages import PHONE, open_tab, painted, place, served, wait_for

@@ -2,7 +2,7 @@ import pytest
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import list_images
-from edge_nsvm.training.locate.points import Point, read_points
+from edge_nsvm.training.tasks.locate.points import Point, read_points
 from edge_nsvm.training.teach.history import ANYONE
 from edge_nsvm.training.teach.model_file import photos_digest
 from edge_nsvm.training.teach.objects import ObjectStore

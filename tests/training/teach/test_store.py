@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import list_images
-from edge_nsvm.training.datasets.folders import read_classes
+from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.store import PhotoStore
 from tests.live.fakes import ODD_NAMES, grey, jpeg_of

@@ -1,0 +1,136 @@
+"""Which unlabelled pictures to ask a person about: the doubtful ones, or groups that look alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.common.checks import require_range
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.pictures.frames import View
+from edge_nsvm.training.calibration import log_probabilities
+from edge_nsvm.training.data.folders import Dataset
+from edge_nsvm.training.distil.embedding import embed
+from edge_nsvm.training.distil.labelling import Labeller, leading_axes, margins, unit
+from edge_nsvm.training.distil.networks import Embeddings, Teacher
+from edge_nsvm.training.photos import Photos
+
+MAX_PICTURES = 5_000
+MAX_GROUPS = 200
+_RESTARTS, _ITERATIONS = 5, 25
+_AXES = 32
+_TEMPERATURE = 0.15
+_WHOLE = View()
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    path: Path
+    label: str
+    """The likely class."""
+    confidence: float
+    """From 0 to 1. It ranks the suggestions, and is not calibrated."""
+
+
+def worth_labelling(
+    labelled: Dataset,
+    pictures: Sequence[Path],
+    count: int = 24,
+    *,
+    teacher: Teacher | None = None,
+    view: View = _WHOLE,
+    progress: Progress = silent,
+) -> list[Suggestion]:
+    """The `count` pictures whose labels would teach most, best first."""
+    require_range("the number of pictures", len(pictures), 0, MAX_PICTURES)
+    if not pictures:
+        return []
+    found = embed(Photos([*labelled.paths, *pictures], view, progress), teacher)
+    first = len(labelled.paths)
+    own, pool = [i for i in found if i < first], [i for i in found if i >= first]
+    classes, labels = np.unique([labelled.labels[i] for i in own], return_inverse=True)
+    if len(classes) < 2:
+        raise EdgeNsvmError("suggesting labels needs a readable photo in each of two classes")
+    if not pool:
+        return []
+    labeller = Labeller(*(np.array([found[i] for i in side]) for side in (own, pool)))
+    scores = labeller.scores(np.arange(len(own)), labels)[1]
+    probabilities = np.exp(log_probabilities(scores, _TEMPERATURE))
+    return [
+        Suggestion(
+            pictures[pool[row] - first],
+            labelled.classes[classes[probabilities[row].argmax()]],
+            float(probabilities[row].max()),
+        )
+        for row in most_informative(labeller.own, labeller.pool, probabilities, count)
+    ]
+
+
+def most_informative(
+    own: Embeddings, pool: Embeddings, probabilities: NDArray[np.floating], count: int
+) -> list[int]:
+    """Rows of `pool`, from each likely class in turn.
+
+    A picture is worth the doubt that its label would settle among its like: the sum, over the
+    pictures that it would be the nearest labelled one to, of their doubt times how much nearer it
+    is. That is greedy facility location, which passes over both outliers and repeats.
+    """
+    doubt, likely = (1.05 - margins(probabilities)).astype(np.float32), probabilities.argmax(1)
+    covered = (pool @ own.T).max(1)
+    free, chosen = np.ones(len(pool), bool), list[int]()
+    members = {int(c): np.flatnonzero(likely == c) for c in np.unique(likely)}
+    alike = {c: pool[rows] @ pool[rows].T for c, rows in members.items()}
+    while free.any() and len(chosen) < count:
+        turn = []
+        for c, rows in members.items():
+            if free[rows].any():
+                worth = (alike[c] - covered[rows]).clip(0) @ doubt[rows]
+                place = np.where(free[rows], worth, -1).argmax()
+                turn.append((float(worth[place]), int(rows[place])))
+                covered[rows], free[rows[place]] = np.maximum(covered[rows], alike[c][place]), False
+        chosen += [row for _, row in sorted(turn, reverse=True)]
+    return chosen[:count]
+
+
+def group_by_look(
+    pictures: Sequence[Path],
+    groups: int = 8,
+    *,
+    teacher: Teacher | None = None,
+    view: View = _WHOLE,
+    progress: Progress = silent,
+) -> list[list[Path]]:
+    """At most `groups` groups, the largest first, each with its most typical picture first."""
+    require_range("the number of pictures", len(pictures), 0, MAX_PICTURES)
+    require_range("the number of groups", groups, 1, MAX_GROUPS)
+    if not pictures:
+        return []
+    found = embed(Photos(pictures, view, progress), teacher)
+    paths = [pictures[index] for index in found]
+    return [[paths[row] for row in rows] for rows in cluster(np.array([*found.values()]), groups)]
+
+
+def cluster(embeddings: Embeddings, groups: int) -> list[NDArray[np.intp]]:
+    """Spherical k-means on the leading principal axes, the best of a few k-means++ starts."""
+    points = unit(leading_axes(embeddings - embeddings.mean(0), max(_AXES, groups)))
+    random = np.random.default_rng(0)
+
+    def attempt() -> Embeddings:
+        centres = points[random.integers(len(points), size=1)]
+        while len(centres) < groups:
+            gaps = ((points**2).sum(1) - (points @ centres.T).max(1)).clip(0).astype(np.float64)
+            if gaps.max() < 1e-4:
+                break
+            centres = np.vstack([centres, points[random.choice(len(points), p=gaps / gaps.sum())]])
+        for _ in range(_ITERATIONS):
+            nearest = np.eye(len(centres), dtype=np.float32)[(points @ centres.T).argmax(1)]
+            centres = unit(nearest.T @ points)
+        return np.asarray(points @ centres.T)
+
+    alike = max((attempt() for _ in range(_RESTARTS)), key=lambda each: each.max(1).sum())
+    order = np.argsort(-alike.max(1), kind="stable")
+    places = alike.argmax(1)[order]
+    return sorted((order[places == place] for place in np.unique(places)), key=len, reverse=True)

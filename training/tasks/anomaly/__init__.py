@@ -1,0 +1,5 @@
+"""Learning what good parts look like."""
+
+from edge_nsvm.training.tasks.anomaly.trainer import train
+
+__all__ = ["train"]

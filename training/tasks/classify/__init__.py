@@ -1,0 +1,1 @@
+"""Learning to name a picture: words, a histogram and the nSVM."""

@@ -1,0 +1,200 @@
+"""From a folder of photos to a model."""
+
+import logging
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.common.checks import require_range
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.features.extractor import histogram_engine
+from edge_nsvm.features.settings import FeatureSettings
+from edge_nsvm.models.machine import MAX_CLASSES, Machine
+from edge_nsvm.models.model import Model
+from edge_nsvm.pictures.frames import View
+from edge_nsvm.training.calibration import fit_svm_temperature, fit_temperature
+from edge_nsvm.training.data.depth import with_levels
+from edge_nsvm.training.data.folders import Dataset, read_classes
+from edge_nsvm.training.data.folds import Fold, split
+from edge_nsvm.training.data.frames import with_clip_frames
+from edge_nsvm.training.data.recordings import origins
+from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
+from edge_nsvm.training.memory import (
+    explaining_exhaustion,
+    fitting_plan,
+    release_freed,
+    solver_threads,
+)
+from edge_nsvm.training.photos import Photos
+from edge_nsvm.training.tasks.classify.augmentations import plan_for
+from edge_nsvm.training.tasks.classify.examples import Example, read_examples
+from edge_nsvm.training.tasks.classify.known import learn_known, probes
+from edge_nsvm.training.tasks.classify.profiles import Profile, find_profile
+from edge_nsvm.training.tasks.classify.recipe import Recipe, choose_recipe
+from edge_nsvm.training.tasks.classify.sizes import candidates
+from edge_nsvm.training.tasks.classify.solver import Solver, nsvm
+
+MAX_PHOTOS = 50_000
+PHOTOS_TO_CHOOSE_BY = 500
+PHOTOS_TO_VALIDATE_BY = 1200
+LEAST_GAIN = 0.03
+"""In validation accuracy, for which a larger working size than the photos suggest is kept."""
+
+_WHOLE = View()
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    dataset: Dataset
+    recipe: Recipe
+    examples: Sequence[Example]
+    folds: Sequence[Fold]
+    held_out_scores: NDArray[np.float64]
+    """A row for each fold's held-out photos in turn, from a float16 model of the rest."""
+    scope: str = ""
+    """What validation held out, and so what its accuracy predicts, in a sentence."""
+
+    @property
+    def accuracy(self) -> float:
+        """The mean class accuracy on held-out training photos."""
+        return self.model.validation_accuracy
+
+
+@explaining_exhaustion()
+def train(
+    data: str | os.PathLike[str] | Dataset,
+    *,
+    profile: str | Profile | None = None,
+    seed: int = 0,
+    view: View = _WHOLE,
+    any_angle: bool = False,
+    solver: Solver = nsvm.solve,
+    progress: Progress = silent,
+) -> Trained:
+    """Learn from `data`, which holds a folder of photos per class.
+
+    With no `profile`, the working size follows the photos. `any_angle` is for things that may lie
+    turned by any angle.
+    """
+    require_range("the seed", seed, 0, 2**63)
+    profile = find_profile(profile) if isinstance(profile, str) else profile
+    dataset = data if isinstance(data, Dataset) else read_classes(Path(data), "train")
+    dataset = with_clip_frames(dataset, view, progress)
+    _check_sizes(dataset, dataset.labels)
+    photos = Photos(dataset.paths, with_levels(view, dataset.paths), progress)
+    first, *larger = [profile] if profile else candidates(dataset.paths, view)
+    trained = _train_at(first, dataset, photos, seed, any_angle, solver)
+    # Two standard errors of the difference, were all the first one's mistakes in dispute.
+    gain = max(LEAST_GAIN, 2 * ((1 - trained.accuracy) / len(trained.held_out_scores)) ** 0.5)
+    if larger and trained.accuracy + gain < 1:
+        _log.info("Trying the larger size '%s'", larger[0].name)
+        other = _train_at(larger[0], dataset, photos, seed, any_angle, solver)
+        if other.accuracy > trained.accuracy + gain:
+            return other
+    return trained
+
+
+def _train_at(
+    profile: Profile, dataset: Dataset, photos: Photos, seed: int, any_angle: bool, solver: Solver
+) -> Trained:
+    features, classes, progress = profile.features, len(dataset.classes), photos.progress
+    plan = plan_for(len(dataset.paths), features.area, profile.augment, any_angle)
+    reading_bytes = photos.threads * photos.decode_bytes
+    plan = fitting_plan(plan, len(dataset.paths), classes, features, reading_bytes)
+    vocabulary = profile.learn_vocabulary(features, photos, seed)
+    release_freed()
+    examples = read_examples(photos, dataset.labels, features, vocabulary, plan, seed)
+    counts = _check_sizes(dataset, [example.label for example in examples])
+
+    parts = split(examples, seed, origins(dataset.paths, dataset.labels))
+    for label in parts.lookalike_labels:
+        _log.warning(
+            "Most photos of '%s' are nearly alike, so validation flatters it. "
+            "Add some in other light or positions.",
+            dataset.classes[label],
+        )
+    recipe = choose_recipe(parts.first(PHOTOS_TO_CHOOSE_BY), features, classes, progress)
+    folds = parts.first(PHOTOS_TO_VALIDATE_BY)
+
+    def fit(taught: Sequence[Example]) -> Machine:
+        return solver(recipe.problem(taught, features, classes))
+
+    def validate(fold: Fold) -> NDArray[np.float64]:
+        machine = fit(fold.taught)
+        places = (0, *probes(plan))
+        scores = {p: device_scores(machine, fold.held_out, features, p) for p in set(places)}
+        return np.stack([scores[place] for place in places], 1)
+
+    has_margins = solver is nsvm.solve
+    progress("Training", 0, len(folds) + 1)
+    with ThreadPoolExecutor(solver_threads(features, classes)) as threads:
+        try:
+            validated, final = threads.map(validate, folds), threads.submit(fit, examples)
+            scored = []
+            for part in validated:
+                scored.append(part)
+                progress("Training", len(scored), len(folds) + 1)
+            best = np.vstack(scored)[:, 1:].max(2) if has_margins else None
+            known = learn_known(examples, folds, features, vocabulary, parts.distinct_photos, best)
+            machine = final.result()
+        finally:
+            threads.shutdown(cancel_futures=True)
+    progress("Training", len(folds) + 1, len(folds) + 1)
+
+    scores = np.vstack(scored)[:, 0]
+    labels = np.array([example.label for fold in folds for example in fold.held_out])
+    calibrate = fit_svm_temperature if has_margins else fit_temperature
+    every = -(-len(examples) // (profile.most_fingerprints or len(examples)))
+    model = Model(
+        classes=dataset.classes,
+        profile=profile.name,
+        view=photos.view,
+        features=features,
+        vocabulary=vocabulary,
+        machine=machine,
+        sharpness=1 / calibrate(scores, labels),
+        known=known,
+        photo_counts=counts,
+        fingerprints=np.array([example.fingerprint for example in examples[::every]]),
+        validation_accuracy=mean_class_accuracy(labels, scores.argmax(1)),
+    )
+    return Trained(model, dataset, recipe, examples, folds, scores, parts.scope(dataset.classes))
+
+
+def device_scores(
+    machine: Machine, examples: Sequence[Example], features: FeatureSettings, augmentation: int = 0
+) -> NDArray[np.float64]:
+    """One augmentation of each photo, by default none, through the scorer that a device uses."""
+    engine, scores = histogram_engine(features, machine.tables()), []
+    for example in examples:
+        histogram = example.histograms[augmentation]
+        engine.run_histogram(histogram.bins, histogram.values)
+        scores.append(engine.scores())
+    return np.array(scores)
+
+
+def _check_sizes(dataset: Dataset, labels: Sequence[int]) -> tuple[int, ...]:
+    """The number of photos in each class."""
+    folder = os.path.commonpath(dataset.paths)
+    for name, count, limit in (
+        ("classes", len(dataset.classes), MAX_CLASSES),
+        ("photos", len(labels), MAX_PHOTOS),
+    ):
+        if count > limit:
+            raise EdgeNsvmError(f"{folder}: {count:,} {name} are over the limit of {limit:,}")
+    counts = tuple(map(int, np.bincount(labels, minlength=len(dataset.classes))))
+    for name, count in zip(dataset.classes, counts, strict=True):
+        if count < 2:
+            raise EdgeNsvmError(
+                f"{folder}: the class '{name}' has {'only one' if count else 'no'} readable photo. "
+                "It needs 2, and a few dozen are better."
+            )
+    return counts
