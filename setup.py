@@ -27,13 +27,14 @@ def installed_name(source_name: str) -> str:
 
 
 def extension(pyx: Path) -> Extension:
-    """A `.pyx` file, with the C files beside it and in its `c/` folder."""
+    """A `.pyx` file, with the C files beside it and under its `c/` folder."""
     c_folder = pyx.parent / "c"
+    headers = sorted(c_folder.rglob("*.h"))
     return Extension(
         installed_name(".".join(pyx.with_suffix("").parts)),
-        [str(pyx), *sorted(map(str, [*c_folder.glob("*.c"), *pyx.parent.glob("*.c")]))],
-        depends=sorted(map(str, c_folder.glob("*.h"))),
-        include_dirs=[str(c_folder)],
+        [str(pyx), *sorted(map(str, [*c_folder.rglob("*.c"), *pyx.parent.glob("*.c")]))],
+        depends=list(map(str, headers)),
+        include_dirs=sorted({str(header.parent) for header in headers}),
         extra_compile_args=FLAGS,
         extra_link_args=["-pthread"],
         libraries=["m"],
@@ -49,7 +50,10 @@ sources = [pyx for name in packages for pyx in sorted(Path(*name.split(".")).glo
 setup(
     packages=[installed_name(name) for name in packages],
     package_dir={installed_name(root): root for root in roots},
-    package_data={"": ["py.typed", "*.pyi", "*.toml", "assets/*"], "edge_nsvm.engine": ["c/*"]},
+    package_data={
+        "": ["py.typed", "*.pyi", "*.toml", "assets/*"],
+        "edge_nsvm.engine": ["c/**/*.[ch]"],
+    },
     include_package_data=False,
     ext_modules=cythonize(
         [extension(pyx) for pyx in sources],

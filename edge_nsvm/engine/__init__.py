@@ -1,1 +1,1 @@
-"""The C engine in `c/`, and its one binding. `c/nsvm.h` is its whole public interface."""
+"""The C engine in `c/`, and its one binding. `c/include/nsvm.h` is its whole public interface."""

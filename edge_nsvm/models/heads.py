@@ -1,4 +1,4 @@
-"""The tables of the locate and anomaly heads. `engine/c/head_tables.c` checks their ranges."""
+"""The tables of the locate and anomaly heads. `head_tables.c` checks their ranges."""
 
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias

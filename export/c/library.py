@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from edge_nsvm import __version__, engine
+from edge_nsvm import __version__
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.engine_model import engine_bytes
 from edge_nsvm.devices.microcontrollers.footprint import (
@@ -16,6 +16,7 @@ from edge_nsvm.devices.microcontrollers.footprint import (
     footprint,
     usual_size,
 )
+from edge_nsvm.engine.sources import C_FILES, HEADERS
 from edge_nsvm.export.c.data import ZONE_BYTES, data_source
 from edge_nsvm.export.folder import write_folder
 from edge_nsvm.models.file import load_model
@@ -23,7 +24,6 @@ from edge_nsvm.models.model import Model
 from edge_nsvm.zones import Zone, check_zones
 
 _ASSETS = Path(__file__).with_name("assets")
-_ENGINE = Path(engine.__file__).with_name("c")
 _HEADER = "src/edge_nsvm.h"
 _TEMPLATES = (
     _HEADER,
@@ -83,12 +83,12 @@ def _open(source: Path | Model) -> tuple[Model, bytes]:
 
 
 def _engine_files() -> dict[str, str]:
-    """With a prefix, since src/ joins the user's include path, where `model.h` may be taken."""
+    """In one folder, and with a prefix: src/ joins an include path where `model.h` may be taken."""
     return {
         f"src/{_prefixed(path.name)}": re.sub(
             r'(?<=#include ")[^"]+', lambda name: _prefixed(name[0]), path.read_text("utf-8")
         )
-        for path in sorted(_ENGINE.glob("*.[ch]"))
+        for path in (*HEADERS, *C_FILES)
     }
 
 

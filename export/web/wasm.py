@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
-from edge_nsvm import engine
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.devices.cache import cached
+from edge_nsvm.engine.sources import C_FILES, FOLDER, HEADERS, INCLUDE_FLAGS
 
 ASSETS = Path(__file__).parent / "assets"
 BUILDS: dict[str, tuple[str, ...]] = {
@@ -19,14 +19,13 @@ BUILDS: dict[str, tuple[str, ...]] = {
     "edge-nsvm-relaxed.wasm": ("-mrelaxed-simd",),
 }
 
-_SOURCES = Path(engine.__file__).parent / "c"
 # Named features only, so that a newer compiler asks no more of a browser than Safari 16.4 has.
 _FEATURES = "mvp+simd128+bulk_memory+sign_ext+nontrapping_fptoint"
 _TARGET = ("-target", "wasm32-freestanding", f"-mcpu={_FEATURES}", "-O2", "-g0", "-s")
 _COMPILING = ("-c", "-fhosted", "-std=gnu11", "-ffp-contract=off", "-fno-math-errno")
 # Building a C library would take longer than the engine does. binding.c stands in for it.
 _LINKING = ("-rtlib=none", "-Wl,--no-entry", "-Wl,-z,stack-size=131072")
-_KERNELS = "kernels_wasm.c"
+_KERNELS = FOLDER / "kernels/kernels_wasm.c"
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +35,7 @@ def engine_files() -> dict[str, bytes]:
     with needs_extra("wasm"):
         import ziglang
     zig = Path(ziglang.__file__).parent
-    texts = [path.read_bytes() for path in (ASSETS / "binding.c", *sorted(_SOURCES.glob("*.[ch]")))]
+    texts = [path.read_bytes() for path in (ASSETS / "binding.c", *HEADERS, *C_FILES)]
     inputs = (version("ziglang"), BUILDS, _TARGET, _COMPILING, _LINKING, texts)
     try:
         folder = cached("wasm", inputs, lambda draft: _build(zig, draft))
@@ -52,13 +51,10 @@ def _build(zig: Path, folder: Path) -> None:
     """The builds differ only in their kernels, and share all other objects."""
     _log.info("Building the engine as WebAssembly. Later exports will reuse it.")
     headers = [zig / "lib/libc/include" / name for name in ("wasm-wasi-musl", "generic-musl")]
-    flags = [*_COMPILING, f"-I{_SOURCES}", *(f"-idirafter{path}" for path in headers)]
-    shared = [
-        ASSETS / "binding.c",
-        *(p for p in sorted(_SOURCES.glob("*.c")) if p.name != _KERNELS),
-    ]
+    flags = [*_COMPILING, *INCLUDE_FLAGS, *(f"-idirafter{path}" for path in headers)]
+    shared = [ASSETS / "binding.c", *(path for path in C_FILES if path != _KERNELS)]
     jobs: dict[str, list[str | Path]] = {
-        f"{name}.o": [*own, _SOURCES / _KERNELS] for name, own in BUILDS.items()
+        f"{name}.o": [*own, _KERNELS] for name, own in BUILDS.items()
     }
     jobs |= {f"{path.stem}.o": [path] for path in shared}
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:

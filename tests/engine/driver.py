@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge_nsvm.engine.sources import C_FILES, FOLDER, INCLUDE_FLAGS
 from edge_nsvm.models.file import model_bytes
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import YuvPlanes
 from tests.support import ROOT, program
 
-SOURCES = ROOT / "edge_nsvm/engine/c"
 FORMATS = "GREY BGR RGB BGRA RGBA RGB565 RGB565_BE YUYV NV12 NV21 I420"
 
 
@@ -49,10 +49,10 @@ def shipped_flags():
 def build(path, main, compiler, flags, objects):
     """The engine is compiled into the folder `objects` once, for all the programs that use it."""
     command = [program(compiler), *shipped_flags(), "-Wall", "-Wextra", "-Werror", *flags]
-    command += [f"-I{SOURCES}", "-pthread"]
+    command += [*INCLUDE_FLAGS, "-pthread"]
     if not objects.exists():
         objects.mkdir()
-        run([*command, "-c", SOURCES.parent / "pool.c", *SOURCES.glob("*.c")], cwd=objects)
+        run([*command, "-c", FOLDER.parent / "pool.c", *C_FILES], cwd=objects)
     run([*command, ROOT / f"tests/engine/{main}.c", *objects.iterdir(), "-lm", "-o", path])
     return path
 

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from edge_nsvm.engine.sources import C_FILES, HEADERS, INCLUDE_FLAGS
 from tests.engine import driver
 from tests.support import program
 
@@ -42,7 +43,7 @@ print(allocations(20), allocations(50))
 def test_the_engine_is_c99_with_prefixed_names_and_needs_only_strings_and_maths(tmp_path):
     strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-DNSVM_PLAIN_C"]
     alone = ["-r", "-nostdlib", "-fno-stack-protector", "-o", tmp_path / "engine.o"]
-    driver.run([program("gcc"), *strict, *alone, *driver.SOURCES.glob("*.c")])
+    driver.run([program("gcc"), *strict, *alone, *INCLUDE_FLAGS, *C_FILES])
     listed = driver.run([program("nm"), "--extern-only", "--just-symbols", tmp_path / "engine.o"])
     # Those with an underscore first are the compiler's own, for asking the CPU.
     names = {name for name in listed.decode().split() if not name.startswith(("nsvm_", "_"))}
@@ -57,3 +58,8 @@ def test_only_the_first_frame_calls_malloc(model_path, tmp_path):
     printed = driver.run([sys.executable, "-c", FRAMES, model_path], env=environment)
     first, later = map(int, printed.split())
     assert first > 0 == later
+
+
+def test_no_two_files_share_a_name_so_that_they_can_be_copied_into_one_folder():
+    names = [path.name for path in (*HEADERS, *C_FILES)]
+    assert len(set(names)) == len(names) > 0
