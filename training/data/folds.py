@@ -6,15 +6,14 @@ near-duplicates.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
-from typing import TypeAlias
+from pathlib import Path
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from edge_nsvm.training.data.recordings import Origin
+from edge_nsvm.training.data.recordings import origins
 from edge_nsvm.training.duplicates import group_duplicates
-from edge_nsvm.training.tasks.classify.examples import Example
 
 FOLDS = 5
 MAX_GROUP_SHARE = 0.6
@@ -26,17 +25,24 @@ LEAST_RECORDING = 3
 _LEVELS = {"day": "days", "clip": "recordings", "folder": "subfolders"}
 
 Indices: TypeAlias = NDArray[np.intp]
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(frozen=True)
-class Fold:
-    taught: Sequence[Example]
-    held_out: Sequence[Example]
+class Fold(Generic[T]):
+    taught: Sequence[T]
+    held_out: Sequence[T]
+
+    def of(self: "Fold[int]", items: Sequence[U]) -> "Fold[U]":
+        """The items that a fold of indices stands for."""
+        return Fold([items[n] for n in self.taught], [items[n] for n in self.held_out])
 
 
 @dataclass(frozen=True)
 class Split:
-    folds: tuple[Fold, ...]
+    folds: tuple[Fold[int], ...]
+    labels: Sequence[int]
     lookalike_labels: tuple[int, ...]
     """Classes whose photos are mostly near-duplicates, so that validation flatters them."""
     distinct_photos: int
@@ -46,15 +52,15 @@ class Split:
     days: int
     """How many the photos are known to come from, or 0."""
 
-    def first(self, photos: int) -> tuple[Fold, ...]:
+    def first(self, photos: int) -> tuple[Fold[int], ...]:
         """The fewest folds that hold out this many photos and every class, or else all."""
         for count in range(1, len(self.folds)):
-            labels = [e.label for fold in self.folds[:count] for e in fold.held_out]
+            labels = [self.labels[n] for fold in self.folds[:count] for n in fold.held_out]
             if len(labels) >= photos and len(set(labels)) == len(self.units):
                 return self.folds[:count]
         return self.folds
 
-    def scope(self, classes: Sequence[str]) -> str:
+    def scope(self, classes: Sequence[str] = ("",)) -> str:
         """In a sentence or two, what the validation accuracy predicts."""
         whole = " or ".join(unit for unit in _LEVELS.values() if unit in self.units)
         rest = [name for name, unit in zip(classes, self.units, strict=True) if not unit]
@@ -67,44 +73,50 @@ class Split:
         said += ". " * bool(said)
         if self.days == 1:
             return f"{said}All the photos are from one day, so another day may be harder."
+        none = "No class is" if len(classes) > 1 else "The photos are not"
         return said.strip() or (
-            "No class is known to span several days or recordings, so a new one may be harder."
+            f"{none} known to span several days or recordings, so a new one may be harder."
         )
 
 
-def split(examples: Sequence[Example], seed: int, origins: Sequence[Origin] = ()) -> Split:
-    """Every class needs two photos, and then every fold is taught every class.
+def split(
+    paths: Sequence[Path],
+    fingerprints: ArrayLike,
+    labels: Sequence[int] | None = None,
+    seed: int = 0,
+    count: int = FOLDS,
+) -> Split:
+    """Two to `count` folds of indices into `paths`, which hold out each photo once.
 
-    `origins` is by `Example.index`.
+    Every class needs two photos, and then every fold is taught every class. Without `labels`,
+    the photos are one class.
     """
-    labels = np.array([example.label for example in examples])
-    duplicates = group_duplicates([example.fingerprint for example in examples], labels)
-    own = [origins[example.index] if origins else Origin() for example in examples]
+    labels = [0] * len(paths) if labels is None else labels
+    own, classes = origins(paths, labels), np.array(labels)
+    duplicates = group_duplicates(fingerprints, classes)
     random = np.random.default_rng(seed)
-    places, units = np.full(len(examples), -1), [""] * (labels.max() + 1)
+    places, units = np.full(len(paths), -1), [""] * (classes.max() + 1)
     for level, unit in _LEVELS.items():
         names = np.array([getattr(origin, level) for origin in own])
-        for label in _place_recordings(names, labels, duplicates, places):
+        for label in _place_recordings(names, classes, duplicates, places, count):
             units[label] = unit
     lookalikes = []
-    for label in np.unique(labels[places < 0]):
-        members = labels == label
-        places[members], alike = _place_duplicates(duplicates[members], random)
+    for label in np.unique(classes[places < 0]):
+        members = classes == label
+        places[members], alike = _place_duplicates(duplicates[members], random, count)
         lookalikes += [int(label)] * alike
     folds = tuple(
-        Fold(
-            list(compress(examples, places != place)),
-            list(compress(examples, places == place)),
-        )
+        Fold(np.flatnonzero(places != place).tolist(), np.flatnonzero(places == place).tolist())
         for place in np.unique(places)
     )
     days = {origin.day for origin in own}
     known_days = 0 if "" in days and len(days) <= 2 else len(days - {""})
-    return Split(folds, tuple(lookalikes), int(duplicates.max()) + 1, tuple(units), known_days)
+    distinct = int(duplicates.max()) + 1
+    return Split(folds, labels, tuple(lookalikes), distinct, tuple(units), known_days)
 
 
 def _place_recordings(
-    names: NDArray[np.str_], labels: Indices, duplicates: Indices, places: Indices
+    names: NDArray[np.str_], labels: Indices, duplicates: Indices, places: Indices, count: int
 ) -> list[int]:
     """Give a fold to the photos of each class that `names` can split, and list those classes.
 
@@ -119,7 +131,7 @@ def _place_recordings(
     sizes, counts = np.bincount(labels), np.bincount(groups)
     members = np.split(rows[np.argsort(groups, kind="stable")], np.cumsum(counts)[:-1])
     # Large groups go first, each to the fold that has least of its classes.
-    filled, tried = np.zeros((FOLDS, len(sizes))), places.copy()
+    filled, tried = np.zeros((count, len(sizes))), places.copy()
     for group in np.argsort(-counts, kind="stable"):
         present = np.bincount(labels[members[group]], minlength=len(sizes))
         tried[members[group]] = place = (filled @ (present / sizes**2)).argmin()
@@ -130,15 +142,17 @@ def _place_recordings(
     return [int(label) for label in np.flatnonzero(split)]
 
 
-def _place_duplicates(groups: Indices, random: np.random.Generator) -> tuple[Indices, bool]:
+def _place_duplicates(
+    groups: Indices, random: np.random.Generator, count: int
+) -> tuple[Indices, bool]:
     """A fold for each photo of one class, and whether most of them are nearly alike."""
     _, own, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if alike := bool(sizes.max() > MAX_GROUP_SHARE * len(groups)):
         # Runs in file order are the best that is left: neighbouring frames stay together.
         large = own == sizes.argmax()
-        own[large] = len(sizes) + np.arange(sizes.max()) * FOLDS // sizes.max()
+        own[large] = len(sizes) + np.arange(sizes.max()) * count // sizes.max()
         _, own, sizes = np.unique(own, return_inverse=True, return_counts=True)
-    filled, places = random.random(FOLDS), np.zeros(len(sizes), np.intp)
+    filled, places = random.random(count), np.zeros(len(sizes), np.intp)
     for group in np.argsort(-sizes + random.random(len(sizes))):
         places[group] = filled.argmin()
         filled[places[group]] += sizes[group]

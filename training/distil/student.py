@@ -148,7 +148,7 @@ class _Student:
             )
         )
 
-    def validate(self, fold: Fold) -> tuple[NDArray[np.float64], Embeddings]:
+    def validate(self, fold: Fold[Example]) -> tuple[NDArray[np.float64], Embeddings]:
         """The student's and the teacher's scores of the held-out photos.
 
         The pool is labelled anew for each fold, so that no held-out label reaches the student.

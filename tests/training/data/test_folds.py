@@ -6,7 +6,6 @@ from PIL import Image
 
 from edge_nsvm.training.data.folds import split
 from edge_nsvm.training.data.recordings import origins
-from edge_nsvm.training.tasks.classify.examples import Example
 
 
 def split_of(names):
@@ -14,10 +13,9 @@ def split_of(names):
     classes = sorted({name.split("/")[0] for name in names})
     labels = [classes.index(name.split("/")[0]) for name in names]
     prints = np.random.default_rng(0).integers(0, 256, (len(names), 64), np.uint8)
-    examples = [Example(i, label, (), prints[i], 0) for i, label in enumerate(labels)]
-    parts = split(examples, 0, origins([Path("2020-01-01", name) for name in names], labels))
+    parts = split([Path("2020-01-01", name) for name in names], prints, labels)
     for fold in parts.folds:
-        assert {example.label for example in fold.taught} == set(labels)
+        assert set(fold.of(labels).taught) == set(labels)
     return parts, parts.scope(classes)
 
 
@@ -41,7 +39,7 @@ def test_what_was_taken_together_stays_on_one_side(name, unit):
     assert ("one day" in scope) == name.startswith("2024-05-01")
     assert len(parts.folds) == 5
     for fold in parts.folds:
-        taught, held = ({made[e.index][1] for e in side} for side in (fold.taught, fold.held_out))
+        taught, held = ({made[n][1] for n in side} for side in (fold.taught, fold.held_out))
         assert not taught & held
 
 
@@ -69,3 +67,20 @@ def test_the_day_comes_from_exif_where_the_name_has_none(tmp_path):
     for path in paths[:2]:
         Image.new("RGB", (8, 8)).save(path, exif=exif)
     assert [each.day for each in origins(paths, [0, 0, 1])] == ["2023-11-05", "2024-01-02", ""]
+
+
+def test_photos_without_labels_are_held_out_by_days():
+    days = [day for day in range(1, 7) for _ in range(4)]
+    paths = [Path(f"2024-05-0{day}_{n}.jpg") for n, day in enumerate(days)]
+    parts = split(paths, np.random.default_rng(0).integers(0, 256, (24, 64)), count=3)
+    assert [len(set(fold.of(days).held_out)) for fold in parts.folds] == [2, 2, 2]
+    assert sorted(n for fold in parts.folds for n in fold.held_out) == list(range(24))
+    assert "whole days, of 6" in parts.scope()
+
+
+def test_near_duplicates_without_labels_stay_together():
+    prints = np.tile(np.random.default_rng(0).integers(0, 256, (9, 64)), (2, 1))
+    parts = split([Path(f"{n}.jpg") for n in range(18)], prints, count=3)
+    for fold in parts.folds:
+        assert not {n % 9 for n in fold.taught} & {n % 9 for n in fold.held_out}
+    assert parts.scope().startswith("The photos are not known")

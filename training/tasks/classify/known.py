@@ -79,7 +79,7 @@ def probes(plan: Plan) -> tuple[int, int]:
 
 def learn_known(
     examples: Sequence[Example],
-    folds: Sequence[Fold],
+    folds: Sequence[Fold[Example]],
     features: FeatureSettings,
     vocabulary: Vocabulary,
     distinct_photos: int,

@@ -67,7 +67,7 @@ class Recipe:
 
 
 def choose_recipe(
-    folds: Sequence[Fold], features: FeatureSettings, classes: int, progress: Progress
+    folds: Sequence[Fold[Example]], features: FeatureSettings, classes: int, progress: Progress
 ) -> Recipe:
     """Each choice is tried by itself against the originals alone, which is the quickest test."""
     labels = np.array([example.label for fold in folds for example in fold.held_out])
@@ -76,7 +76,7 @@ def choose_recipe(
     trials = [plain, *(replace(plain, layout=layout) for layout in _LAYOUT_SAVINGS)]
     trials += tried.values()
 
-    def score(recipe: Recipe, fold: Fold) -> NDArray[np.float32]:
+    def score(recipe: Recipe, fold: Fold[Example]) -> NDArray[np.float32]:
         held_out = Rows((e.histograms[Augmentation.ORIGINAL] for e in fold.held_out), features.bins)
         return quick_scores(recipe.problem(fold.taught, features, classes), held_out)
 

@@ -23,7 +23,6 @@ from edge_nsvm.training.data.depth import with_levels
 from edge_nsvm.training.data.folders import Dataset, read_classes
 from edge_nsvm.training.data.folds import Fold, split
 from edge_nsvm.training.data.frames import with_clip_frames
-from edge_nsvm.training.data.recordings import origins
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.memory import (
     explaining_exhaustion,
@@ -56,7 +55,7 @@ class Trained:
     dataset: Dataset
     recipe: Recipe
     examples: Sequence[Example]
-    folds: Sequence[Fold]
+    folds: Sequence[Fold[Example]]
     held_out_scores: NDArray[np.float64]
     """A row for each fold's held-out photos in turn, from a float16 model of the rest."""
     scope: str = ""
@@ -114,20 +113,23 @@ def _train_at(
     examples = read_examples(photos, dataset.labels, features, vocabulary, plan, seed)
     counts = _check_sizes(dataset, [example.label for example in examples])
 
-    parts = split(examples, seed, origins(dataset.paths, dataset.labels))
+    read = [(dataset.paths[e.index], e.fingerprint, e.label) for e in examples]
+    paths, fingerprints, given = zip(*read, strict=True)
+    parts = split(paths, fingerprints, given, seed)
     for label in parts.lookalike_labels:
         _log.warning(
             "Most photos of '%s' are nearly alike, so validation flatters it. "
             "Add some in other light or positions.",
             dataset.classes[label],
         )
-    recipe = choose_recipe(parts.first(PHOTOS_TO_CHOOSE_BY), features, classes, progress)
-    folds = parts.first(PHOTOS_TO_VALIDATE_BY)
+    few = [fold.of(examples) for fold in parts.first(PHOTOS_TO_CHOOSE_BY)]
+    recipe = choose_recipe(few, features, classes, progress)
+    folds = [fold.of(examples) for fold in parts.first(PHOTOS_TO_VALIDATE_BY)]
 
     def fit(taught: Sequence[Example]) -> Machine:
         return solver(recipe.problem(taught, features, classes))
 
-    def validate(fold: Fold) -> NDArray[np.float64]:
+    def validate(fold: Fold[Example]) -> NDArray[np.float64]:
         machine = fit(fold.taught)
         places = (0, *probes(plan))
         scores = {p: device_scores(machine, fold.held_out, features, p) for p in set(places)}
