@@ -86,10 +86,6 @@ typedef struct {
     void (*descend)(const uint8_t *blocks, ptrdiff_t stride, const int32_t *offsets, int count,
                     const int8_t *node, const int16_t *biases, uint8_t *children);
 
-    /* The same for the 4 x 4 cells at each offset, with whole sums: the first of equals. */
-    void (*descend_wide)(const uint8_t *cells, ptrdiff_t stride, const int32_t *offsets, int count,
-                         const int8_t *node, uint8_t *children);
-
     /* Each cell's bytes added to those of the 3 cells below it, for round_up(count, 8) cells. */
     void (*sum_cells)(const uint8_t *cells, ptrdiff_t stride, int count, uint16_t *sums);
 
@@ -122,7 +118,6 @@ const Kernels *nsvm_kernels(int index);
 DECLARE_KERNEL(blend, c);
 DECLARE_KERNEL(blend_rgb565, c);
 DECLARE_KERNEL(finish_cells, c);
-DECLARE_KERNEL(descend_wide, c);
 DECLARE_KERNEL(collect, c);
 DECLARE_KERNEL(score, c);
 DECLARE_KERNEL(sum_cells, dsp);
@@ -131,11 +126,8 @@ DECLARE_KERNEL(score, avx2);
 DECLARE_KERNEL(blend, avx512vnni);
 DECLARE_KERNEL(score, avx512vnni);
 DECLARE_KERNEL(descend, avx512vnni);
-DECLARE_KERNEL(descend_wide, avx512vnni);
-DECLARE_KERNEL(descend_wide, neon);
 DECLARE_KERNEL(project, neondot);
 DECLARE_KERNEL(descend, neondot);
-DECLARE_KERNEL(descend_wide, neondot);
 #endif
 
 INLINE float term(Term kind, float x, float w) {

@@ -232,38 +232,6 @@ AVX2 static void descend_avx2(const uint8_t *blocks, ptrdiff_t stride, const int
     }
 }
 
-AVX2 static void descend_wide_avx2(const uint8_t *cells, ptrdiff_t stride, const int32_t *offsets,
-                                   int count, const int8_t *node, uint8_t *children) {
-    const __m256i ones = _mm256_set1_epi16(1);
-    for (int i = 0; i < count; i++) {
-        const int8_t *centroids = node;
-        const uint8_t *row = cells + offsets[i];
-        __m256i dots[2] = {_mm256_setzero_si256(), _mm256_setzero_si256()};
-#pragma GCC unroll 1
-        for (int y = 0; y < 4; y++, row += stride)
-            UNROLL for (int x = 0; x < 32; x += 8, centroids += 128) {
-                __m256i a = four_bytes(row + x), b = four_bytes(row + x + 4);
-                /* Four products fit 16 bits: 4 * 127 * 63 = 32004. */
-                UNROLL for (int half = 0; half < 2; half++) {
-                    __m256i sum =
-                        _mm256_add_epi16(_mm256_maddubs_epi16(a, load(centroids + 32 * half)),
-                                         _mm256_maddubs_epi16(b, load(centroids + 32 * half + 64)));
-                    dots[half] = _mm256_add_epi32(dots[half], _mm256_madd_epi16(sum, ones));
-                }
-            }
-        /* With 15 - child in the low bits, the maximum names the first best child. */
-        __m256i best =
-            _mm256_max_epi32(_mm256_or_si256(_mm256_slli_epi32(dots[0], 4),
-                                             _mm256_setr_epi32(15, 14, 13, 12, 11, 10, 9, 8)),
-                             _mm256_or_si256(_mm256_slli_epi32(dots[1], 4),
-                                             _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0)));
-        __m128i m = _mm_max_epi32(_mm256_castsi256_si128(best), _mm256_extracti128_si256(best, 1));
-        m = _mm_max_epi32(m, _mm_shuffle_epi32(m, 0x4E));
-        m = _mm_max_epi32(m, _mm_shuffle_epi32(m, 0xB1));
-        children[i] = (uint8_t)(~_mm_cvtsi128_si32(m) & 15);
-    }
-}
-
 AVX2 static void sum_cells_avx2(const uint8_t *cells, ptrdiff_t stride, int count, uint16_t *sums) {
     const __m256i zero = _mm256_setzero_si256();
     for (int x = 0; x < count; x += 8) {
@@ -346,7 +314,6 @@ const Kernels nsvm_kernels_avx2 = {
     .finish_cells = finish_cells_avx2,
     .project = project_avx2,
     .descend = descend_avx2,
-    .descend_wide = descend_wide_avx2,
     .sum_cells = sum_cells_avx2,
     .lbp = lbp_avx2,
     .collect = collect_avx2,
@@ -361,7 +328,6 @@ const Kernels nsvm_kernels_avx512vnni = {
     .finish_cells = finish_cells_avx2,
     .project = project_avx2,
     .descend = nsvm_descend_avx512vnni,
-    .descend_wide = nsvm_descend_wide_avx512vnni,
     .sum_cells = sum_cells_avx2,
     .lbp = lbp_avx2,
     .collect = collect_avx2,

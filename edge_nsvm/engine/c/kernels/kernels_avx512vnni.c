@@ -74,16 +74,6 @@ VNNI void nsvm_score_avx512vnni(Term term, const uint32_t *bins, const float *va
     }
 }
 
-/* Only the signed operand can be broadcast from memory, which saves a load instruction for each
- * product. Cells fit it, and centroids are moved up by 128: that adds the same to every child.
- * As assembly, because GCC copies the accumulator around each intrinsic. */
-VNNI INLINE __m512i add_dots(__m512i dots, const uint8_t *descriptor, __m512i centroids) {
-    __asm__("vpdpbusd %2%{1to16%}, %1, %0"
-            : "+v"(dots)
-            : "v"(centroids), "m"(*(const uint8_t(*)[4])descriptor));
-    return dots;
-}
-
 VNNI INLINE __m512i max_of_pairs(__m512i a, __m512i b) {
     return _mm512_max_epi32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
 }
@@ -117,34 +107,6 @@ VNNI void nsvm_descend_avx512vnni(const uint8_t *blocks, ptrdiff_t stride, const
             key[k] = _mm512_or_si512(dots, names);
         }
         int32_t four = low_bytes_of_maxima(key);
-        memcpy(children + i, &four, sizeof four);
-    }
-}
-
-VNNI void nsvm_descend_wide_avx512vnni(const uint8_t *cells, ptrdiff_t stride,
-                                       const int32_t *offsets, int count, const int8_t *node,
-                                       uint8_t *children) {
-    const __m512i rank = _mm512_set_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    for (int i = 0; i < count; i += 4) {
-        const uint8_t *row[4];
-        __m512i dots[4][2], key[4];
-        UNROLL for (int k = 0; k < 4; k++) {
-            row[k] = cells + offsets[i + k];
-            dots[k][0] = dots[k][1] = _mm512_setzero_si512();
-        }
-        UNROLL for (int y = 0; y < 4; y++) {
-            UNROLL for (int x = 0; x < 8; x++) {
-                __m512i centroids = _mm512_xor_si512(_mm512_loadu_si512(node + 64 * (8 * y + x)),
-                                                     _mm512_set1_epi8(-128));
-                UNROLL for (int k = 0; k < 4; k++) dots[k][x & 1] =
-                    add_dots(dots[k][x & 1], row[k] + 4 * x, centroids);
-            }
-            UNROLL for (int k = 0; k < 4; k++) row[k] += stride;
-        }
-        /* With 15 - child in the low bits, the maximum names the first best child. */
-        UNROLL for (int k = 0; k < 4; k++) key[k] =
-            _mm512_or_si512(_mm512_slli_epi32(_mm512_add_epi32(dots[k][0], dots[k][1]), 4), rank);
-        int32_t four = ~low_bytes_of_maxima(key) & 0x0F0F0F0F;
         memcpy(children + i, &four, sizeof four);
     }
 }

@@ -126,24 +126,6 @@ static void descend_c(const uint8_t *blocks, ptrdiff_t stride, const int32_t *of
     }
 }
 
-void nsvm_descend_wide_c(const uint8_t *cells, ptrdiff_t stride, const int32_t *offsets, int count,
-                         const int8_t *node, uint8_t *children) {
-    for (int i = 0; i < count; i++) {
-        const int8_t *centroids = node;
-        int dots[BRANCHES] = {0}, best = 0;
-        for (int group = 0; group < 32; group++) {
-            const uint8_t *v = cells + offsets[i] + group / 8 * stride + group % 8 * 4;
-            for (int child = 0; child < BRANCHES; child++, centroids += 4)
-                dots[child] += v[0] * centroids[0] + v[1] * centroids[1] + v[2] * centroids[2] +
-                               v[3] * centroids[3];
-        }
-        for (int child = 1; child < BRANCHES; child++)
-            if (dots[child] > dots[best])
-                best = child;
-        children[i] = (uint8_t)best;
-    }
-}
-
 static void sum_cells_c(const uint8_t *cells, ptrdiff_t stride, int count, uint16_t *sums) {
     for (int x = 0; x < round_up(count, 8); x++) {
         /* Two cells add bytewise without a carry; then as four 16-bit lanes. */
@@ -199,7 +181,6 @@ const Kernels nsvm_kernels_c = {
     .finish_cells = nsvm_finish_cells_c,
     .project = project_c,
     .descend = descend_c,
-    .descend_wide = nsvm_descend_wide_c,
     .sum_cells = sum_cells_c,
     .lbp = lbp_c,
     .collect = nsvm_collect_c,

@@ -264,7 +264,6 @@ const Kernels nsvm_kernels_dsp = {
     .finish_cells = nsvm_finish_cells_c,
     .project = project_dsp,
     .descend = descend_dsp,
-    .descend_wide = nsvm_descend_wide_c,
     .sum_cells = nsvm_sum_cells_dsp,
     .lbp = lbp_dsp,
     .collect = nsvm_collect_c,

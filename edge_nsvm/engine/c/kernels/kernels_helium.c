@@ -248,7 +248,6 @@ const Kernels nsvm_kernels_helium = {
     .finish_cells = finish_cells_helium,
     .project = project_helium,
     .descend = descend_helium,
-    .descend_wide = nsvm_descend_wide_c,
     .sum_cells = nsvm_sum_cells_dsp,
     .lbp = lbp_helium,
     .collect = nsvm_collect_c,

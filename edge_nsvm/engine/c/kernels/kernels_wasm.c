@@ -254,30 +254,6 @@ INLINE void descend(Dot dot, const uint8_t *blocks, ptrdiff_t stride, const int3
     }
 }
 
-static void descend_wide_wasm(const uint8_t *cells, ptrdiff_t stride, const int32_t *offsets,
-                              int count, const int8_t *node, uint8_t *children) {
-    v128_t room[WIDE_NODE_BYTES / 8];
-    const int8_t *weights = prepared(WHOLE, node, WIDE_NODE_BYTES, room);
-    for (int i = 0; i < count; i += 2) {
-        v128_t sums[2][4] = {0};
-        LOOP for (int g = 0; g < 32; g++) UNROLL for (int k = 0; k < 8; k++) sums[k % 2][k / 2] =
-            add_products(
-                WHOLE, sums[k % 2][k / 2], weights, 4 * g + k / 2,
-                wasm_v128_load32_splat(cells + offsets[i + k % 2] + g / 8 * stride + g % 8 * 4));
-        UNROLL for (int k = 0; k < 2; k++) {
-            /* With 15 - child in the low bits, the maximum names the first best child. */
-            v128_t best = wasm_i32x4_splat(INT32_MIN);
-            UNROLL for (int q = 0; q < 4; q++) best = wasm_i32x4_max(
-                best,
-                wasm_v128_or(wasm_i32x4_shl(sums[k][q], 4),
-                             add32(wasm_i32x4_const(15, 14, 13, 12), wasm_i32x4_splat(-4 * q))));
-            best = wasm_i32x4_max(best, zip64(best, best, 1));
-            best = wasm_i32x4_max(best, wasm_u64x2_shr(best, 32));
-            children[i + k] = ~wasm_i32x4_extract_lane(best, 0) & 15;
-        }
-    }
-}
-
 /* Two windows share each load of the weights. A last odd one is done twice. */
 static void convolve_wasm(const uint8_t *source, int step, int count, const Filters *given,
                           uint8_t *target) {
@@ -407,7 +383,6 @@ static void score_wasm(Term term, const uint32_t *bins, const float *values, int
         .finish_cells = finish_cells_wasm,                                                         \
         .project = project_##set,                                                                  \
         .descend = descend_##set,                                                                  \
-        .descend_wide = descend_wide_wasm,                                                         \
         .sum_cells = sum_cells_wasm,                                                               \
         .lbp = lbp_wasm,                                                                           \
         .collect = collect_wasm,                                                                   \

@@ -47,31 +47,4 @@ INLINE void store_and_step(uint8_t **at, ptrdiff_t step, uint8x16_t v) {
 #endif
 }
 
-INLINE int32x4_t pair_maxima(int32x4_t a, int32x4_t b) {
-#if defined(__aarch64__)
-    return vpmaxq_s32(a, b);
-#else
-    return vcombine_s32(vpmax_s32(vget_low_s32(a), vget_high_s32(a)),
-                        vpmax_s32(vget_low_s32(b), vget_high_s32(b)));
-#endif
-}
-
-/* For each of 4 descriptors, the first child with the largest of its 16 dot products. With
- * 15 - child in the low bits, the maximum names it. */
-INLINE void best_children(int32x4_t dots[4][4], uint8_t *children) {
-    static const int32_t ranks[BRANCHES] = {15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0};
-    int32x4_t best[4];
-    UNROLL for (int d = 0; d < 4; d++) {
-        int32x4_t key[4];
-        UNROLL for (int k = 0; k < 4; k++) key[k] =
-            vsliq_n_s32(vld1q_s32(ranks + 4 * k), dots[d][k], 4);
-        best[d] = vmaxq_s32(vmaxq_s32(key[0], key[1]), vmaxq_s32(key[2], key[3]));
-    }
-    int16x4_t all =
-        vmovn_s32(pair_maxima(pair_maxima(best[0], best[1]), pair_maxima(best[2], best[3])));
-    int32_t four = vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(all, all))), 0);
-    four = ~four & 0x0F0F0F0F;
-    memcpy(children, &four, sizeof four);
-}
-
 #endif

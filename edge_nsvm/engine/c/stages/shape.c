@@ -41,6 +41,26 @@ static void project_rows(void *data, int task, int worker) {
     }
 }
 
+/* For models of formats 1 and 2: as the kernel `descend`, but for the 4 x 4 cells at each offset,
+ * with whole sums. The first of equals wins. */
+static void descend_wide(const uint8_t *cells, ptrdiff_t stride, const int32_t *offsets, int count,
+                         const int8_t *node, uint8_t *children) {
+    for (int i = 0; i < count; i++) {
+        const int8_t *centroids = node;
+        int dots[BRANCHES] = {0}, best = 0;
+        for (int group = 0; group < 32; group++) {
+            const uint8_t *v = cells + offsets[i] + group / 8 * stride + group % 8 * 4;
+            for (int child = 0; child < BRANCHES; child++, centroids += 4)
+                dots[child] += v[0] * centroids[0] + v[1] * centroids[1] + v[2] * centroids[2] +
+                               v[3] * centroids[3];
+        }
+        for (int child = 1; child < BRANCHES; child++)
+            if (dots[child] > dots[best])
+                best = child;
+        children[i] = (uint8_t)best;
+    }
+}
+
 static void choose_groups(const Frame *frame, int node, const int32_t *offsets, int count,
                           uint8_t *children) {
     const Features *features = &frame->model->features;
@@ -50,8 +70,8 @@ static void choose_groups(const Frame *frame, int node, const int32_t *offsets, 
                                 features->tree + node * NODE_BYTES,
                                 features->tree_biases + node * BRANCHES, children);
     else
-        frame->kernels->descend_wide(frame->cells, stride, offsets, count,
-                                     features->tree + node * WIDE_NODE_BYTES, children);
+        descend_wide(frame->cells, stride, offsets, count, features->tree + node * WIDE_NODE_BYTES,
+                     children);
 }
 
 static void choose_children(const Frame *frame, int node, const int32_t *offsets, int count,
