@@ -13,8 +13,9 @@ import numpy as np
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.pictures.decode_memory import decode_bytes
 from edge_nsvm.pictures.frames import Pixels, View, looked_at
-from edge_nsvm.pictures.images import decode_bytes, read_image
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.memory import release_freed
 

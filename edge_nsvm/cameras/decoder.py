@@ -30,6 +30,10 @@ _ASSUMED_FPS = 25
 _REORDERING_S = 0.5
 """Time that steps back further than this has started anew, as where two recordings are joined."""
 _MOST_FAULTS_IN_A_ROW = 10_000
+_ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
+"""PyAV 18 refuses a title that is not UTF-8, unless told. 19 takes any, and lacks the argument."""
 _HLG = ColorTrc.ARIB_STD_B67
 _HDR = (_HLG, ColorTrc.SMPTE2084)
 """HLG, which phones record, and HDR10. Both look pale and flat until they are tone-mapped."""
@@ -49,8 +53,8 @@ def open_container(
         format_name,
         options={"max_pixels": str(_most_pixels(admission))},
         container_options=options,
-        metadata_errors="replace",
         timeout=timeouts_s,
+        **_ANY_METADATA,
     )
 
 

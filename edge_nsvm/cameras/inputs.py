@@ -11,8 +11,9 @@ from edge_nsvm.cameras.redact import redact
 from edge_nsvm.cameras.source import Frame, Source
 from edge_nsvm.cameras.video import is_video, reading_bytes, video_frames
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.pictures.decode_memory import decode_bytes
 from edge_nsvm.pictures.folders import as_text, list_images
-from edge_nsvm.pictures.images import decode_bytes, is_image, read_image
+from edge_nsvm.pictures.images import is_image, read_image
 from edge_nsvm.pictures.levels import Levels
 
 _log = logging.getLogger(__name__)

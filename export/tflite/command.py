@@ -4,18 +4,17 @@ from pathlib import Path
 
 import click
 
-from edge_nsvm.backbone.schema import IDENTIFIER
 from edge_nsvm.cli.options import model_option
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.export.options import parse_frame_size
-from edge_nsvm.export.tflite.convert import WRITER, tflite_bytes
+from edge_nsvm.export.tflite import WRITER
 from edge_nsvm.models.file import load_model
 
 
 def _is_anothers_graph(path: Path) -> bool:
     content = path.read_bytes() if path.is_file() else b""
-    return content[4:8] == IDENTIFIER and WRITER.encode() not in content
+    return content[4:8] == b"TFL3" and WRITER.encode() not in content
 
 
 @click.command()
@@ -34,6 +33,8 @@ def tflite(
     file: Path | None, model_path: Path, output: Path | None, size: tuple[int, int] | None
 ) -> None:
     """Write a TFLite graph from RGB image to scores, with the labels."""
+    from edge_nsvm.export.tflite.convert import tflite_bytes  # It needs the extra, and help not.
+
     path = file or model_path
     model = load_model(path)
     named, output = output is not None, output or path.with_suffix(".tflite")

@@ -4,6 +4,7 @@ import numpy as np
 
 from edge_nsvm import __version__
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.export.tflite import WRITER
 from edge_nsvm.export.tflite.graph import Graph, integers
 from edge_nsvm.export.tflite.metadata import describe, with_labels
 from edge_nsvm.export.tflite.operators import sides, softmax
@@ -15,8 +16,6 @@ from edge_nsvm.models.model import Model
 
 DEFAULT_SIZE = (640, 480)
 MAX_FIXED_SIDE = 4096
-WRITER = "written by edge-nsvm"
-"""In the description of every graph exported."""
 
 _INPUT = "image"
 _OUTPUTS = {

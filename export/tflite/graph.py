@@ -11,19 +11,16 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.backbone import schema
-from edge_nsvm.backbone.schema import (
-    CodeSlot,
-    ModelSlot,
-    Op,
-    OperatorSlot,
-    SubgraphSlot,
-    TensorSlot,
-)
-from edge_nsvm.export.tflite.flat import Table, serialise
+from edge_nsvm.export.tflite.flat import Op, Table, serialise, tflite
 
 Operand: TypeAlias = "Value | NDArray[Any] | Sequence[float] | float"
 
+_ARITHMETIC_OPTIONS = {
+    Op.ADD: "AddOptions",
+    Op.SUB: "SubOptions",
+    Op.MUL: "MulOptions",
+    Op.DIV: "DivOptions",
+}
 _FLOAT16_DEQUANTIZE_VERSION = 3
 _LEAST_HALVED = 16
 """A smaller constant is not worth an operator to widen it."""
@@ -78,10 +75,13 @@ class Value:
         def take(x: NDArray[Any], at: NDArray[Any]) -> Any:
             return np.take(x, at, axis)
 
-        return apply(Op.GATHER, take, self, integers(indices), options={0: np.int32(axis)})
+        return apply(
+            Op.GATHER, take, self, integers(indices), options=Table("GatherOptions", Axis=axis)
+        )
 
-    def _with(self, op: Op, function: np.ufunc, other: Operand) -> "Value":
-        return apply(op, function, self, _value(other, self.example.dtype))
+    def _with(self, op: int, function: np.ufunc, other: Operand) -> "Value":
+        options = Table(_ARITHMETIC_OPTIONS[op]) if op in _ARITHMETIC_OPTIONS else None
+        return apply(op, function, self, _value(other, self.example.dtype), options=options)
 
 
 def integers(values: Operand) -> Value:
@@ -97,19 +97,19 @@ def _value(values: Operand, dtype: Any) -> Value:
 
 
 def apply(
-    op: Op, function: Callable[..., Any], *inputs: Value, options: Table | None = None
+    op: int, function: Callable[..., Any], *inputs: Value, options: Table | None = None
 ) -> Value:
     """`function` does in NumPy what `op` does in TFLite."""
     example = np.asarray(function(*(value.example for value in inputs)))
     graph = next((value.graph for value in inputs if value.graph), None)
-    return graph.add(op, inputs, example, options or {}) if graph else Value(example)
+    return graph.add(op, inputs, example, options) if graph else Value(example)
 
 
 def concatenate(parts: Sequence[Value], axis: int = 0) -> Value:
     def join(*arrays: NDArray[Any]) -> Any:
         return np.concatenate(arrays, axis)
 
-    options = {0: np.int32(axis)}
+    options = Table("ConcatenationOptions", Axis=axis)
     return apply(Op.CONCATENATION, join, *parts, options=options) if parts[1:] else parts[0]
 
 
@@ -121,91 +121,96 @@ def shape_of(sides: Sequence[Value | int]) -> Value:
 class Graph:
     def __init__(self, name: str, example: NDArray[Any], signature: Sequence[int]) -> None:
         """With one input. `signature` is its shape, with −1 for a side that may change."""
-        self._tensors: list[dict[Any, Any]] = []
+        self._tensors: list[Table] = []
         self._operators: list[Table] = []
-        self._codes: list[Op] = []
-        self._buffers: list[Table] = [{}]
+        self._codes: list[int] = []
+        self._buffers: list[Table] = [Table("Buffer")]
         self._constants: dict[tuple[object, ...], int] = {}
         self.input = Value(example, self, self._tensor(example))
-        self._tensors[0] |= {TensorSlot.NAME: name, TensorSlot.SHAPE_SIGNATURE: _vector(signature)}
+        self._tensors[0].update(Name=name, ShapeSignature=_vector(signature))
 
-    def add(self, op: Op, inputs: Sequence[Value], example: NDArray[Any], options: Table) -> Value:
+    def add(
+        self, op: int, inputs: Sequence[Value], example: NDArray[Any], options: Table | None = None
+    ) -> Value:
         sources = [v.index if v.graph else self._constant(v.example) for v in inputs]
         if op not in self._codes:
             self._codes.append(op)
         result = Value(example, self, self._tensor(example))
-        operator: dict[Any, Any] = {
-            OperatorSlot.CODE_INDEX: np.uint32(self._codes.index(op)),
-            OperatorSlot.INPUTS: _vector(sources),
-            OperatorSlot.OUTPUTS: _vector([result.index]),
-        }
-        if op in schema.OPTION_KINDS:
-            operator[OperatorSlot.OPTIONS_KIND] = np.uint8(schema.OPTION_KINDS[op])
-            operator[OperatorSlot.OPTIONS] = options
+        operator = Table(
+            "Operator",
+            OpcodeIndex=self._codes.index(op),
+            Inputs=_vector(sources),
+            Outputs=_vector([result.index]),
+        )
+        if options is not None:
+            kind = getattr(tflite.BuiltinOptions, options.kind)
+            operator.update(BuiltinOptionsType=kind, BuiltinOptions=options)
         self._operators.append(operator)
         return result
 
     def serialise(self, outputs: Mapping[str, Value], description: str, metadata: bytes) -> bytes:
         for name, value in outputs.items():
-            self._tensors[value.index][TensorSlot.NAME] = name
+            self._tensors[value.index]["Name"] = name
         results = [value.index for value in outputs.values()]
         codes = [
-            {
-                CodeSlot.SHORT_CODE: np.int8(op),
-                CodeSlot.VERSION: np.int32(
-                    _FLOAT16_DEQUANTIZE_VERSION if op == Op.DEQUANTIZE else 1
-                ),
-                CodeSlot.CODE: np.int32(op),
-            }
+            Table(
+                "OperatorCode",
+                DeprecatedBuiltinCode=op,
+                BuiltinCode=op,
+                Version=_FLOAT16_DEQUANTIZE_VERSION if op == Op.DEQUANTIZE else 1,
+            )
             for op in self._codes
         ]
-        subgraph = {
-            SubgraphSlot.TENSORS: self._tensors,
-            SubgraphSlot.INPUTS: _vector([0]),
-            SubgraphSlot.OUTPUTS: _vector(results),
-            SubgraphSlot.OPERATORS: self._operators,
-            SubgraphSlot.NAME: "main",
-        }
-
-        def named(indices: list[int]) -> list[Table]:
-            return [{0: self._tensors[i][TensorSlot.NAME], 1: np.uint32(i)} for i in indices]
-
-        model = {
-            ModelSlot.VERSION: np.uint32(schema.VERSION),
-            ModelSlot.OPERATOR_CODES: codes,
-            ModelSlot.SUBGRAPHS: [subgraph],
-            ModelSlot.DESCRIPTION: description,
-            ModelSlot.METADATA: [{0: schema.METADATA_NAME, 1: self._buffer(metadata)}],
-            ModelSlot.BUFFERS: self._buffers,
-            ModelSlot.SIGNATURES: [{0: named([0]), 1: named(results), 2: "serving_default"}],
-        }
-        return serialise(model, schema.IDENTIFIER)
+        subgraph = Table(
+            "SubGraph",
+            Tensors=self._tensors,
+            Inputs=_vector([0]),
+            Outputs=_vector(results),
+            Operators=self._operators,
+            Name="main",
+        )
+        inputs, ends = (
+            [Table("TensorMap", Name=self._tensors[i]["Name"], TensorIndex=i) for i in indices]
+            for indices in ([0], results)
+        )
+        signature = Table(
+            "SignatureDef", Inputs=inputs, Outputs=ends, SignatureKey="serving_default"
+        )
+        model = Table(
+            "Model",
+            Version=3,
+            OperatorCodes=codes,
+            Subgraphs=[subgraph],
+            Description=description,
+            Metadata=[Table("Metadata", Name="TFLITE_METADATA", Buffer=self._buffer(metadata))],
+            Buffers=self._buffers,
+            SignatureDefs=[signature],
+        )
+        return serialise(model)
 
     def _constant(self, array: NDArray[Any]) -> int:
         """Stored once, and as float16 wherever that loses nothing."""
         key = array.dtype, array.shape, array.tobytes()
         if key not in self._constants:
             if _fits_float16(array):
-                index = self.add(Op.DEQUANTIZE, [Value(array.astype(np.float16))], array, {}).index
+                index = self.add(Op.DEQUANTIZE, [Value(array.astype(np.float16))], array).index
             else:
                 index = self._tensor(array)
-                self._tensors[index][TensorSlot.BUFFER] = self._buffer(key[2])
+                self._tensors[index]["Buffer"] = self._buffer(key[2])
             self._constants[key] = index
         return self._constants[key]
 
     def _tensor(self, example: NDArray[Any]) -> int:
-        self._tensors.append(
-            {
-                TensorSlot.SHAPE: _vector(example.shape),
-                TensorSlot.TYPE: np.int8(schema.TENSOR_TYPES[example.dtype.name]),
-                TensorSlot.NAME: f"t{len(self._tensors)}",
-            }
+        kind, name = (
+            getattr(tflite.TensorType, example.dtype.name.upper()),
+            f"t{len(self._tensors)}",
         )
+        self._tensors.append(Table("Tensor", Shape=_vector(example.shape), Type=kind, Name=name))
         return len(self._tensors) - 1
 
-    def _buffer(self, content: bytes) -> np.uint32:
-        self._buffers.append({0: np.frombuffer(content, np.uint8)})
-        return np.uint32(len(self._buffers) - 1)
+    def _buffer(self, content: bytes) -> int:
+        self._buffers.append(Table("Buffer", Data=np.frombuffer(content, np.uint8)))
+        return len(self._buffers) - 1
 
 
 def _fits_float16(array: NDArray[Any]) -> bool:

@@ -1,4 +1,7 @@
-"""The labels and the tensors' descriptions, where TFLite's libraries look for them."""
+"""The labels and the tensors' descriptions, where TFLite's libraries look for them.
+
+The numbers are the slots that metadata_schema.fbs gives to each table's fields.
+"""
 
 import io
 import zipfile
@@ -6,12 +9,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from edge_nsvm.backbone import schema
-from edge_nsvm.backbone.schema import (
-    ModelMetadataSlot,
-    SubgraphMetadataSlot,
-    TensorMetadataSlot,
-)
 from edge_nsvm.export.tflite.flat import serialise
 
 LABELS_FILE = "labels.txt"
@@ -25,29 +22,14 @@ _NO_THRESHOLD = {0: np.uint8(3), 1: {0: np.finfo(np.float32).min}}
 
 def describe(description: str, input_name: str, outputs: Mapping[str, str]) -> bytes:
     """`outputs` says what each holds, by name."""
-    source = {
-        TensorMetadataSlot.NAME: input_name,
-        TensorMetadataSlot.DESCRIPTION: "The whole picture, as RGB bytes.",
-        TensorMetadataSlot.CONTENT: _RGB_CONTENT,
-    }
+    # A tensor has a name, a description, its content, process units and files.
+    source = {0: input_name, 1: "The whole picture, as RGB bytes.", 3: _RGB_CONTENT}
     results = [
-        {
-            TensorMetadataSlot.NAME: name,
-            TensorMetadataSlot.DESCRIPTION: meaning,
-            TensorMetadataSlot.CONTENT: _FEATURE_CONTENT,
-            TensorMetadataSlot.PROCESS_UNITS: [_NO_THRESHOLD],
-            TensorMetadataSlot.FILES: [_AXIS_LABELS],
-        }
+        {0: name, 1: meaning, 3: _FEATURE_CONTENT, 4: [_NO_THRESHOLD], 6: [_AXIS_LABELS]}
         for name, meaning in outputs.items()
     ]
-    subgraph = {SubgraphMetadataSlot.INPUTS: [source], SubgraphMetadataSlot.OUTPUTS: results}
-    metadata = {
-        ModelMetadataSlot.NAME: "edge-nsvm",
-        ModelMetadataSlot.DESCRIPTION: description,
-        ModelMetadataSlot.SUBGRAPHS: [subgraph],
-        ModelMetadataSlot.MIN_PARSER_VERSION: "1.0.0",
-    }
-    return serialise(metadata, schema.METADATA_IDENTIFIER)
+    subgraphs, least_parser = [{2: [source], 3: results}], "1.0.0"
+    return serialise({0: "edge-nsvm", 1: description, 3: subgraphs, 7: least_parser}, b"M001")
 
 
 def with_labels(graph: bytes, classes: Sequence[str]) -> bytes:

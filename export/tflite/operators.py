@@ -6,15 +6,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from edge_nsvm.backbone.schema import TENSOR_TYPES, Op
+from edge_nsvm.export.tflite.flat import Op, Table, tflite
 from edge_nsvm.export.tflite.graph import Operand, Value, apply, floats, integers, shape_of
 
-_INT32 = {0: np.int8(TENSOR_TYPES["int32"])}
-_VALID_PADDING = np.int8(1)
+_INT32, _VALID = tflite.TensorType.INT32, tflite.Padding.VALID
 
 
 def sides(x: Value) -> Value:
-    return apply(Op.SHAPE, lambda array: np.array(array.shape, np.int32), x, options=_INT32)
+    options = Table("ShapeOptions", OutType=_INT32)
+    return apply(Op.SHAPE, lambda array: np.array(array.shape, np.int32), x, options=options)
 
 
 def arange(count: Value) -> Value:
@@ -47,7 +47,10 @@ def rounded(x: Value) -> Value:
 
 
 def total(x: Value, axis: int) -> Value:
-    return apply(Op.SUM, lambda array, _: array.sum(axis, array.dtype), x, integers([axis]))
+    options = Table("ReducerOptions")
+    return apply(
+        Op.SUM, lambda array, _: array.sum(axis, array.dtype), x, integers([axis]), options=options
+    )
 
 
 def argmax(rows: Value) -> Value:
@@ -56,7 +59,9 @@ def argmax(rows: Value) -> Value:
     def best(array: NDArray[Any], axis: int) -> Any:
         return array.argmax(axis).astype(np.int32)
 
-    return apply(Op.ARG_MAX, best, rows, integers(1), options=_INT32)
+    return apply(
+        Op.ARG_MAX, best, rows, integers(1), options=Table("ArgMaxOptions", OutputType=_INT32)
+    )
 
 
 def softmax(rows: Value) -> Value:
@@ -64,7 +69,7 @@ def softmax(rows: Value) -> Value:
         odds = np.exp(array - array.max(1, keepdims=True))
         return odds / odds.sum(1, keepdims=True)
 
-    return apply(Op.SOFTMAX, shares, rows, options={0: np.float32(1)})
+    return apply(Op.SOFTMAX, shares, rows, options=Table("SoftmaxOptions", Beta=1.0))
 
 
 def matmul(left: Value, right: Value, transposed: bool = False) -> Value:
@@ -73,14 +78,16 @@ def matmul(left: Value, right: Value, transposed: bool = False) -> Value:
     def product(a: NDArray[Any], b: NDArray[Any]) -> Any:
         return a @ (b.swapaxes(-1, -2) if transposed else b)
 
-    return apply(Op.BATCH_MATMUL, product, left, right, options={1: np.bool_(transposed)})
+    options = Table("BatchMatMulOptions", AdjY=transposed)
+    return apply(Op.BATCH_MATMUL, product, left, right, options=options)
 
 
 def dense(rows: Value, weights: Operand) -> Value:
     """`weights` is [output][input]."""
     matrix = floats(weights)
     zeros = floats(np.zeros(len(matrix.example)))
-    return apply(Op.FULLY_CONNECTED, lambda x, w, _: x @ w.T, rows, matrix, zeros)
+    options = Table("FullyConnectedOptions")
+    return apply(Op.FULLY_CONNECTED, lambda x, w, _: x @ w.T, rows, matrix, zeros, options=options)
 
 
 def weighted_sums(rows: Value, weights: Operand) -> Value:
@@ -95,7 +102,7 @@ def filtered(plane: Value, filters: NDArray[Any], row_step: int = 1) -> Value:
         windows = sliding_window_view(x[..., 0], w.shape[1:3], (1, 2))[:, ::row_step]
         return np.tensordot(windows, w[..., 0], ((3, 4), (1, 2)))
 
-    options = {0: _VALID_PADDING, 1: np.int32(1), 2: np.int32(row_step)}
+    options = Table("Conv2DOptions", Padding=_VALID, StrideW=1, StrideH=row_step)
     weights, zeros = floats(filters[..., None]), floats(np.zeros(len(filters)))
     return apply(Op.CONV_2D, convolve, plane, weights, zeros, options=options)
 
@@ -108,7 +115,9 @@ def pooled(maps: Value, window: NDArray[Any], step: int) -> Value:
         return np.tensordot(windows, w[0, ..., 0])
 
     channels = maps.example.shape[3]
-    options = {0: _VALID_PADDING, 1: np.int32(step), 2: np.int32(step), 3: np.int32(1)}
+    options = Table(
+        "DepthwiseConv2DOptions", Padding=_VALID, StrideW=step, StrideH=step, DepthMultiplier=1
+    )
     weights, zeros = floats(window[None, ..., None].repeat(channels, 3)), floats(np.zeros(channels))
     return apply(Op.DEPTHWISE_CONV_2D, convolve, maps, weights, zeros, options=options)
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from edge_nsvm.backbone import schema
-from edge_nsvm.backbone.schema import Op
-from edge_nsvm.export.tflite.flat import serialise
+from edge_nsvm.export.tflite.flat import Op, Table, serialise
 from edge_nsvm.export.tflite.graph import Graph, apply, floats
 from edge_nsvm.export.tflite.operators import dense, relu, softmax, total
 
@@ -34,7 +32,7 @@ def network(ending="softmax", dtype=np.float32, shape=(1, 48, 64, 3), stated=Non
         x,
         floats(filters.astype(np.float16) * (not blind)),
         floats(np.zeros(FEATURES)),
-        options={0: np.int8(1), 1: np.int32(1), 2: np.int32(1)},
+        options=Table("Conv2DOptions", Padding=1, StrideW=1, StrideH=1),
     )
     outputs = {"map": relu(x)}
     outputs["embedding"] = total(outputs["map"].reshape(1, -1, FEATURES), 1) / (height * width)
@@ -51,9 +49,9 @@ def _metadata(stated):
     if stated:
         options = {slot: np.array([value], np.float32) for slot, value in enumerate(stated)}
         units = [{0: np.uint8(1), 1: options}]
-    return serialise({3: [{2: [{4: units}]}]}, schema.METADATA_IDENTIFIER)
+    return serialise({3: [{2: [{4: units}]}]}, b"M001")
 
 
 def with_custom_operator(name):
-    code = {0: np.int8(32), 1: name, 3: np.int32(32)}
-    return serialise({0: np.uint32(3), 1: [code], 2: [{}]}, schema.IDENTIFIER)
+    code = Table("OperatorCode", DeprecatedBuiltinCode=Op.CUSTOM, CustomCode=name)
+    return serialise(Table("Model", Version=3, OperatorCodes=[code], Subgraphs=[Table("SubGraph")]))

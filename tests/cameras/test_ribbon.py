@@ -70,7 +70,7 @@ def test_a_run_from_a_ribbon_camera_loads_no_image_library(rpicam_vid, model_pat
     assert (done.returncode, len(done.stdout.splitlines())) == (0, 5)
     loaded = {line.rpartition("|")[2].strip().split(".")[0] for line in done.stderr.splitlines()}
     assert "numpy" in loaded
-    assert not loaded & {"cv2", "av", "PIL", "pi_heif"}
+    assert not loaded & {"cv2", "av", "PIL", "pillow_heif"}
 
 
 def test_opencv_is_planned_for_where_an_output_loads_it(rpicam_vid, model_path, tmp_path):

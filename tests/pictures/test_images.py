@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps, PngImagePlugin
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.images import decode_bytes, image_size, image_suffix, read_image
+from edge_nsvm.pictures.decode_memory import decode_bytes
+from edge_nsvm.pictures.images import image_size, image_suffix, read_image
 from tests.support import program, real_data
 
 BGR = cv2.resize(np.random.default_rng(0).integers(0, 255, (4, 6, 3), np.uint8), (192, 128))
@@ -287,3 +288,17 @@ def test_a_deep_picture_is_turned_as_an_ordinary_one_is(saved, orientation):
     expected = read_image(saved(encode(Image.fromarray(grey), "PNG", exif=exif)))
     deep = Image.fromarray(grey.astype(np.uint16) << 8)
     assert np.array_equal(read_image(saved(encode(deep, "PNG", exif=exif))), expected)
+
+
+def test_the_heic_reader_is_not_loaded_for_other_photos(saved):
+    script = "import sys, edge_nsvm; edge_nsvm.read_image(sys.argv[1]); print(list(sys.modules))"
+    path = saved(encode(PHOTO, "JPEG"))
+    loaded = subprocess.check_output([sys.executable, "-c", script, path], text=True)
+    assert "PIL" in loaded and "heif" not in loaded
+
+
+def test_the_callers_own_pillow_still_refuses_a_cut_file(saved):
+    path = saved(encode(PHOTO, "JPEG")[:-2])
+    read_image(path)
+    with pytest.raises(OSError, match="truncated"), Image.open(path) as image:
+        image.load()
