@@ -30,10 +30,10 @@ from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.live import Loop, MotionGate
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training import train
 from edge_nsvm.training.data.folders import Dataset, read_classes
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.memory import release_freed
+from edge_nsvm.training.tasks.classify.trainer import train
 from edge_nsvm.zones import Zone
 
 LOTS = ("pucpr", "ufpr05")

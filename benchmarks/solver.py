@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.cli import run_command
-from edge_nsvm.training import Trained, train
 from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.estimators.export import as_matrix
 from edge_nsvm.training.estimators.kernels import kernel_matrix, radial
@@ -21,7 +20,7 @@ from edge_nsvm.training.tasks.classify.augmentations import USUAL, Augmentation
 from edge_nsvm.training.tasks.classify.examples import read_examples
 from edge_nsvm.training.tasks.classify.solver import Problem, nsvm
 from edge_nsvm.training.tasks.classify.solver.packed import AnyHistogram
-from edge_nsvm.training.tasks.classify.trainer import device_scores
+from edge_nsvm.training.tasks.classify.trainer import TrainedWords, device_scores, train
 
 _SETS = ("scene15", "trashnet", "fmd")
 _GAMMAS = (0.5, 2.0)
@@ -29,7 +28,7 @@ _COSTS = (3.0, 30.0)
 
 
 def _exact_scores(
-    trained: Trained, problem: Problem, tests: Sequence[AnyHistogram]
+    trained: TrainedWords, problem: Problem, tests: Sequence[AnyHistogram]
 ) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
     """Of the test photos, and of the trainer's held-out ones, which choose γ and C."""
     rows = as_matrix(problem.histograms, len(problem.prior))
@@ -55,7 +54,7 @@ def _exact_scores(
     return scores(np.ones(len(photos), bool), test_sums, *best), tried[best]
 
 
-def _held_out_labels(trained: Trained) -> list[int]:
+def _held_out_labels(trained: TrainedWords) -> list[int]:
     return [example.label for fold in trained.folds for example in fold.held_out]
 
 
@@ -72,7 +71,7 @@ def _row(folder: Path) -> list[str]:
     trained, dataset = train(folder), read_classes(folder, "test")
     model = trained.model
     examples = read_examples(
-        Photos(dataset.paths), dataset.labels, model.features, model.vocabulary, USUAL[:1], 0
+        Photos(dataset.paths), dataset.labels, model.features, model.head.vocabulary, USUAL[:1], 0
     )
     tests = [example.histograms[Augmentation.ORIGINAL] for example in examples]
     problem = trained.recipe.problem(trained.examples, model.features, len(model.classes))
@@ -83,8 +82,7 @@ def _row(folder: Path) -> list[str]:
         unrounded.append(np.exp((2 * x * w / (x + abs(w))).sum(0) / nsvm.GAMMA) + biases)
     labels = [example.label for example in examples]
     exact, held_out = _exact_scores(trained, problem, tests)
-    assert model.machine
-    ours = device_scores(model.machine, examples, model.features)
+    ours = device_scores(trained.head.machine, examples, model.features)
     return [
         folder.name,
         *(

@@ -24,9 +24,9 @@ from edge_nsvm.features.settings import Block
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training import train
 from edge_nsvm.training.data.folders import Dataset, read_classes
 from edge_nsvm.training.photos import Photos
+from edge_nsvm.training.tasks.classify.trainer import train
 from edge_nsvm.training.tasks.classify.vocabulary import learn_vocabulary
 
 _SCALES = tuple(round(1000 / 1.2**level) for level in range(8))

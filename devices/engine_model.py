@@ -13,7 +13,7 @@ def engine_bytes(model: Model) -> bytes:
 
     It lacks what only Python reads, such as the photos' fingerprints, so `load_model` refuses it.
     """
-    if model.backbone:
+    if model.head.backbone:
         raise EdgeNsvmError(
             "the model has a backbone, which needs the TFLite runtime and so runs only in Python. "
             "Train it again without --backbone. A large network can still help, as --teacher"
@@ -23,7 +23,7 @@ def engine_bytes(model: Model) -> bytes:
             "the model has the paper profile, whose SIFT is not part of the engine and so runs "
             "only in Python. Train it again with another --profile, such as tiny or balanced"
         )
-    tables = model.features.tables(model.vocabulary) | model.view.tables() | model.head_tables()
+    tables = model.tables()
     # The tables of bytes follow the names. Compilers copy them in words, which must be aligned.
     tables["classes.0"] = np.zeros(4 - tables["classes"].size % 4, np.uint8)
     return file_bytes(completed(tables))

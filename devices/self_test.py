@@ -138,7 +138,10 @@ def main(
             "For a file on the boot partition, write /boot/firmware/NAME"
         )
     if not exporting:
-        if importlib.util.find_spec("ai_edge_litert") is None and load_model(model_path).backbone:
+        if (
+            importlib.util.find_spec("ai_edge_litert") is None
+            and load_model(model_path).head.backbone
+        ):
             raise EdgeNsvmError("a model with a backbone needs LiteRT. Export a bundle with it")
         for extra, module in _EXTRA_MODULES.items():
             if getattr(settings, extra):
@@ -156,7 +159,7 @@ def main(
             _check_scores(path, classifier)
     found = {
         "drop_in": _drop_in(settings, board, own_ca, own_zones),
-        "backbone": any(each.model.backbone for each in models.classifiers),
+        "backbone": any(each.model.head.backbone for each in models.classifiers),
         "mqtt_ca": str(certificate) if own_ca else None,
         "zones": str(zones) if own_zones else None,
     }

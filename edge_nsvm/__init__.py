@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from edge_nsvm.common.errors import EdgeNsvmError
     from edge_nsvm.inference.classifier import Classifier
-    from edge_nsvm.inference.result import Result
     from edge_nsvm.models.file import load_model, save_model
+    from edge_nsvm.models.result import Result
     from edge_nsvm.pictures.frames import View, YuvPlanes
     from edge_nsvm.pictures.images import read_image
 

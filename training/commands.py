@@ -1,48 +1,29 @@
 """`edge-nsvm train` and `edge-nsvm demo`."""
 
 import logging
-import math
-import re
-from functools import partial
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 import click
+from click.core import ParameterSource as Source
 
+from edge_nsvm import training
 from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.common.boards import BOARDS
-from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.files import check_writable, refuse_input
-from edge_nsvm.common.memory import camera_bytes, format_size, parse_size, video_bytes
+from edge_nsvm.common.errors import EdgeNsvmError, OptionError
 from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.devices.microcontrollers.boards import MICROCONTROLLERS
-from edge_nsvm.models.file import save_model
-from edge_nsvm.models.machine import KERNELS
+from edge_nsvm.models.file import load_model, save_model
+from edge_nsvm.models.tasks import DEFAULT_TASK, TASKS
 from edge_nsvm.pictures.frames import View
-from edge_nsvm.training.backbone import add_backbone, check_backbone
-from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.demo import run_demo
-from edge_nsvm.training.distil.options import prepare_teaching, teacher_options
-from edge_nsvm.training.evaluation.metrics import confusion_matrix
-from edge_nsvm.training.evaluation.small_differences import on_small_differences
-from edge_nsvm.training.head_command import check_task_options, task_options, train_head
-from edge_nsvm.training.microcontroller import describe_fit, fit_profile
-from edge_nsvm.training.tasks.classify import trainer
-from edge_nsvm.training.tasks.classify.budget import LADDER, Budget, TradeOff, train_within
-from edge_nsvm.training.tasks.classify.cautions import chance_level, dropped_view
-from edge_nsvm.training.tasks.classify.profiles import PROFILE_NAMES, Profile
-from edge_nsvm.training.tasks.classify.solver import Solver, nsvm
-from edge_nsvm.training.timing import FRAME_SIZE, cascade_time_ms, frame_time_ms, sample_frames
+from edge_nsvm.training.microcontroller import describe_fit
+from edge_nsvm.training.tasks import find_task
+from edge_nsvm.training.timing import FRAME_SIZE, frame_time_ms, sample_frames
 
 _log = logging.getLogger(__name__)
 _PATH = click.Path(path_type=Path)
-
-
-def _milliseconds(text: str) -> float:
-    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(ms|s)?\s*", text, re.IGNORECASE)
-    if not match:
-        raise EdgeNsvmError(f"'{text}' is not a time. Write it as 5ms")
-    return float(match[1]) * (1000 if match[2] in ("s", "S") else 1)
 
 
 def _crop(text: str) -> tuple[float, float, float, float]:
@@ -53,11 +34,20 @@ def _crop(text: str) -> tuple[float, float, float, float]:
     return left, top, width, height
 
 
-@click.command()
+def _task_flags() -> list[click.Parameter]:
+    return list({flag.name: flag for task in TASKS for flag in find_task(task).FLAGS}.values())
+
+
+@click.command(params=_task_flags())
 @click.argument("data", type=_PATH)
 @click.option("-o", "--output", type=_PATH, default=DEFAULT_MODEL, show_default=True)
-@task_options
-@click.option("--profile", type=click.Choice(PROFILE_NAMES), help="[default: by the photos' size]")
+@click.option(
+    "--task",
+    type=click.Choice(list(TASKS)),
+    default=DEFAULT_TASK,
+    show_default=True,
+    help="Name the whole picture, find and count marked objects, or find defects.",
+)
 @click.option(
     "--seed", type=click.IntRange(0), default=0, help="The same seed gives the same model."
 )
@@ -75,145 +65,56 @@ def _crop(text: str) -> tuple[float, float, float, float]:
     metavar="L,T,W,H",
     help="Then look at this part, in shares from 0 to 1.",
 )
-@click.option("--any-angle", is_flag=True, help="The things may lie turned by any angle.")
-@click.option(
-    "--time-budget",
-    type=_milliseconds,
-    metavar="TIME",
-    help="Choose the most accurate size that takes at most this a frame, such as 5ms.",
-)
-@click.option(
-    "--memory-budget",
-    type=parse_size,
-    metavar="SIZE",
-    help="And that runs in this much memory, such as 64M.",
-)
 @click.option(
     "--device",
     type=click.Choice([*BOARDS, *MICROCONTROLLERS]),
     help="A Raspberry Pi, to estimate a budget's time for. Or a microcontroller, to choose the "
     "most accurate size that fits its flash and RAM.",
 )
-@click.option("--backbone", type=_PATH, help="A .tflite network whose features join the words.")
-@click.option("--cascade", is_flag=True, help="Run the backbone only where the words are unsure.")
-@click.option("--kernel", type=click.Choice(KERNELS), default=KERNELS[0], show_default=True)
-@teacher_options
 def train(
     data: Path,
     output: Path,
-    task: str,
-    size: int | None,
-    false_alarms: float,
-    profile: str | None,
-    seed: int,
     rotate: str,
     flip: bool,
     crop: tuple[float, float, float, float],
-    any_angle: bool,
-    time_budget: float | None,
-    memory_budget: int | None,
-    device: str | None,
-    backbone: Path | None,
-    cascade: bool,
-    kernel: str,
-    unlabelled: tuple[Path, ...],
-    teacher: str | None,
-    zones: Path | None,
+    **options: Any,
 ) -> None:
     """Learn the classes in DATA: a folder of photos for each, a downloaded set or its archive.
 
     With --task locate, DATA holds photos and their boxes, points or masks. With --task anomaly, it
     holds photos of good parts.
     """
-    check_task_options(task)
-    start, budgeted = perf_counter(), time_budget is not None or memory_budget is not None
-    if cascade and not backbone:
-        raise click.UsageError("--cascade needs --backbone")
-    chip = MICROCONTROLLERS.get(device or "")
-    if chip and (budgeted or backbone or profile == "paper"):
-        raise click.UsageError(
-            "a microcontroller's flash and RAM are its budget, and it runs neither a backbone nor "
-            "the paper profile. Leave those out"
-        )
-    if device and not chip and task != "classify":
-        raise click.UsageError(f"--device {device} is for --task classify")
-    if device and not chip and not budgeted:
-        raise click.UsageError("--device needs --time-budget or --memory-budget")
-    if profile and budgeted:
-        raise click.UsageError("a budget chooses the profile, so leave out --profile")
-    check_writable(output)
-    view, solver, fuse = View(crop, int(rotate), flip), _solver(kernel), None
-    if task != "classify":
-        _warn(dropped_view(output, view))
-        train_head(task, data, output, view, seed, size, false_alarms, chip)
-        return
-    if backbone:
-        check_backbone(backbone)
-        fuse = partial(add_backbone, backbone=backbone, cascade=cascade, progress=progress_bar)
-    dataset = read_classes(data, "train")
-    teach, lessons = prepare_teaching(unlabelled, teacher, zones, output, solver), {}
-    refuse_input(output)
-    _warn(dropped_view(output, view))
-
-    def train_words(profile: str | Profile | None) -> trainer.Trained:
-        plain = trainer.train(
-            dataset,
-            profile=profile,
-            seed=seed,
-            view=view,
-            any_angle=any_angle,
-            solver=solver,
-            progress=progress_bar,
-        )
-        if not teach:
-            return plain
-        taught = teach(plain)
-        lessons[plain.model.profile] = taught.summary()
-        return taught.trained
-
-    if budgeted:
-        time_ms, memory_bytes = (math.inf if b is None else b for b in (time_budget, memory_budget))
-        budget = Budget(time_ms, memory_bytes, BOARDS[device] if device else None)
-        trade_off = train_within(budget, train_words, fuse)
-        _print_trade_off(trade_off, budget)
-        trained = words = trade_off.trained
-    elif chip:
-        trained = words = fit_profile(chip, train_words, profile)
-    else:
-        words = train_words(profile)
-        trained = fuse(words) if fuse else words
-    save_model(trained.model, output)
-    _print_learned(trained, perf_counter() - start)
-    if teach:
-        click.echo(lessons[trained.model.profile])
-    if trained is not words:
-        click.echo(f"Without the backbone: {words.accuracy:.1%}")
-    frames = sample_frames(trained)
-    time_ms = frame_time_ms(trained.model, frames)
-    if (added := trained.model.backbone) and added.cascade:
-        mean_ms = cascade_time_ms(trained.model, frames, time_ms)
-        click.echo(
-            f"Cascade: {added.unsure_share:.0%} of held-out photos went to the backbone, "
-            f"which makes a mean of {mean_ms:.2f} ms a frame"
-        )
+    start, view = perf_counter(), View(crop, int(rotate), flip)
+    source = click.get_current_context().get_parameter_source
+    given = {name: value for name, value in options.items() if source(name) != Source.DEFAULT}
+    _warn_of_dropped_view(output, view)
+    try:
+        trained = training.train(data, output=output, view=view, progress=progress_bar, **given)
+    except OptionError as error:
+        raise click.UsageError(str(error)) from error
+    seconds, model = perf_counter() - start, trained.model
+    click.echo("\n".join(trained.summary))
     click.echo(
-        f"Wrote {output}: {output.stat().st_size / 1e6:.2f} MB, {time_ms:.2f} ms per "
+        f"Wrote {output} after {seconds:.1f} s: {output.stat().st_size / 1e6:.2f} MB, "
+        f"{frame_time_ms(model, sample_frames(trained)):.2f} ms per "
         f"{FRAME_SIZE[0]}×{FRAME_SIZE[1]} frame (measured here, one thread"
-        f"{', backbone included' if trained.model.backbone else ''})"
+        f"{', backbone included' if model.head.backbone else ''})"
     )
-    if chip:
-        click.echo(describe_fit(chip, trained.model, output))
+    if chip := MICROCONTROLLERS.get(options["device"]):
+        click.echo(describe_fit(chip, model, output))
+
+
+train.params.sort(key=lambda option: option in _task_flags())
 
 
 @click.command()
 @click.option("-o", "--output", type=_PATH, help="Keep the model in this file.")
 def demo(output: Path | None) -> None:
     """Train on three textures and classify unseen parts of them. Needs no camera."""
-    start = perf_counter()
     shown = run_demo(progress_bar)
     if output:
         save_model(shown.trained.model, output)
-    _print_learned(shown.trained, perf_counter() - start)
+    click.echo("\n".join(shown.trained.summary))
     click.echo(f"\n{'truth':<8}{'label':<8}{'confidence':>10}{'time':>10}")
     for truth, result in shown.answers:
         answer = f"{result.label or '?':<8}{result.confidence:>10.0%}"
@@ -223,52 +124,25 @@ def demo(output: Path | None) -> None:
     click.echo("Next, with a folder of photos per class: edge-nsvm train photos/")
 
 
-def _solver(kernel: str) -> Solver:
-    if kernel == KERNELS[0]:
-        return nsvm.solve
-    from edge_nsvm.training.estimators.export import solver_for
-
-    return solver_for(kernel)
-
-
-def _print_learned(trained: trainer.Trained, seconds: float) -> None:
-    model = trained.model
-    click.echo(
-        f"Learned {len(model.classes)} classes from {sum(model.photo_counts)} photos "
-        f"in {seconds:.1f} s, at the size '{model.profile}'."
-    )
-    click.echo(
-        f"Validation accuracy: {trained.accuracy:.1%} "
-        f"(the mean over classes, on {len(trained.held_out_scores)} held-out photos)"
-    )
-    click.echo(trained.scope)
-    _warn(chance_level(trained.accuracy, model.photo_counts, len(trained.held_out_scores)))
-    labels = [example.label for fold in trained.folds for example in fold.held_out]
-    confusion = confusion_matrix(labels, trained.held_out_scores.argmax(1), len(model.classes))
-    for advice in on_small_differences(trained.dataset, confusion, model.view):
-        click.echo(advice)
-
-
-def _warn(caution: str | None) -> None:
-    if caution:
-        _log.warning("Warning: %s", caution)
-
-
-def _print_trade_off(trade_off: TradeOff, budget: Budget) -> None:
-    click.echo(f"{'size':<22}{'time':>10}{'memory':>8}{'accuracy':>10}")
-    for option in trade_off.options:
-        accuracy = "-" if option.accuracy is None else f"{option.accuracy:.1%}"
-        note = "chosen" if option is trade_off.chosen else "" if option.fits else "over budget"
-        costs = f"{option.time_ms:>7.2f} ms{format_size(option.memory_bytes):>8}"
-        click.echo(f"{option.name:<22}{costs}{accuracy:>10}  {note}".rstrip())
-    basis = "measured here"
-    if budget.board:
-        basis = f"estimated for one core of a {budget.board.title}: the slow end of the range"
-    click.echo(f"Times are {basis}.")
-    if len(trade_off.options) > len(LADDER):
-        click.echo("A backbone is costed on every frame, which is a cascade's worst case.")
-    camera, video = (format_size(needs(*FRAME_SIZE)) for needs in (camera_bytes, video_bytes))
-    click.echo(
-        f"Memory is planned here for {FRAME_SIZE[0]}×{FRAME_SIZE[1]} photos. A camera of that size "
-        f"adds about {camera}, and a video or a stream about {video}.\n"
-    )
+def _warn_of_dropped_view(output: Path, view: View) -> None:
+    """If the model in `output` has a rotation, mirroring or crop that `view` lacks."""
+    try:
+        old = load_model(output).view
+    except EdgeNsvmError:
+        return
+    flags = [
+        flag
+        for flag, was, now, default in (
+            (f"--rotate {old.rotation}", old.rotation, view.rotation, 0),
+            ("--flip", old.flip, view.flip, False),
+            (f"--crop {','.join(f'{n:g}' for n in old.crop)}", old.crop, view.crop, View().crop),
+        )
+        if was != default and now == default
+    ]
+    if flags:
+        _log.warning(
+            "Warning: %s was trained with %s, and the model that replaces it is not. "
+            "To keep that view, train again with those options.",
+            output,
+            " ".join(flags),
+        )

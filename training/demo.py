@@ -12,10 +12,10 @@ import numpy as np
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.inference.result import Result
+from edge_nsvm.models.result import Result
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training.tasks.classify.trainer import Trained, train
+from edge_nsvm.training import Trained, train
 
 TEXTURES = ("brick", "grass", "gravel")
 TRAINING_ROWS = slice(0, 320)

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -18,7 +17,7 @@ from edge_nsvm.models.file import save_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training.tasks.classify.trainer import Trained
+from edge_nsvm.training.tasks import Trained
 
 FRAME_SIZE = (640, 480)
 _FRAMES = 5
@@ -27,25 +26,15 @@ _ROUNDS = 5
 
 def sample_frames(trained: Trained) -> list[Pixels]:
     """A few training photos, at a camera's size."""
-    examples = trained.examples[:: max(1, len(trained.examples) // _FRAMES)][:_FRAMES]
-    photos = (
-        read_image(trained.dataset.paths[example.index], levels=trained.model.view.levels)
-        for example in examples
-    )
+    paths = trained.paths[:: max(1, len(trained.paths) // _FRAMES)][:_FRAMES]
+    photos = (read_image(path, levels=trained.model.view.levels) for path in paths)
     return [cv2.resize(photo, FRAME_SIZE).astype("uint8") for photo in photos]
 
 
 def frame_time_ms(model: Model, frames: Sequence[Pixels]) -> float:
     """The median on one thread, with any backbone running on every frame."""
-    with Classifier(model, cascade=False if model.backbone else None) as classifier:
+    with Classifier(model, cascade=False if model.head.backbone else None) as classifier:
         return median(classifier.classify(frame).time_ms["total"] for frame in [*frames] * _ROUNDS)
-
-
-def cascade_time_ms(model: Model, frames: Sequence[Pixels], fused_ms: float) -> float:
-    """The mean to expect, if frames go to the backbone as often as held-out photos did."""
-    share = model.backbone.unsure_share if model.backbone else 0.0
-    words_ms = frame_time_ms(replace(model, backbone=None), frames)
-    return (1 - share) * words_ms + share * fused_ms
 
 
 def least_budget_bytes(model: Model, frame: Pixels) -> int:

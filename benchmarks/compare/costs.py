@@ -17,9 +17,9 @@ from edge_nsvm.benchmarks.result_page import least_cpu_s, timing_note
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
 from edge_nsvm.training.data.folders import Dataset
+from edge_nsvm.training.tasks.classify.trainer import train
 
 FRAMES = 30
 ROUNDS = 3

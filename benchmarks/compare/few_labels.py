@@ -30,7 +30,6 @@ from edge_nsvm.common.files import write_atomically
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training import train
 from edge_nsvm.training.data.folders import Dataset, read_classes
 from edge_nsvm.training.distil.embedding import embed
 from edge_nsvm.training.distil.footage import Footage, sample_footage
@@ -39,6 +38,7 @@ from edge_nsvm.training.distil.networks import Embeddings, Teacher, open_teacher
 from edge_nsvm.training.distil.student import add_teacher
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.photos import Photos
+from edge_nsvm.training.tasks.classify.trainer import train
 
 FOREIGN_POOL, BAYS_PER_DAY, TIMED_PICTURES = 500, 100, 2000
 

@@ -15,10 +15,10 @@ from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.file import save_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
 from edge_nsvm.training.data.folders import Dataset
 from edge_nsvm.training.evaluation.metrics import expected_calibration_error
+from edge_nsvm.training.tasks.classify.trainer import train
 
 CASCADE_PROFILE = "balanced"
 BACKBONES = ("MobileNetV1 0.25", "MobileNetV2")
@@ -80,7 +80,7 @@ def _tested(
     figures = sets.judge_results(results, labels)
     figures["ece_by_chance"] = _error_by_chance(np.array([r.confidence for r in results]))
     figures["unknown"] = float(np.mean([result.unknown for result in results]))
-    if model.backbone:
+    if model.head.backbone:
         figures["share"] = float(np.mean(["backbone" in result.time_ms for result in results]))
     return figures
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks.compare.conditions import CONDITIONS
-from edge_nsvm.inference.result import Result
+from edge_nsvm.models.result import Result
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.data.folders import Dataset, read_classes

@@ -15,8 +15,8 @@ from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training import train
 from edge_nsvm.training.data.folders import Dataset
+from edge_nsvm.training.tasks.classify.trainer import train
 
 KEPT = 0.95
 PHOTOS = 600

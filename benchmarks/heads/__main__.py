@@ -17,10 +17,10 @@ from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
+from edge_nsvm.training import train
 from edge_nsvm.training.data.annotations.folder import read_marked
 from edge_nsvm.training.evaluation.counting import tally
 from edge_nsvm.training.evaluation.inspection import auroc, evaluate_inspection
-from edge_nsvm.training.tasks import anomaly, locate
 from edge_nsvm.training.tasks.anomaly.limit import limit_for
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
 from edge_nsvm.training.tasks.anomaly.trainer import FALSE_ALARMS
@@ -113,7 +113,7 @@ def _fomo(data: Path, network: Path, model: Model, most: int | None = None) -> F
 
 
 def _located(data: Path, network: Path) -> dict[str, list[Matches]]:
-    model = locate.train(data).model
+    model = train(data, task="locate").model
     ours, peer = Classifier(model), _fomo(data, network, model)
     results: dict[str, list[Matches]] = {_OURS: [], _FOMO: []}
     for each in read_marked(data, "test"):
@@ -136,7 +136,7 @@ def _cracks(data: Path, network: Path) -> Iterator[list[str]]:
 
 
 def _inspect(data: Path, network: Path) -> Iterator[list[str]]:
-    model = anomaly.train(data).model
+    model = train(data, task="anomaly").model
     ours, test = evaluate_inspection(data, Classifier(model)).fields, read_parts(data, "test")
     counts = [
         f"{round(ours[rate] * len(paths))} of {len(paths)}"
@@ -162,7 +162,7 @@ def _times(data: Path, cracks: Path, network: Path) -> Iterator[list[str]]:
     bottle = data / "inspection" / "bottle"
     for name, folder in (("cells", data / "cells"), ("kolektor", cracks), ("bottle", bottle)):
         start = time.perf_counter()
-        trained = anomaly.train(folder) if folder == bottle else locate.train(folder)
+        trained = train(folder, task="anomaly" if folder == bottle else "locate")
         seconds, model = time.perf_counter() - start, trained.model
         photos = list(map(read_image, trained.paths[:8]))
         whole: Callable[[Pixels], object]

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from edge_nsvm.backbone.interpreter import open_interpreter
 from edge_nsvm.common.extras import needs_extra
-from edge_nsvm.inference.result import Detection
-from edge_nsvm.models.heads import EVEN_ODDS
+from edge_nsvm.models.heads.network import EVEN_ODDS
+from edge_nsvm.models.result import Detection
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.data.annotations.folder import Marked
 from edge_nsvm.training.tasks.locate.samples import MarkedCells

@@ -133,7 +133,7 @@ def _run(
             for name, content, _ in inputs
         ]
     )
-    extractor = Extractor(model.features, model.vocabulary, start_workers(), view=model.view)
+    extractor = Extractor(model.features, model.head.vocabulary, start_workers(), view=model.view)
     for outcome, (_, _, pixels) in zip(outcomes, inputs, strict=True):
         if not outcome.has(extractor.extract(pixels)):
             raise EdgeNsvmError(f"the {outcome.kernels} kernels' histogram is not Python's")

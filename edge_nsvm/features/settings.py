@@ -94,7 +94,7 @@ class FeatureSettings(ABC):
 
     def __post_init__(self) -> None:
         require_range("area", self.area, 32 * 32, 1024 * 1024)
-        require_range("the number of blocks", len(self.blocks), 1, MAX_BLOCKS)
+        require_range("the number of blocks", len(self.blocks), 0, MAX_BLOCKS)
         for block in self.blocks:
             if block.channel not in self.channels:
                 raise EdgeNsvmError(f"there is no '{block.channel}' channel")
@@ -105,7 +105,7 @@ class FeatureSettings(ABC):
             require_range("a block's rows", block.rows, 1, 8)
             require_range("a block's columns", block.columns, 1, 8)
             require_range("a block's shift", block.shift, 0, 12)
-        require_range("the number of bins", self.bins, 1, MAX_BINS)
+        require_range("the number of bins", self.bins, 0, MAX_BINS)
 
     @property
     @abstractmethod

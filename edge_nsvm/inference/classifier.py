@@ -4,7 +4,6 @@ import os
 import threading
 import weakref
 from collections.abc import Mapping
-from itertools import starmap
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -15,11 +14,11 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.engine._engine import Engine
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
-from edge_nsvm.inference.result import Detection, Result
 from edge_nsvm.inference.thresholds import checked_thresholds, decided_classes
 from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
+from edge_nsvm.models.result import Result
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.pictures.levels import at_levels
 from edge_nsvm.pictures.zones import Corners, straighten
@@ -57,7 +56,7 @@ class Classifier:
         self.kernels = workers.kernels
         self._extractor: Extractor | None = Extractor(
             model.features,
-            model.vocabulary,
+            model.head.vocabulary,
             workers,
             view=model.view,
             head=model.head_tables(),
@@ -86,14 +85,7 @@ class Classifier:
         With `corners`, that zone is straightened first, and the model's view applies to it.
         """
         with self._turn:
-            engine = self._run(image, rgb, corners)
-            verdict = engine.verdict(self.classes)
-            if not self.model.head:
-                return Result(*verdict)
-            if self.model.task == "anomaly":
-                return Result(*verdict, anomaly=engine.anomaly)
-            objects, counts = engine.objects(self.classes)
-            return Result(*verdict, tuple(starmap(Detection, objects)), counts)
+            return self.model.head.result(self._run(image, rgb, corners), self.classes)
 
     def explain(
         self, image: Image, rgb: bool = False, *, corners: Corners | None = None
@@ -151,10 +143,10 @@ os.register_at_fork(after_in_child=_free_turns)
 
 
 def _open_backbone(model: Model, threads: int, cascade: bool | None) -> "Fusion | None":
-    if model.backbone is None:
+    if model.head.backbone is None:
         if cascade:
             raise EdgeNsvmError("a cascade needs a model that was trained with --backbone")
         return None
     from edge_nsvm.backbone.fusion import Fusion  # Only this needs OpenCV and TFLite.
 
-    return Fusion(model.backbone, model.view, threads, cascade)
+    return Fusion(model.head.backbone, model.view, threads, cascade)

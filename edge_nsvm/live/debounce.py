@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from edge_nsvm.inference.result import Result
+from edge_nsvm.models.result import Result
 
 DEFAULT_HOLD_S = 0.5
 DEFAULT_UNKNOWN_S = 5.0

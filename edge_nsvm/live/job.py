@@ -28,7 +28,7 @@ def run_job(settings: Settings) -> Summary:
     with ExitStack() as opened:
         reloader = opened.enter_context(closing(Reloader(settings)))
         opened.enter_context(reloader.on_hang_up())
-        summary.cascade = any(each.model.backbone for each in reloader.models.classifiers)
+        summary.cascade = any(each.model.head.backbone for each in reloader.models.classifiers)
         # Signals are handled until the outputs have closed, so it is entered before them.
         signals = opened.enter_context(ExitStack())
         outputs = _open_outputs(settings, reloader.models, opened)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from edge_nsvm.cameras.source import Frame
 from edge_nsvm.inference.gate import MotionGate
-from edge_nsvm.inference.result import Result
 from edge_nsvm.live.debounce import Debounce
+from edge_nsvm.models.result import Result
 from edge_nsvm.outputs.record import State
 from edge_nsvm.zones import Zone
 

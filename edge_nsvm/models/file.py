@@ -13,7 +13,9 @@ from edge_nsvm.common.files import write_atomically
 from edge_nsvm.engine import _engine
 from edge_nsvm.engine.tables import Tables, completed, file_bytes
 from edge_nsvm.models import schema
+from edge_nsvm.models.migrations import migrate
 from edge_nsvm.models.model import Model
+from edge_nsvm.models.tasks import TASKS
 
 FORMAT_VERSION = _engine.FORMAT_VERSION
 MAX_FILE_BYTES = 1 << 29
@@ -23,8 +25,10 @@ _METADATA_KEY = "edge-nsvm"
 
 
 def model_bytes(model: Model) -> bytes:
-    tensors = model.features.tables(model.vocabulary) | model.view.tables() | model.head_tables()
+    tensors, head = model.tables(), model.head
     described = schema.encode(schema.MODEL, model, tensors)
+    keys = schema.encode(_head_record(head.task), head, tensors, head.tensor_prefix)
+    described["head"] = {"task": head.task} | keys
     tensors = completed(tensors)
     checksum = _checksum(described, tensors)
     metadata = {"format_version": FORMAT_VERSION, "checksum": checksum, "model": described}
@@ -88,10 +92,16 @@ def _load(path: Path) -> Model:
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     if _checksum(metadata["model"], tensors) != metadata["checksum"]:
         raise EdgeNsvmError("the checksum does not match: the file was damaged or altered")
-    if metadata["format_version"] < 3:
-        tensors["known.points"] = tensors["known.points"].T.copy()
-    model: Model = schema.decode(schema.MODEL, metadata["model"], tensors)
+    described = metadata["model"]
+    migrate(metadata["format_version"], described, tensors)
+    keys = described.pop("head")
+    head = schema.decode(_head_record(keys.pop("task")), keys, tensors)
+    model: Model = schema.decode(schema.MODEL, described, tensors, head=head)
     return model
+
+
+def _head_record(task: str) -> schema.Record:
+    return schema.Record(TASKS[task].head, TASKS[task].head_class().stored)
 
 
 def _checksum(described: object, tensors: Tables) -> str:

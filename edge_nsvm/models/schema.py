@@ -1,7 +1,7 @@
 """What a model file stores, key by key. docs/model-file.md describes it for readers.
 
 A record lists each stored key with its type. A key that a file lacks takes its class's default,
-which gives what the release that wrote the file did. No key is ever renamed or removed.
+which gives what the release that wrote the file did. One that moves needs a migration.
 """
 
 import pkgutil
@@ -21,10 +21,16 @@ TENSORS = "tensors by name"
 @dataclass(frozen=True)
 class Record:
     made_by: str
-    """Its class, as `module:name` under edge_nsvm, imported only for a file that has it."""
+    """Its class, as `module:name`, imported only for a file that has it."""
     keys: Mapping[str, Any]
-    """Each is a JSON type, a list of one, a `Record`, `Kinds`, `TENSOR` or `TENSORS`."""
-    nullable: tuple[str, ...] = ()
+    """Each is a JSON type, a list of one, a `Record`, `Kinds`, `Maybe`, `TENSOR` or `TENSORS`."""
+
+
+@dataclass(frozen=True)
+class Maybe:
+    """That type, or null."""
+
+    kind: Any
 
 
 @dataclass(frozen=True)
@@ -37,89 +43,46 @@ class Kinds:
         return {record.made_by.partition(":")[2]: record for record in self.records}[kind]
 
 
-def _all(kind: Any, keys: str) -> dict[str, Any]:
+def all_of(kind: Any, keys: str) -> dict[str, Any]:
     return dict.fromkeys(keys.split(), kind)
 
 
 _VIEW = Record(
-    "pictures.frames:View",
-    {"crop": [float], "rotation": int, "flip": bool, "levels": [float]},
-    nullable=("levels",),
+    "edge_nsvm.pictures.frames:View",
+    {"crop": [float], "rotation": int, "flip": bool, "levels": Maybe([float])},
 )
 _BLOCK = Record(
-    "features.settings:Block",
-    {"channel": str, "weight": float, **_all(int, "rows columns shift first_level level_limit")},
+    "edge_nsvm.features.settings:Block",
+    {"channel": str, "weight": float, **all_of(int, "rows columns shift first_level level_limit")},
 )
 _PYRAMID = {"area": int, "blocks": [_BLOCK], "scales": [int]}
 _FAST = Record(
-    "features.fast:FastSettings", _PYRAMID | _all(int, "depth floor grain_step cast_limit")
+    "edge_nsvm.features.fast:FastSettings",
+    _PYRAMID | all_of(int, "depth floor grain_step cast_limit"),
 )
 _SIFT = Record(
-    "features.sift.settings:SiftSettings", _PYRAMID | _all(int, "words guides shortlist least_norm")
-)
-_MACHINE = Record(
-    "models.machine:Machine",
-    {"kernel": str, **_all(TENSOR, "weights scales biases"), **_all(float, "gamma gain")},
-)
-_KNOWN = Record(
-    "models.novelty:Known",
-    {
-        **_all(
-            TENSOR, "slots gains centre axes shrink points residuals reaches limits strangeness"
-        ),
-        "least_detail": int,
-        "score_weight": float,
-    },
-    nullable=("strangeness",),
-)
-_BACKBONE = Record(
-    "backbone.settings:Backbone",
-    {
-        "name": str,
-        "network": Record("backbone.settings:Network", _all(TENSOR, "graph levels")),
-        **_all(TENSOR, "weights biases"),
-        **_all(float, "word_share sharpness threshold unsure_share"),
-        "cascade": bool,
-    },
-)
-_NETWORK = Record("models.heads:Network", _all(TENSOR, "dilations weights biases shifts"))
-_LOCATOR = Record(
-    "models.heads:Locator", {"network": _NETWORK, "peaks": TENSOR, "photo_pixels": int}
-)
-_INSPECTOR = Record(
-    "models.heads:Inspector",
-    {
-        "network": _NETWORK,
-        **_all(TENSOR, "means gains"),
-        **_all(int, "brightness knee network_weight place_weight limit margin"),
-        "false_alarms": float,
-    },
+    "edge_nsvm.features.sift.settings:SiftSettings",
+    _PYRAMID | all_of(int, "words guides shortlist least_norm"),
 )
 MODEL = Record(
-    "models.model:Model",
+    "edge_nsvm.models.model:Model",
     {
         "classes": [str],
         "profile": str,
         "view": _VIEW,
         "features": Kinds((_FAST, _SIFT)),
-        "vocabulary": TENSORS,
-        "machine": _MACHINE,
-        "sharpness": float,
-        "known": _KNOWN,
         "photo_counts": [int],
         "fingerprints": TENSOR,
         "validation_accuracy": float,
-        "backbone": _BACKBONE,
-        "head": Kinds((_LOCATOR, _INSPECTOR)),
     },
-    nullable=("machine", "known", "backbone", "head"),
 )
+"""All but the head, which lists its own keys."""
 
 
 def encode(kind: Any, value: Any, tensors: Tables, path: str = "") -> Any:
     """As JSON, with the arrays put into `tensors`."""
-    if value is None:
-        return None
+    if isinstance(kind, Maybe):
+        return None if value is None else encode(kind.kind, value, tensors, path)
     if isinstance(kind, Kinds):
         name = type(value).__name__
         return {"kind": name} | encode(kind.named(name), value, tensors, path)
@@ -138,18 +101,15 @@ def encode(kind: Any, value: Any, tensors: Tables, path: str = "") -> Any:
     return kind(value)
 
 
-def decode(kind: Any, value: Any, tensors: Tables) -> Any:
-    """Checks the types. The classes then check their own ranges."""
+def decode(kind: Any, value: Any, tensors: Tables, **given: Any) -> Any:
+    """Checks the types. The classes then check their own ranges. `given` fields are not stored."""
+    if isinstance(kind, Maybe):
+        return None if value is None else decode(kind.kind, value, tensors)
     if isinstance(kind, Kinds):
         return decode(kind.named(value.pop("kind")), value, tensors)
     if isinstance(kind, Record):
-        parts = {
-            key: None
-            if part is None and key in kind.nullable
-            else decode(kind.keys[key], part, tensors)
-            for key, part in value.items()
-        }
-        return pkgutil.resolve_name(f"edge_nsvm.{kind.made_by}")(**parts)
+        parts = {key: decode(kind.keys[key], part, tensors) for key, part in value.items()}
+        return pkgutil.resolve_name(kind.made_by)(**parts, **given)
     if isinstance(kind, list):
         return tuple(decode(kind[0], part, tensors) for part in decode(list, value, tensors))
     if kind == TENSORS:

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.inference.result import Result
+from edge_nsvm.models.result import Result
 from edge_nsvm.outputs.record import FrameOutput, Record, State, timestamp
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from edge_nsvm import __version__
-from edge_nsvm.inference.result import Result
+from edge_nsvm.models.result import Result
 from edge_nsvm.outputs.record import State
 from edge_nsvm.pictures.folders import as_text
 

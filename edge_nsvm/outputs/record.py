@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol
 
-from edge_nsvm.inference.result import Detection, Result
+from edge_nsvm.models.result import Detection, Result
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.zones import Zone
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from edge_nsvm.cameras import to_bgr
-from edge_nsvm.inference.result import Result
+from edge_nsvm.models.result import Result
 from edge_nsvm.outputs.pictures import shrunk
 from edge_nsvm.outputs.record import FrameOutput, Record
 from edge_nsvm.pictures.frames import Image

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.inference.result import Result
 from edge_nsvm.models.model import Model
+from edge_nsvm.models.result import Result
 from edge_nsvm.outputs import Record
 from edge_nsvm.outputs.pictures import jpeg
 from edge_nsvm.pictures.frames import Pixels, View

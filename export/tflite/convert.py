@@ -12,6 +12,7 @@ from edge_nsvm.export.tflite.pyramid import Grid, in_view
 from edge_nsvm.export.tflite.score import histogram, scores
 from edge_nsvm.export.tflite.words import word_maps
 from edge_nsvm.features.fast import FastSettings
+from edge_nsvm.models.heads.classify import Nsvm
 from edge_nsvm.models.model import Model
 
 DEFAULT_SIZE = (640, 480)
@@ -35,24 +36,24 @@ def tflite_bytes(model: Model, size: tuple[int, int] | None = None) -> bytes:
     shape = integers(example.shape) if size else sides(graph.input)
     picture = Grid(graph.input.reshape(shape.take(1), -1, 3), shape.take(1), shape.take(2))
 
-    assert model.machine
-    maps = word_maps(in_view(picture, model.view), settings, model.vocabulary)
-    found = scores(histogram(maps, settings), model.machine)
-    outputs = dict(zip(_OUTPUTS, (found, softmax(found * model.sharpness)), strict=True))
-    description = f"A {model.machine.kernel} nSVM, {WRITER} {__version__}"
+    assert isinstance(model.head, Nsvm)
+    maps = word_maps(in_view(picture, model.view), settings, model.head.vocabulary)
+    found = scores(histogram(maps, settings), model.head.machine)
+    outputs = dict(zip(_OUTPUTS, (found, softmax(found * model.head.sharpness)), strict=True))
+    description = f"A {model.head.machine.kernel} nSVM, {WRITER} {__version__}"
     content = graph.serialise(outputs, description, describe(description, _INPUT, _OUTPUTS))
     return with_labels(content, model.classes)
 
 
 def _exportable_features(model: Model) -> FastSettings:
-    if model.head:
+    if not isinstance(model.head, Nsvm):
         raise EdgeNsvmError(
             f"a model for --task {model.task} cannot be exported to TFLite, because only the "
             "classifier has a graph here. Use `export c` or `export web`"
         )
-    if model.backbone:
+    if model.head.backbone:
         raise EdgeNsvmError(
-            f"a model with a backbone ({model.backbone.name}) cannot be exported, because the "
+            f"a model with a backbone ({model.head.backbone.name}) cannot be exported, because the "
             "two graphs are not merged. Train it again without --backbone"
         )
     if not isinstance(model.features, FastSettings):

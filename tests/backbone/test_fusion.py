@@ -15,14 +15,14 @@ from edge_nsvm.training.backbone import add_backbone
 from edge_nsvm.training.backbone.cascade import LEAST_THRESHOLD, choose_threshold
 from edge_nsvm.training.backbone.fuse import USUAL_SHARE, choose_share
 from edge_nsvm.training.backbone.head import fit_heads
-from tests.support import PATTERNS, edge_nsvm, photo, real_data
+from tests.support import PATTERNS, edge_nsvm, photo, real_data, with_head
 
 GREY = np.full((120, 160), 128, np.uint8)
 NOISE = np.random.default_rng(0).integers(0, 256, (30, 40), np.uint8)
 
 
 def changed(model, **fields):
-    return replace(model, backbone=replace(model.backbone, **fields))
+    return with_head(model, backbone=replace(model.head.backbone, **fields))
 
 
 def test_the_model_file_holds_the_backbone(fused, tmp_path):
@@ -78,7 +78,7 @@ def test_a_cascade_without_a_backbone_is_refused(trained):
 
 def test_a_head_that_does_not_fit_its_network_is_refused(fused):
     with pytest.raises(EdgeNsvmError, match="do not fit"):
-        Classifier(changed(fused.model, weights=fused.model.backbone.weights[1:]))
+        Classifier(changed(fused.model, weights=fused.model.head.backbone.weights[1:]))
 
 
 def test_a_model_without_a_backbone_loads_no_tflite(model_path):
@@ -135,13 +135,13 @@ def test_a_mobilenet_improves_on_the_words_for_real_materials(tmp_path):
     words = train(tmp_path, profile="fast")
     cascade = add_backbone(words, real_data("tflite") / MOBILENET_V2, cascade=True)
     assert cascade.accuracy > words.accuracy + 0.05
-    assert 0 < cascade.model.backbone.unsure_share < 1
+    assert 0 < cascade.model.head.backbone.unsure_share < 1
 
 
 def test_classifying_stays_within_the_bytes_declared(trained, tmp_path):
     path = tmp_path / "m.nsvm"
     save_model(add_backbone(trained, real_data("tflite") / MOBILENET_V1_025).model, path)
-    assert load_model(path).backbone.name == MOBILENET_V1_025
+    assert load_model(path).head.backbone.name == MOBILENET_V1_025
     script = """
 import sys, numpy as np, edge_nsvm
 from edge_nsvm.common.memory import peak_bytes, resident_bytes

@@ -76,7 +76,7 @@ def test_a_stated_input_range_is_used_as_it_is(saved):
 
 
 def test_an_unstated_input_range_is_one_that_the_network_can_see_in(saved, trained):
-    levels = add_backbone(trained, saved(network())).model.backbone.network.levels
+    levels = add_backbone(trained, saved(network())).model.head.backbone.network.levels
     assert levels.max() < 3
 
 

@@ -9,12 +9,12 @@ import pytest
 
 from edge_nsvm.models.file import save_model
 from tests.backbone.networks import network
-from tests.support import edge_nsvm
+from tests.support import edge_nsvm, with_head
 
 
 def test_a_cascade_that_never_ran_reports_its_share_and_mean_time(fused, photos, tmp_path):
-    backbone = replace(fused.model.backbone, cascade=True, threshold=0.0)
-    save_model(replace(fused.model, backbone=backbone), tmp_path / "model.nsvm")
+    backbone = replace(fused.model.head.backbone, cascade=True, threshold=0.0)
+    save_model(with_head(fused.model, backbone=backbone), tmp_path / "model.nsvm")
     done = edge_nsvm("run", photos, "--json", cwd=tmp_path)
     assert "Cascade: 0.0% of" in done.stderr
     mean_ms = fmean(json.loads(line)["time_ms"]["total"] for line in done.stdout.splitlines())

@@ -4,7 +4,9 @@ import numpy as np
 
 from edge_nsvm import View
 from edge_nsvm.features.reference import level_cells
-from edge_nsvm.models.heads import Inspector, Locator, Network
+from edge_nsvm.models.heads.anomaly import Inspector
+from edge_nsvm.models.heads.locate import Locator
+from edge_nsvm.models.heads.network import Network
 from edge_nsvm.pictures.frames import YuvPlanes
 from edge_nsvm.training.tasks.network import reference
 from edge_nsvm.training.tasks.network.model import FLOOR, Survey, head_model

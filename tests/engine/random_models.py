@@ -3,6 +3,7 @@
 import numpy as np
 
 from edge_nsvm import View
+from edge_nsvm.models.heads.classify import Nsvm
 from edge_nsvm.models.machine import Machine
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import SHARES, Known
@@ -44,6 +45,6 @@ def random_model(settings, classes, kernel="rbf-chi2", view=None, axes=48, **voc
     )
     return Model(
         *(tuple(f"class {i}" for i in range(classes)), "random", view or View(), settings),
-        *(random_vocabulary(settings, **vocabulary), machine, 2.0, known),
+        Nsvm(random_vocabulary(settings, **vocabulary), machine, 2.0, known),
         *((0,) * classes, np.zeros((0, 64), np.uint8), 0.5),
     )

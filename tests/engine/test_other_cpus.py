@@ -231,11 +231,11 @@ def assert_same(results, expected):
 
 def test_plain_c_gives_the_reference_words_and_histograms(jobs, plain):
     expected = {}
-    for job in (job for job in jobs if not job.model.head):
+    for job in (job for job in jobs if job.model.task == "classify"):
         for name, image in job.images.items():
             model = job.model
             image = looked_at(pixels_of(image), model.view)
-            maps = reference.word_maps(image, model.features, model.vocabulary)
+            maps = reference.word_maps(image, model.features, model.head.vocabulary)
             histogram = reference.histogram(maps, model.features)
             expected[name] = {f"map {i}": words for i, words in enumerate(maps)}
             expected[name] |= vars(histogram) | {"detail": reference.detail(image, model.features)}
@@ -244,10 +244,13 @@ def test_plain_c_gives_the_reference_words_and_histograms(jobs, plain):
 
 def test_plain_c_gives_the_reference_scores_and_verdicts(jobs, plain):
     unknowns = []
-    for job in (job for job in jobs if not job.model.head):
+    for job in (job for job in jobs if job.model.task == "classify"):
         for result in map(plain.get, job.images):
-            histogram, known = SparseHistogram(result["bins"], result["values"]), job.model.known
-            scores = verdicts.scores(histogram, job.model.machine)
+            histogram, known = (
+                SparseHistogram(result["bins"], result["values"]),
+                job.model.head.known,
+            )
+            scores = verdicts.scores(histogram, job.model.head.machine)
             novelty = verdicts.novelty(histogram, known, scores.max())
             unknowns.append(verdicts.is_unknown(novelty, result["detail"], known, DEFAULT_UNKNOWN))
             assert result["scores"] == pytest.approx(scores, abs=1e-5)
@@ -257,7 +260,7 @@ def test_plain_c_gives_the_reference_scores_and_verdicts(jobs, plain):
 
 
 def test_plain_c_gives_the_reference_counts_and_anomaly_scores(jobs, plain):
-    for job in (job for job in jobs if job.model.head):
+    for job in (job for job in jobs if job.model.task != "classify"):
         for name, image in job.images.items():
             if not isinstance(image, driver.Zoned):
                 scores, _ = head_results(job.model, pixels_of(image))

@@ -12,7 +12,7 @@ from edge_nsvm import Classifier, EdgeNsvmError, View, YuvPlanes, load_model
 from edge_nsvm.engine.kernels import available_kernels, start_workers
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.models.machine import KERNELS, Machine
-from tests.support import PATTERNS, photo
+from tests.support import PATTERNS, photo, with_head
 
 UNSEEN = photo("dots", 99)
 
@@ -67,9 +67,12 @@ def test_the_view_turns_mirrors_and_then_crops(classifier):
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_scores_follow_the_kernels_formula(classifier, kernel):
     model, random = classifier.model, np.random.default_rng(0)
-    weights, biases = random.normal(0, 1e-4, model.machine.weights.shape), random.normal(size=3)
+    weights, biases = (
+        random.normal(0, 1e-4, model.head.machine.weights.shape),
+        random.normal(size=3),
+    )
     machine = Machine.rounded(kernel, weights, biases, gamma=0.5, gain=2)
-    histogram = Extractor(model.features, model.vocabulary, start_workers()).extract(UNSEEN)
+    histogram = Extractor(model.features, model.head.vocabulary, start_workers()).extract(UNSEEN)
     x, w = histogram.values[:, None].astype(float), weights[histogram.bins]
     chi2 = (2 * x * w / (x + abs(w))).sum(0)
     expected = {
@@ -79,7 +82,7 @@ def test_scores_follow_the_kernels_formula(classifier, kernel):
         "rbf-euclidean": np.exp((x * w).sum(0) / np.linalg.norm(x) / 0.5),
     }[kernel]
     for kernels in available_kernels():
-        result = Classifier(replace(model, machine=machine), kernels=kernels).classify(UNSEEN)
+        result = Classifier(with_head(model, machine=machine), kernels=kernels).classify(UNSEEN)
         assert list(result.scores.values()) == pytest.approx(2 * (expected + biases), abs=2e-5)
 
 

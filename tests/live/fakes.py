@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from edge_nsvm.cameras import Frame, Outage, to_bgr
-from edge_nsvm.inference.result import Detection, Result
 from edge_nsvm.live import Loop, Output
+from edge_nsvm.models.result import Detection, Result
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.zones import Zone
 

@@ -244,12 +244,13 @@ def test_a_budget_is_refused_at_once_with_one_that_then_holds(run, how, tmp_path
 def test_heat_maps_of_300_classes_keep_to_the_budget(model_path, photos, tmp_path):
     model, of = load_model(model_path), np.arange(300) % 3
     parts = {
-        name: getattr(model.machine, name)[..., of] for name in ("weights", "scales", "biases")
+        name: getattr(model.head.machine, name)[..., of] for name in ("weights", "scales", "biases")
     }
+    machine = replace(model.head.machine, **{name: part.copy() for name, part in parts.items()})
     many = replace(
         model,
         classes=tuple(map(str, range(300))),
-        machine=replace(model.machine, **{name: part.copy() for name, part in parts.items()}),
+        head=replace(model.head, machine=machine),
         photo_counts=model.photo_counts + (0,) * 297,
     )
     save_model(many, tmp_path / "model.nsvm")

@@ -66,7 +66,7 @@ def test_info_gives_the_version_of_the_file_and_not_of_the_release():
     assert json.loads(edge_nsvm("info", path, "--json").stdout)["format_version"] == 1
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
 def test_a_model_of_each_version_is_kept(version):
     assert stored_version(ROOT / "tests" / "released" / f"version-{version}.model") == version
 

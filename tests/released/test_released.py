@@ -17,7 +17,9 @@ MODELS = sorted(path.stem for path in surface.HERE.glob("*.model"))
 
 def assert_as_stored(path, name):
     stored, classifier = np.load(surface.HERE / f"{name}.npz"), Classifier(path)
-    tolerance = 1e-4 if classifier.model.backbone else 1e-9  # TFLite's floats vary with the CPU.
+    tolerance = (
+        1e-4 if classifier.model.head.backbone else 1e-9
+    )  # TFLite's floats vary with the CPU.
     results = [classifier.classify(image) for image in stored["images"]]
     for result, scores, label in zip(results, stored["scores"], stored["labels"], strict=True):
         assert list(result.scores.values()) == pytest.approx(scores, abs=tolerance)

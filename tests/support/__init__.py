@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -43,6 +44,10 @@ def edge_nsvm(*arguments, **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def with_head(model, **fields):
+    return replace(model, head=replace(model.head, **fields))
 
 
 def photo(pattern, seed, width=160, height=120):

@@ -10,7 +10,8 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.microcontrollers.boards import MICROCONTROLLERS
 from edge_nsvm.export.c import export_c
 from edge_nsvm.training.commands import train
-from edge_nsvm.training.microcontroller import LADDER, fit_head, fit_profile
+from edge_nsvm.training.tasks.classify.microcontroller import LADDER, fit_profile
+from edge_nsvm.training.tasks.network.sizes import fit_side
 from tests.engine.random_heads import random_head_model
 from tests.engine.random_models import random_model
 from tests.support import ROOT
@@ -59,12 +60,12 @@ def test_a_head_is_trained_again_at_the_largest_size_that_fits(tmp_path):
         sides.append(side)
         return SimpleNamespace(model=random_head_model(2, side or 320))
 
-    assert board.holds(export_c(fit_head(board, trained).model, tmp_path))
+    assert board.holds(export_c(fit_side(board, trained).model, tmp_path))
     assert len(sides) == 2
     with pytest.raises(EdgeNsvmError, match=r"does not fit .* Leave out --size"):
-        fit_head(board, trained, sides[1] + 8)
+        fit_side(board, trained, sides[1] + 8)
     with pytest.raises(EdgeNsvmError, match="nothing fits"):
-        fit_head(MICROCONTROLLERS["uno-r4"], trained)
+        fit_side(MICROCONTROLLERS["uno-r4"], trained)
 
 
 def test_the_manual_lists_every_board_as_it_is_known():

@@ -23,7 +23,7 @@ from edge_nsvm.training.memory import explaining_exhaustion
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.classify.augmentations import Augmentation, augmented
 from edge_nsvm.training.tasks.classify.examples import Example
-from edge_nsvm.training.tasks.classify.trainer import Trained
+from edge_nsvm.training.tasks.classify.trainer import TrainedWords
 
 WORD_SHARES = np.linspace(0, 1, 11)
 USUAL_SHARE = 0.4
@@ -43,8 +43,8 @@ def check_backbone(path: Path) -> None:
 
 @explaining_exhaustion()
 def add_backbone(
-    trained: Trained, backbone: Path, *, cascade: bool = False, progress: Progress = silent
-) -> Trained:
+    trained: TrainedWords, backbone: Path, *, cascade: bool = False, progress: Progress = silent
+) -> TrainedWords:
     """The model's accuracy and held-out scores become those of the cascade, or of the fusion."""
     model, examples = trained.model, trained.examples
     network = _choose_network(read_networks(backbone), trained, progress)
@@ -81,7 +81,7 @@ def add_backbone(
         _log.warning("The backbone helped on no held-out photo, so it has no say. Leave it out.")
     fused = mixed(share)
     temperature = fit_temperature(fused, truth)
-    word_probabilities = np.exp(log_probabilities(words, 1 / model.sharpness))
+    word_probabilities = np.exp(log_probabilities(words, 1 / trained.head.sharpness))
     threshold = choose_threshold(
         word_probabilities,
         np.exp(log_probabilities(fused, temperature)),
@@ -103,7 +103,7 @@ def add_backbone(
     )
     progress("Fusing", 1, 1)
     accuracy = mean_class_accuracy(truth, scores.argmax(1))
-    model = replace(model, backbone=added, validation_accuracy=accuracy)
+    model = replace(model, head=replace(trained.head, backbone=added), validation_accuracy=accuracy)
     return replace(trained, model=model, held_out_scores=scores)
 
 
@@ -121,7 +121,7 @@ def choose_share(mixed: Callable[[float], NDArray[np.float64]], labels: NDArray[
     return float(min(near, key=lambda share: abs(share - USUAL_SHARE)))
 
 
-def _choose_network(networks: list[Network], trained: Trained, progress: Progress) -> Network:
+def _choose_network(networks: list[Network], trained: TrainedWords, progress: Progress) -> Network:
     """The input range under which a sample of the photos is told apart best."""
     if len(networks) == 1:
         return networks[0]
@@ -140,7 +140,11 @@ def _choose_network(networks: list[Network], trained: Trained, progress: Progres
 
 
 def _embed(
-    network: Network, trained: Trained, examples: Sequence[Example], step: str, progress: Progress
+    network: Network,
+    trained: TrainedWords,
+    examples: Sequence[Example],
+    step: str,
+    progress: Progress,
 ) -> NDArray[np.float32]:
     # The photos come whole, since the embedder applies the view, as it does on the device.
     view = trained.model.view
@@ -155,7 +159,7 @@ def _embed(
 
 
 def _embed_turned(
-    network: Network, trained: Trained, progress: Progress
+    network: Network, trained: TrainedWords, progress: Progress
 ) -> list[NDArray[np.float32]]:
     """Where the words learned from turned photos, the head must too. It needs half as many."""
     turns = -(-trained.examples[0].plan.count(Augmentation.TURNED) // 2)

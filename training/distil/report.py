@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from edge_nsvm.training.tasks.classify.trainer import Trained
+from edge_nsvm.training.tasks.classify.trainer import TrainedWords
 
 _LISTED_CLASSES = 6
 
@@ -11,7 +11,7 @@ _LISTED_CLASSES = 6
 class Taught:
     """Accuracies are means over classes, on held-out photos with the user's own labels."""
 
-    trained: Trained
+    trained: TrainedWords
     """What to use: the model that the teacher taught if `kept`, and otherwise the plain one."""
     kept: bool
     teacher: str

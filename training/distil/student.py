@@ -27,7 +27,7 @@ from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.classify.augmentations import Augmentation
 from edge_nsvm.training.tasks.classify.examples import Example, read_examples
 from edge_nsvm.training.tasks.classify.solver import Solver, nsvm
-from edge_nsvm.training.tasks.classify.trainer import Trained, device_scores
+from edge_nsvm.training.tasks.classify.trainer import TrainedWords, device_scores
 
 MAX_PICTURES = 10_000
 POOL_TRUST = 4.0
@@ -43,7 +43,7 @@ LEAST_CORRECTED = 0.01
 
 @explaining_exhaustion()
 def add_teacher(
-    trained: Trained,
+    trained: TrainedWords,
     pictures: Sequence[Path],
     teacher: Teacher,
     *,
@@ -57,7 +57,7 @@ def add_teacher(
     """
     require_range("the number of unlabelled pictures", len(pictures), 0, MAX_PICTURES)
     model = trained.model
-    if model.backbone:
+    if model.head.backbone:
         raise EdgeNsvmError("add the teacher first, and then the backbone")
     student = _Student(trained, pictures, teacher, solver, progress)
 
@@ -85,12 +85,12 @@ def add_teacher(
         kept = teacher_accuracy >= accuracy - 1e-9 and corrected > LEAST_CORRECTED * len(rows)
     result = trained
     if kept:
-        model = replace(
-            model,
+        head = replace(
+            trained.head,
             machine=student.fit(trained.examples, rows, scores, augment=True),
             sharpness=1 / fit_temperature(held_out_scores, truth),
-            validation_accuracy=accuracy,
         )
+        model = replace(model, head=head, validation_accuracy=accuracy)
         result = replace(trained, model=model, held_out_scores=held_out_scores)
     progress("Distilling", steps, steps)
     counts = tuple(np.bincount(scores[rows].argmax(1), minlength=len(model.classes)).tolist())
@@ -103,7 +103,7 @@ class _Student:
 
     def __init__(
         self,
-        trained: Trained,
+        trained: TrainedWords,
         pictures: Sequence[Path],
         teacher: Teacher,
         solver: Solver,
@@ -120,7 +120,7 @@ class _Student:
                 plan, len(pictures), len(self._model.classes), features, photos.decode_bytes
             )
             embedded, no_labels = embed(photos, teacher), [-1] * len(pictures)
-            read = read_examples(photos, no_labels, features, self._model.vocabulary, plan, 0)
+            read = read_examples(photos, no_labels, features, self._model.head.vocabulary, plan, 0)
             self._pool = [picture for picture in read if picture.index in embedded]
             embeddings = np.array([embedded[picture.index] for picture in self._pool])
         self.labeller = Labeller(self._own, embeddings)
@@ -172,12 +172,13 @@ class _Student:
         if not len(sure):
             return 0
         pictures = [self._pool[row] for row in sure]
-        assert self._model.machine
-        plain = device_scores(self._model.machine, pictures, self._model.features)
+        plain = device_scores(self._trained.head.machine, pictures, self._model.features)
         return int((plain.argmax(1) != scores[sure].argmax(1)).sum())
 
 
-def _embed_own(trained: Trained, first: Teacher, progress: Progress) -> tuple[Teacher, Embeddings]:
+def _embed_own(
+    trained: TrainedWords, first: Teacher, progress: Progress
+) -> tuple[Teacher, Embeddings]:
     """With the input range that tells the labelled photos apart best, where that is open."""
     photos = Photos(trained.dataset.paths, trained.model.view, progress)
     indices, labels = [example.index for example in trained.examples], _labels(trained.examples)
@@ -192,7 +193,7 @@ def _embed_own(trained: Trained, first: Teacher, progress: Progress) -> tuple[Te
     return min(tried, key=lambda pair: validate_head(pair[1], labels, folds).loss)
 
 
-def _rows(trained: Trained, examples: Sequence[Example]) -> Indices:
+def _rows(trained: TrainedWords, examples: Sequence[Example]) -> Indices:
     places = {example.index: row for row, example in enumerate(trained.examples)}
     return np.array([places[example.index] for example in examples])
 

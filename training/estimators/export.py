@@ -24,11 +24,11 @@ MAX_DISTILLED_HISTOGRAMS = 6000
 
 def train_model(data: str | os.PathLike[str], kernel: str | NSVM, **options: Any) -> Model:
     """Learn from a folder of photos, on the product's features. `options` are those of `train`."""
-    return train(data, solver=solver_for(kernel), **options).model
+    return train(data, kernel=solver_for(kernel), **options).model
 
 
 def solver_for(kernel: str | NSVM) -> Solver:
-    """The `solver` of `train`, for a kernel's name or an estimator to take the settings of."""
+    """A solver for `train`, from a kernel's name or an estimator to take the settings of."""
     check_choice("kernel", kernel if isinstance(kernel, str) else kernel.kernel, NSVM_KERNELS)
     return partial(_solve, kernel)
 

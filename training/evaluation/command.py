@@ -67,7 +67,7 @@ def evaluate(
         check_writable(report)
     least = parse_thresholds(thresholds)
     with Classifier(model_path, unknown=unknown, cascade=cascade, thresholds=least) as classifier:
-        if (model := classifier.model).head:
+        if (model := classifier.model).task != "classify":
             measure = evaluate_counting if model.task == "locate" else evaluate_inspection
             findings = measure(data, classifier, progress_bar)
             found = findings.as_json()

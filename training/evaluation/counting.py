@@ -10,7 +10,7 @@ import cv2
 
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.inference.result import Detection, Result
+from edge_nsvm.models.result import Detection, Result
 from edge_nsvm.pictures.frames import Pixels, View, place_in_view
 from edge_nsvm.pictures.heatmap import draw_ring
 from edge_nsvm.training.data.annotations.folder import read_marked

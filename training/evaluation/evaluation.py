@@ -31,4 +31,4 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     labels = [summary.classes.index(each.truth) for each in outcomes.taught]
     tested = Dataset(summary.classes, tuple(each.path for each in outcomes.taught), tuple(labels))
     advice += tuple(on_small_differences(tested, summary.confusion, model.view))
-    return Evaluation(data, outcomes, summary, advice, model.backbone is not None)
+    return Evaluation(data, outcomes, summary, advice, model.head.backbone is not None)

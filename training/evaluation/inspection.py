@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.inference.result import Result
-from edge_nsvm.models.heads import ANOMALOUS, GOOD, Inspector
+from edge_nsvm.models.heads.anomaly import ANOMALOUS, GOOD, Inspector
+from edge_nsvm.models.result import Result
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.pictures.heatmap import overlay

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.inference.result import Result
+from edge_nsvm.models.result import Result
 from edge_nsvm.pictures.folders import as_taught
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.power import Spent, open_energy

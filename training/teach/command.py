@@ -10,7 +10,7 @@ from edge_nsvm.cameras.find import AUTO
 from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.common.memory import parse_size
-from edge_nsvm.models.model import TASKS
+from edge_nsvm.models.tasks import TASKS
 from edge_nsvm.training.tasks.classify.profiles import PROFILE_NAMES
 
 _PATH = click.Path(path_type=Path)
@@ -54,7 +54,7 @@ _LOOPBACK = "127.0.0.1:8080"
 )
 @click.option(
     "--task",
-    type=click.Choice(TASKS),
+    type=click.Choice(list(TASKS)),
     help="Tell classes apart, locate and count objects, or spot anomalies.  "
     "[default: as last time, or classify]",
 )

@@ -6,8 +6,8 @@ from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.models.file import load_model
-from edge_nsvm.models.heads import GOOD
-from edge_nsvm.models.model import TASKS
+from edge_nsvm.models.heads.anomaly import GOOD
+from edge_nsvm.models.tasks import DEFAULT_TASK, TASKS
 from edge_nsvm.training.data.editable import editable
 from edge_nsvm.training.data.parts import holds_loose_photos
 from edge_nsvm.training.teach.model_file import ModelFile
@@ -23,11 +23,11 @@ def open_folder(
     """The task is the one given, or else the one last given for this folder, or its model's."""
     path = model_path or DEFAULT_MODEL
     # A damaged model is refused before any folder is made.
-    its_task = load_model(path).task if path.exists() else TASKS[0]
+    its_task = load_model(path).task if path.exists() else DEFAULT_TASK
     noted = data / _TASK_FILE
     chosen = task or (noted.read_text("utf-8", "replace").strip() if noted.is_file() else None)
     if chosen not in TASKS:
-        chosen = its_task if model_path else TASKS[0]
+        chosen = its_task if model_path else DEFAULT_TASK
     store = (
         ObjectStore(data, doubtful) if chosen == "locate" else PhotoStore(editable(data), doubtful)
     )

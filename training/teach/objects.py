@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
-from edge_nsvm.models.heads import NOTHING
+from edge_nsvm.models.heads.locate import NOTHING
 from edge_nsvm.pictures.folders import list_images, name_order
 from edge_nsvm.pictures.images import image_size
 from edge_nsvm.training.data.annotations.folder import read_marked

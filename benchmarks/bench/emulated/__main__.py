@@ -37,8 +37,8 @@ from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.models.file import save_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training import train
 from edge_nsvm.training.data.folders import Dataset, read_classes
+from edge_nsvm.training.tasks.classify.trainer import train
 
 _PHOTOS_PER_CLASS = 30
 _PROFILES = (BALANCED, "fast")

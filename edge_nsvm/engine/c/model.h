@@ -8,7 +8,7 @@
 #include "tensors.h"
 
 enum {
-    FORMAT_VERSION = 3,
+    FORMAT_VERSION = 4,
     MAX_LEVELS = 8,
     MAX_MAPS = 2 * MAX_LEVELS + 4,
     MAX_BLOCKS = 64,

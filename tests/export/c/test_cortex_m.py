@@ -96,7 +96,9 @@ def test_a_core_gives_pythons_histograms_and_verdicts(library, core, kernels):
         case = f"{job.frame}, zone {job.zone}"
         assert outcome.kernels == kernels
         if model.task == "classify":
-            words = Extractor(model.features, model.vocabulary, start_workers(), view=model.view)
+            words = Extractor(
+                model.features, model.head.vocabulary, start_workers(), view=model.view
+            )
             bins, values = words.run(image, corners=corners).histogram()
             assert outcome.has(SimpleNamespace(bins=bins, values=values)), case
         result = Classifier(model).classify(image, corners=corners)

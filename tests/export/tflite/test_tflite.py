@@ -18,7 +18,7 @@ from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
 from edge_nsvm.training.tasks.classify.profiles import FAST
 from tests.backbone.networks import network
-from tests.support import edge_nsvm, photo, real_data
+from tests.support import edge_nsvm, photo, real_data, with_head
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_real_photos_score_as_in_the_runtime(model_path):
 @pytest.mark.parametrize("size", [None, (160, 120)])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_each_kernel_agrees(small, kernel, size):
-    model = replace(small, machine=replace(small.machine, kernel=kernel))
+    model = with_head(small, machine=replace(small.head.machine, kernel=kernel))
     assert_agrees(model, [photo("checks", 30), photo("stripes", 30)], size)
 
 
@@ -93,9 +93,10 @@ def test_the_command_writes_built_in_operators_float16_weights_and_labels(small,
     # The interpreter registers no custom operator, so loading shows that there is none.
     interpreter = open_interpreter(path.read_bytes())
     tensors = {(t["dtype"], tuple(t["shape"])) for t in interpreter.get_tensor_details()}
-    assert (np.float16, small.machine.weights.T.shape) in tensors
+    assert (np.float16, small.head.machine.weights.T.shape) in tensors
     assert (
-        path.stat().st_size < 2 * small.vocabulary["tree"].size + 2 * small.machine.weights.nbytes
+        path.stat().st_size
+        < 2 * small.head.vocabulary["tree"].size + 2 * small.head.machine.weights.nbytes
     )
     found = interpreter.get_signature_runner()(image=photo("dots", 30)[None, ..., ::-1].copy())
     assert found["scores"].argmax() == found["probabilities"].argmax() == 1

@@ -88,7 +88,7 @@ def python_result(classifier, image, corners):
             for each in result.objects
         ]
     if model.task == "classify":
-        extractor = Extractor(model.features, model.vocabulary, start_workers())
+        extractor = Extractor(model.features, model.head.vocabulary, start_workers())
         histogram = extractor.extract(
             model.view.apply(straighten(pixels, corners) if corners else pixels)
         )

@@ -55,7 +55,7 @@ def _results(folder: Path, kernels: str) -> dict[str, Any]:
     for profile in _PROFILES:
         with Classifier(folder / f"{profile}.nsvm", kernels=kernels) as classifier:
             model = classifier.model
-            extractor = Extractor(model.features, model.vocabulary, start_workers(2, kernels))
+            extractor = Extractor(model.features, model.head.vocabulary, start_workers(2, kernels))
             for path in sorted(folder.glob("photos/*/*.png")):
                 # 32-bit Debian has OpenCV, but no Pillow that is new enough.
                 image = cast(Pixels, cv2.imread(str(path)))

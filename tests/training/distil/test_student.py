@@ -118,7 +118,9 @@ def test_a_second_training_embeds_nothing_and_gives_the_same_model(plain, pool):
     assert len(calls) == 15 + 90
     second = add_teacher(plain, pool[::2], made_up("wise", 1, calls))
     assert len(calls) == 15 + 90
-    assert np.array_equal(first.trained.model.machine.weights, second.trained.model.machine.weights)
+    assert np.array_equal(
+        first.trained.model.head.machine.weights, second.trained.model.head.machine.weights
+    )
 
 
 def test_a_damaged_cache_costs_only_time(pool, cache_folder, caplog):

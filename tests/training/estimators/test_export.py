@@ -22,15 +22,15 @@ def dense(histogram, bins):
 def test_the_device_gives_the_estimators_scores(kernel, tmp_path):
     estimator = NSVM(kernel, gamma=0.7)
     photos = write_photos(tmp_path / "photos", count=2)
-    trained = train(photos, profile="fast", solver=solver_for(estimator))
+    trained = train(photos, profile="fast", kernel=solver_for(estimator))
     save_model(trained.model, tmp_path / "model.nsvm")
     model = load_model(tmp_path / "model.nsvm")
-    assert model.machine.kernel == kernel
+    assert model.head.machine.kernel == kernel
 
     as_row = partial(dense, bins=model.features.bins)
     problem = trained.recipe.problem(trained.examples, model.features, len(PATTERNS))
     estimator.fit(list(map(as_row, problem.histograms)), problem.labels)
-    extractor = Extractor(model.features, model.vocabulary, start_workers())
+    extractor = Extractor(model.features, model.head.vocabulary, start_workers())
     with Classifier(model) as device:
         for pattern in PATTERNS:
             image = photo(pattern, 99)

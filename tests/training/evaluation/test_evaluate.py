@@ -12,8 +12,8 @@ from sklearn.metrics import average_precision_score
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.inference.result import Result
 from edge_nsvm.models.file import load_model, save_model
+from edge_nsvm.models.result import Result
 from edge_nsvm.power import Spent
 from edge_nsvm.training.evaluation.advice import advise
 from edge_nsvm.training.evaluation.evaluation import Evaluation, evaluate

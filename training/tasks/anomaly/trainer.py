@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
-from edge_nsvm.models.heads import ANOMALOUS, GOOD, Inspector, Network
+from edge_nsvm.models.heads.anomaly import ANOMALOUS, GOOD, Inspector
+from edge_nsvm.models.heads.network import Network
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.training.data.depth import with_levels
-from edge_nsvm.training.memory import explaining_exhaustion
 from edge_nsvm.training.photos import Photos
+from edge_nsvm.training.tasks import Trained
 from edge_nsvm.training.tasks.anomaly.defects import spoil
 from edge_nsvm.training.tasks.anomaly.limit import limit_for, seen_limit
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
@@ -26,7 +27,6 @@ from edge_nsvm.training.tasks.network.layers import Floats
 from edge_nsvm.training.tasks.network.model import (
     MIN_SIDE,
     CellReader,
-    TrainedHead,
     head_model,
     survey,
 )
@@ -72,7 +72,6 @@ class _Photo:
     spoiled: list[_Spoiled]
 
 
-@explaining_exhaustion()
 def train(
     data: str | os.PathLike[str],
     *,
@@ -81,7 +80,7 @@ def train(
     size: int | None = None,
     false_alarms: float = FALSE_ALARMS,
     progress: Progress = silent,
-) -> TrainedHead:
+) -> Trained:
     """`false_alarms` is the share of good photos that may be called anomalous.
 
     `size` is the side of a square with the working size's area.
@@ -140,7 +139,7 @@ def train(
     head = replace(head, limit=int(limit), margin=margin, false_alarms=false_alarms)
     counts, passed = {GOOD: len(good), ANOMALOUS: len(bad)}, float(np.mean(own <= limit))
     model = head_model(head, counts, side, photos.view, surveyed, passed)
-    return TrainedHead(model, tuple(summary), paths)
+    return Trained(model, paths, "", tuple(summary))
 
 
 def _read_good(

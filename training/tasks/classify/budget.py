@@ -14,7 +14,7 @@ from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.tasks.classify.profiles import BALANCED, FAST, Profile, fast_profile
-from edge_nsvm.training.tasks.classify.trainer import Trained
+from edge_nsvm.training.tasks.classify.trainer import TrainedWords
 from edge_nsvm.training.timing import frame_time_ms, least_budget_bytes, sample_frames
 
 LADDER = (
@@ -53,13 +53,13 @@ class Option:
 class TradeOff:
     options: tuple[Option, ...]
     chosen: Option
-    trained: Trained
+    trained: TrainedWords
 
 
 def train_within(
     budget: Budget,
-    train: Callable[[Profile], Trained],
-    add_backbone: Callable[[Trained], Trained] | None = None,
+    train: Callable[[Profile], TrainedWords],
+    add_backbone: Callable[[TrainedWords], TrainedWords] | None = None,
 ) -> TradeOff:
     """Train the cheapest size and the few largest that fit, and keep the best in validation."""
     if add_backbone and budget.board:
@@ -69,7 +69,7 @@ def train_within(
         )
 
     @cache
-    def words(index: int) -> Trained:
+    def words(index: int) -> TrainedWords:
         _log.info("Trying the size '%s'", LADDER[index].name)
         return train(LADDER[index])
 
@@ -96,7 +96,7 @@ def train_within(
     for index, trained in models.items():
         options[index] = replace(options[index], accuracy=trained.accuracy)
     best = max((i for i in models if options[i].fits), key=lambda i: (models[i].accuracy, -i))
-    if add_backbone and not models[best].model.backbone:
+    if add_backbone and not models[best].model.head.backbone:
         why = "validated no better" if options[-1].fits else "fits the budget at no size"
         _log.warning("The backbone is left out, as it %s.", why)
     return TradeOff(tuple(options), options[best], models[best])
@@ -105,7 +105,7 @@ def train_within(
 def _option(rung: Profile, model: Model, frames: Sequence[Pixels], budget: Budget) -> Option:
     # With another size's settings its answers mean nothing, but it costs what that size costs.
     model = replace(model, features=rung.features)
-    name = f"{rung.name} + backbone" if model.backbone else rung.name
+    name = f"{rung.name} + backbone" if model.head.backbone else rung.name
     if budget.board:
         from edge_nsvm.devices.cost.estimate import time_range_ms
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.features.extractor import histogram_engine
 from edge_nsvm.features.settings import FeatureSettings
+from edge_nsvm.models.heads.classify import Nsvm
 from edge_nsvm.models.machine import MAX_CLASSES, Machine
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import View
@@ -25,12 +25,12 @@ from edge_nsvm.training.data.folds import Fold, split
 from edge_nsvm.training.data.frames import with_clip_frames
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.memory import (
-    explaining_exhaustion,
     fitting_plan,
     release_freed,
     solver_threads,
 )
 from edge_nsvm.training.photos import Photos
+from edge_nsvm.training.tasks import Trained
 from edge_nsvm.training.tasks.classify.augmentations import plan_for
 from edge_nsvm.training.tasks.classify.examples import Example, read_examples
 from edge_nsvm.training.tasks.classify.known import learn_known, probes
@@ -50,24 +50,20 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Trained:
-    model: Model
+class TrainedWords(Trained):
     dataset: Dataset
     recipe: Recipe
     examples: Sequence[Example]
     folds: Sequence[Fold[Example]]
     held_out_scores: NDArray[np.float64]
     """A row for each fold's held-out photos in turn, from a float16 model of the rest."""
-    scope: str = ""
-    """What validation held out, and so what its accuracy predicts, in a sentence."""
 
     @property
-    def accuracy(self) -> float:
-        """The mean class accuracy on held-out training photos."""
-        return self.model.validation_accuracy
+    def head(self) -> Nsvm:
+        assert isinstance(self.model.head, Nsvm)
+        return self.model.head
 
 
-@explaining_exhaustion()
 def train(
     data: str | os.PathLike[str] | Dataset,
     *,
@@ -77,13 +73,12 @@ def train(
     any_angle: bool = False,
     solver: Solver = nsvm.solve,
     progress: Progress = silent,
-) -> Trained:
+) -> TrainedWords:
     """Learn from `data`, which holds a folder of photos per class.
 
     With no `profile`, the working size follows the photos. `any_angle` is for things that may lie
     turned by any angle.
     """
-    require_range("the seed", seed, 0, 2**63)
     profile = find_profile(profile) if isinstance(profile, str) else profile
     dataset = data if isinstance(data, Dataset) else read_classes(Path(data), "train")
     dataset = with_clip_frames(dataset, view, progress)
@@ -103,7 +98,7 @@ def train(
 
 def _train_at(
     profile: Profile, dataset: Dataset, photos: Photos, seed: int, any_angle: bool, solver: Solver
-) -> Trained:
+) -> TrainedWords:
     features, classes, progress = profile.features, len(dataset.classes), photos.progress
     plan = plan_for(len(dataset.paths), features.area, profile.augment, any_angle)
     reading_bytes = photos.threads * photos.decode_bytes
@@ -160,15 +155,13 @@ def _train_at(
         profile=profile.name,
         view=photos.view,
         features=features,
-        vocabulary=vocabulary,
-        machine=machine,
-        sharpness=1 / calibrate(scores, labels),
-        known=known,
+        head=Nsvm(vocabulary, machine, 1 / calibrate(scores, labels), known),
         photo_counts=counts,
         fingerprints=np.array([example.fingerprint for example in examples[::every]]),
         validation_accuracy=mean_class_accuracy(labels, scores.argmax(1)),
     )
-    return Trained(model, dataset, recipe, examples, folds, scores, parts.scope(dataset.classes))
+    read, scope = [dataset.paths[e.index] for e in examples], parts.scope(dataset.classes)
+    return TrainedWords(model, read, scope, (), dataset, recipe, examples, folds, scores)
 
 
 def device_scores(

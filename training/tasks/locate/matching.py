@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_nsvm.inference.result import Detection
+from edge_nsvm.models.result import Detection
 from edge_nsvm.training.data.annotations.marks import Mark
 
 POINT_REACH = (0.02, 0.08)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.inference.result import Detection
-from edge_nsvm.models.heads import EVEN_ODDS, MAX_RADIUS
+from edge_nsvm.models.heads.locate import MAX_RADIUS
+from edge_nsvm.models.heads.network import EVEN_ODDS
+from edge_nsvm.models.result import Detection
 from edge_nsvm.training.tasks.locate.matching import match
 from edge_nsvm.training.tasks.locate.samples import MarkedCells
 from edge_nsvm.training.tasks.network import reference

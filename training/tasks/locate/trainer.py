@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
-from edge_nsvm.models.heads import MAX_COUNTED, NOTHING, Locator, Network
+from edge_nsvm.models.heads.locate import NOTHING, Locator
+from edge_nsvm.models.heads.network import MAX_COUNTED, Network
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.training.data.annotations.folder import read_marked
 from edge_nsvm.training.data.annotations.marks import Mark
 from edge_nsvm.training.data.depth import with_levels
-from edge_nsvm.training.memory import explaining_exhaustion
 from edge_nsvm.training.photos import Photos
+from edge_nsvm.training.tasks import Trained
 from edge_nsvm.training.tasks.locate.samples import MarkedCells
 from edge_nsvm.training.tasks.locate.thresholds import Validated, choose_peaks
 from edge_nsvm.training.tasks.network import reference
@@ -28,7 +29,6 @@ from edge_nsvm.training.tasks.network.model import (
     MIN_SIDE,
     CellReader,
     Survey,
-    TrainedHead,
     head_model,
     survey,
 )
@@ -91,7 +91,6 @@ class _Lesson:
         return list(found.values())
 
 
-@explaining_exhaustion()
 def train(
     data: str | os.PathLike[str],
     *,
@@ -99,7 +98,7 @@ def train(
     view: View = _WHOLE,
     size: int | None = None,
     progress: Progress = silent,
-) -> TrainedHead:
+) -> Trained:
     """`size` is the side of a square with the working size's area. None lets the objects say."""
     lesson = _read_lesson(Path(data), view, seed, progress)
     classes, boxes = lesson.classes, lesson.boxes()
@@ -134,7 +133,7 @@ def train(
         f"The working size is that of {side}×{side} pixels, with a window of {network.window}.",
         f"Validation F1: {scores} (on {sum(map(len, parts))} held-out photos).",
     )
-    return TrainedHead(model, summary, lesson.photos.paths)
+    return Trained(model, [lesson.photos.paths[i] for i in lesson.marks], "", summary)
 
 
 def _read_lesson(data: Path, view: View, seed: int, progress: Progress) -> _Lesson:

@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.models.heads import INPUTS
+from edge_nsvm.models.heads.network import INPUTS
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.tasks.network.layers import Floats, Layers
 

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.models.heads import FILTERS
+from edge_nsvm.models.heads.network import FILTERS
 from edge_nsvm.training.tasks.network._product import gathered_product
 
 Floats: TypeAlias = NDArray[np.float32]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,6 @@ from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.engine.tables import named
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.features.settings import Block
 from edge_nsvm.models.heads import Head
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Image, Pixels, View
@@ -22,14 +20,6 @@ from edge_nsvm.training.photos import Photos
 MIN_SIDE, MAX_SIDE = 96, 1024
 FLOOR = 40
 _MOST_FINGERPRINTS = 200
-
-
-@dataclass(frozen=True)
-class TrainedHead:
-    model: Model
-    summary: tuple[str, ...]
-    """Sentences for the user."""
-    paths: Sequence[Path]
 
 
 @dataclass(frozen=True)
@@ -71,9 +61,9 @@ class CellReader:
 
 
 def head_features(side: int) -> FastSettings:
-    """The cells of one level. A head has no words, so the block is never counted."""
+    """The cells of one level, and no words."""
     require_range("the working size", side, 32, MAX_SIDE)
-    return FastSettings(side**2, (Block("shape"),), (1000,), depth=2, floor=FLOOR, grain_step=0)
+    return FastSettings(side**2, (), (1000,), depth=2, floor=FLOOR, grain_step=0)
 
 
 def head_model(
@@ -89,10 +79,6 @@ def head_model(
         profile=f"{side} px",
         view=view,
         features=head_features(side),
-        vocabulary={},
-        machine=None,
-        sharpness=1.0,
-        known=None,
         photo_counts=tuple(photo_counts.values()),
         fingerprints=surveyed.fingerprints[: min(_MOST_FINGERPRINTS, sum(photo_counts.values()))],
         validation_accuracy=validation,

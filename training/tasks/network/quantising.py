@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.models.heads import EVEN_ODDS, FILTERS, Network
+from edge_nsvm.models.heads.network import EVEN_ODDS, FILTERS, Network
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.tasks.network.fitting import Fitted
 

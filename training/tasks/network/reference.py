@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.features import reference
-from edge_nsvm.models.heads import FILTERS, Inspector, Network
+from edge_nsvm.models.heads.anomaly import Inspector
+from edge_nsvm.models.heads.network import FILTERS, Network
 from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
 Integers: TypeAlias = NDArray[np.int64]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.common.progress import Progress
-from edge_nsvm.models.heads import Network
+from edge_nsvm.models.heads.network import Network
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.tasks.network.fitting import Sample, fit
 from edge_nsvm.training.tasks.network.quantising import quantise

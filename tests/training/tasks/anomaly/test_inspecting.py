@@ -4,9 +4,9 @@ import pytest
 
 from edge_nsvm import Classifier, EdgeNsvmError
 from edge_nsvm.training.evaluation.inspection import auroc
-from edge_nsvm.training.tasks.anomaly import train
 from edge_nsvm.training.tasks.anomaly.limit import limit_for
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
+from edge_nsvm.training.tasks.anomaly.trainer import train
 from tests import heads
 from tests.heads import anomaly_model, washer
 

@@ -38,7 +38,7 @@ def test_smaller_words_make_room_for_a_backbone_and_leaving_it_out_is_said(
     photos, tmp_path, monkeypatch, caplog, backbone_bytes, fitting
 ):
     def memory_bytes(model, frame):
-        return model.features.area + backbone_bytes * bool(model.backbone)
+        return model.features.area + backbone_bytes * bool(model.head.backbone)
 
     monkeypatch.setattr(budget, "least_budget_bytes", memory_bytes)
     (tmp_path / "net.tflite").write_bytes(network(dtype="uint8"))
@@ -50,4 +50,4 @@ def test_smaller_words_make_room_for_a_backbone_and_leaving_it_out_is_said(
     fused = found.options[len(LADDER) :]
     assert [each.name for each in fused if each.fits and each.accuracy] == fitting
     assert ("fits the budget at no size" in caplog.text) == (not fitting)
-    assert ("left out" in caplog.text) == (found.trained.model.backbone is None)
+    assert ("left out" in caplog.text) == (found.trained.model.head.backbone is None)

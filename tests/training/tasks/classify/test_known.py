@@ -11,7 +11,7 @@ from edge_nsvm.benchmarks.compare.conditions import blank_frames, covered_frames
 from edge_nsvm.benchmarks.compare.unknowns import strictness_keeping
 from edge_nsvm.training import train
 from edge_nsvm.training.data.folders import read_classes
-from tests.support import real_data
+from tests.support import real_data, with_head
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def test_taught_classes_stay_known_in_half_the_light(waste):
 def test_each_part_of_novelty_helps_to_reject_other_photos(waste, dropped):
     model, photos = waste
     scenes = sets.pixels_of(sets.sample(read_classes(real_data("fmd"), "train"), 300))
-    without = replace(model, known=replace(model.known, **dropped))
+    without = with_head(model, known=replace(model.head.known, **dropped))
     helped, alone = (
         share_unknown(each, scenes, unknown=strictness_keeping(each, photos))
         for each in (model, without)

@@ -46,7 +46,7 @@ def test_validation_python_and_run_give_the_same_scores(photos, tmp_path):
     save_model(trained.model, tmp_path / "model.nsvm")
     paths = [trained.dataset.paths[example.index] for example in trained.examples]
     validated = trainer.device_scores(
-        trained.model.machine, trained.examples, trained.model.features
+        trained.model.head.machine, trained.examples, trained.model.features
     )
     classifier = Classifier(tmp_path / "model.nsvm")
     lines = edge_nsvm("run", "--json", *paths, cwd=tmp_path).stdout.splitlines()
@@ -187,7 +187,7 @@ def test_view_and_kernel_are_stored_with_the_model(photos, tmp_path):
     edge_nsvm("train", photos, *flags.split(), cwd=tmp_path)
     classifier = Classifier(tmp_path / "model.nsvm")
     assert classifier.model.view == View((0, 0.5, 1, 0.5), 90, True)
-    assert classifier.model.machine.kernel == "intersection"
+    assert classifier.model.head.machine.kernel == "intersection"
     assert classifier.classify(photo("stripes", 40)).nearest == "stripes"
 
 

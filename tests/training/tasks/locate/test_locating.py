@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, EdgeNsvmError, View
-from edge_nsvm.inference.result import Detection
+from edge_nsvm.models.result import Detection
 from edge_nsvm.training.data.annotations.marks import Mark
-from edge_nsvm.training.tasks.locate import train
 from edge_nsvm.training.tasks.locate.matching import match
+from edge_nsvm.training.tasks.locate.trainer import train
 from tests import heads
 from tests.heads import HEIGHT, WIDTH, locating_model, tray
 

@@ -3,9 +3,8 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from edge_nsvm import View
 from edge_nsvm.cli import cli
-from edge_nsvm.training.tasks.classify.cautions import chance_level, dropped_view
+from edge_nsvm.training.tasks.classify.summary import chance_level
 
 
 def test_train_warns_of_mixed_up_labels_and_of_a_view_that_it_drops(photos, tmp_path, caplog):
@@ -20,10 +19,10 @@ def test_train_warns_of_mixed_up_labels_and_of_a_view_that_it_drops(photos, tmp_
         assert CliRunner().invoke(cli, line).exit_code == 0
 
     train(photos, "--rotate", "90", "--crop", "0.25,0,0.5,1")
+    train(photos, "--rotate", "90", "--crop", "0.25,0,0.5,1", "--flip")
     assert "Warning" not in caplog.text
-    assert dropped_view(model, View((0, 0, 0.5, 1), 90)) is None
     train(tmp_path / "mixed")
-    assert "was trained with --rotate 90 --crop 0.25,0,0.5,1," in caplog.text
+    assert "was trained with --rotate 90 --flip --crop 0.25,0,0.5,1," in caplog.text
     assert "no better than chance (50%)" in caplog.text
 
 

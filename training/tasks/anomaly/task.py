@@ -1,0 +1,41 @@
+"""The task `anomaly`."""
+
+import click
+
+from edge_nsvm.training.tasks import Trained, Training
+from edge_nsvm.training.tasks.anomaly import trainer
+from edge_nsvm.training.tasks.network.sizes import SIZE_FLAG, train_for
+
+
+def _share(text: str) -> float:
+    """Such as 0.02 or 2%."""
+    return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+
+
+FLAGS = (
+    SIZE_FLAG,
+    click.Option(
+        ["--false-alarms"],
+        type=_share,
+        default=str(trainer.FALSE_ALARMS),
+        show_default=True,
+        metavar="SHARE",
+        help="The share of good photos that may be called anomalous.",
+    ),
+)
+
+
+def train(
+    training: Training, size: int | None = None, false_alarms: float = trainer.FALSE_ALARMS
+) -> Trained:
+    def at(side: int | None) -> Trained:
+        return trainer.train(
+            training.data,
+            seed=training.seed,
+            view=training.view,
+            size=side,
+            false_alarms=false_alarms,
+            progress=training.progress,
+        )
+
+    return train_for(training.device, at, size)

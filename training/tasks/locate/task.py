@@ -1,0 +1,20 @@
+"""The task `locate`."""
+
+from edge_nsvm.training.tasks import Trained, Training
+from edge_nsvm.training.tasks.locate import trainer
+from edge_nsvm.training.tasks.network.sizes import SIZE_FLAG, train_for
+
+FLAGS = (SIZE_FLAG,)
+
+
+def train(training: Training, size: int | None = None) -> Trained:
+    def at(side: int | None) -> Trained:
+        return trainer.train(
+            training.data,
+            seed=training.seed,
+            view=training.view,
+            size=side,
+            progress=training.progress,
+        )
+
+    return train_for(training.device, at, size)
