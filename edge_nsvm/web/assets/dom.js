@@ -43,9 +43,6 @@ export function reconcile(parent, items, keyOf, create, update = () => {}) {
   });
 }
 
-const COLOURS = ["#3b76e0", "#e58a1f", "#17a08b", "#c457b4", "#7d68e0", "#d9534f", "#8a9a22", "#2aa3cf", "#a6754b"];
-export const classColour = (index) => COLOURS[index % COLOURS.length];
-
 // A hidden tab asks for nothing, so the device does nothing for it.
 export async function untilVisible() {
   while (document.hidden) {

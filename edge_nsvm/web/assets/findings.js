@@ -1,8 +1,8 @@
 // What the model found in a frame: the verdict, the bars, and zones and objects on the picture.
 
-import { $, classColour, element, isPressed, percent, press, reconcile, setText } from "./dom.js";
-import { paintCaption, paintPoint, paintZones, zoneAt } from "./marks.js";
-import { repaint, setUsualTool } from "./stage.js";
+import { $, element, isPressed, percent, press, reconcile, setText } from "./dom.js";
+import { classColour, paintCaption, paintPoint, paintZones } from "./marks.js";
+import { repaint, setUsualTool, zoneAt } from "./stage.js";
 
 const MOST_BARS = 10;
 const UNKNOWN = "Nothing I was taught";

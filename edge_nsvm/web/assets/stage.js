@@ -2,8 +2,10 @@
 // A point is [x, y] in shares of the camera's unturned frame.
 
 import { $, clamp } from "./dom.js";
+import { contains, middleOf } from "./marks.js";
 
 export const WHOLE = { crop: [0, 0, 1, 1], rotation: 0, flip: false };
+export const FINGER_PX = 22;
 const MOST_ZOOM = 12;
 const SLOP_PX = 7;
 
@@ -34,6 +36,20 @@ export function toScreen(point) {
 function toPoint([x, y]) {
   const shares = [(x - sheet.left) / sheet.width, (y - sheet.top) / sheet.height].map((share) => clamp(share, 0, 1));
   return quarterTurns(mirrored(shares), (4 - view.rotation / 90) % 4);
+}
+
+// The index of the nearest of `points` within `reachPx` on the screen, or -1.
+export function nearest(points, point, reachPx = FINGER_PX) {
+  const gaps = points.map((each) => distance(toScreen(each), toScreen(point)));
+  const least = Math.min(...gaps);
+  return least <= reachPx ? gaps.indexOf(least) : -1;
+}
+
+// Where zones overlap, the one whose middle is nearest. `reachPx` forgives a miss of a small one.
+export function zoneAt(zones, point, reachPx = FINGER_PX / 2) {
+  const under = zones.filter(({ corners }) => contains(corners, point));
+  const [among, reach] = under.length ? [under, Infinity] : [zones, reachPx];
+  return among[nearest(among.map(({ corners }) => middleOf(corners)), point, reach)];
 }
 
 // A tool may have `paint(pen)`, `tap(point)` and `grab(point)`, which returns a drag or, to pan, nothing.
@@ -97,7 +113,7 @@ export function repaint() {
     paintPending = false;
     const canvas = $("marks");
     [canvas.width, canvas.height] = [frame.clientWidth, frame.clientHeight].map((px) => px * devicePixelRatio);
-    const pen = canvas.getContext("2d");
+    const pen = Object.assign(canvas.getContext("2d"), { toScreen });
     pen.scale(devicePixelRatio, devicePixelRatio);
     active().paint?.(pen);
   });

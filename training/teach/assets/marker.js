@@ -3,9 +3,9 @@
 import { $, element, plural, press, reconcile, setText } from "./dom.js";
 import { colourOf, showFindings } from "./findings.js";
 import { describeFault, fetchFrame, holdPicture } from "./live.js";
-import { nearest, paintPoint, paintZones, zoneAt } from "./marks.js";
+import { paintPoint, paintZones } from "./marks.js";
 import { notify } from "./notices.js";
-import { repaint, setPicture } from "./stage.js";
+import { nearest, repaint, setPicture, zoneAt } from "./stage.js";
 import { actUndoably, address, newId, onState, state, taughtClasses } from "./state.js";
 import { closeTool, isOpen, openTool } from "./tools.js";
 import { stopCropping } from "./view.js";

@@ -1,9 +1,9 @@
 // The zone editor. Every change is saved at once, and can be undone.
 
 import { $, clamp, isPressed, plural, press, sentence, setText } from "./dom.js";
-import { contains, nearest, paintCaption, paintPoint, paintZones, zoneAt } from "./marks.js";
+import { contains, paintCaption, paintPoint, paintZones } from "./marks.js";
 import { box, clockwise, isWide, split } from "./quads.js";
-import { distance, repaint, toScreen } from "./stage.js";
+import { distance, nearest, repaint, toScreen, zoneAt } from "./stage.js";
 import { act, ask, onState, state } from "./state.js";
 import { closeTool, isOpen, openTool } from "./tools.js";
 import { showView, stopCropping } from "./view.js";
