@@ -71,6 +71,12 @@ def _task_flags() -> list[click.Parameter]:
     help="A Raspberry Pi, to estimate a budget's time for. Or a microcontroller, to choose the "
     "most accurate size that fits its flash and RAM.",
 )
+@click.option(
+    "--like",
+    type=_PATH,
+    metavar="MODEL",
+    help="Keep that model's size, kernel, backbone and share of false alarms.",
+)
 def train(
     data: Path,
     output: Path,

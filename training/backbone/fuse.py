@@ -43,14 +43,19 @@ def check_backbone(path: Path) -> None:
 
 @explaining_exhaustion()
 def add_backbone(
-    trained: TrainedWords, backbone: Path, *, cascade: bool = False, progress: Progress = silent
+    trained: TrainedWords,
+    backbone: Path | Backbone,
+    *,
+    cascade: bool = False,
+    progress: Progress = silent,
 ) -> TrainedWords:
     """The model's accuracy and held-out scores become those of the cascade, or of the fusion."""
     model, examples = trained.model, trained.examples
-    network = _choose_network(read_networks(backbone), trained, progress)
+    networks = read_networks(backbone) if isinstance(backbone, Path) else [backbone.network]
+    network = _choose_network(networks, trained, progress)
     embeddings = _embed(network, trained, examples, "Running the backbone", progress)
     if not np.ptp(embeddings, axis=0).any():
-        raise EdgeNsvmError(f"{backbone}: it gives the same features for every photo")
+        raise EdgeNsvmError(f"{backbone.name}: it gives the same features for every photo")
 
     progress("Fusing", 0, 1)
     labels, rows = _labels(examples), {e.index: row for row, e in enumerate(examples)}

@@ -29,6 +29,7 @@ MAX_LOOKED_AT = 12_000
 """Of photos, or of zones' pictures."""
 MAX_FRAMES = 3_000
 """Decoded from all the videos together."""
+_LEAST_ZONE_AREA = 8 * 8
 
 Item = TypeVar("Item")
 _WHOLE = View()
@@ -113,7 +114,7 @@ def _pictures(
             for read, (name, pixels) in enumerate(_frames(path, quota, number < len(photos), view)):
                 # In per cent, since a short video has fewer frames than its quota.
                 progress("Looking at footage", 100 * (done + read) // total, 100)
-                if not zones:
+                if not zones or _is_cut(path, pixels, zones):
                     yield name, pixels
                     continue
                 rows = random.permutation(len(zones))[: max(1, MAX_LOOKED_AT // total)]
@@ -124,6 +125,15 @@ def _pictures(
         done += quota
     if total:
         progress("Looking at footage", 100, 100)
+
+
+def _is_cut(path: Path, pixels: Pixels, zones: Sequence[Zone]) -> bool:
+    """Whether it is a zone's picture already: one that `run` or `cut` saved, or too small else."""
+    return (
+        ".zone-" in path.name
+        or (path.suffix == ".png" and any(path.parent.name == zone.file_name for zone in zones))
+        or max(zone.share for zone in zones) * pixels.shape[0] * pixels.shape[1] < _LEAST_ZONE_AREA
+    )
 
 
 def _frames(path: Path, count: int, is_photo: bool, view: View) -> Iterator[tuple[str, Pixels]]:

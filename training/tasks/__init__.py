@@ -54,6 +54,9 @@ class Task(Protocol):
 
     def train(self, training: Training, **options: Any) -> Trained: ...
 
+    def options_of(self, model: Model) -> dict[str, Any]:
+        """The keywords of `train` that give another model like this one."""
+
 
 def find_task(name: str) -> Task:
     if name not in TASKS:

@@ -21,6 +21,9 @@ class Head(ABC):
     tensor_prefix: ClassVar[str] = "head"
     validation_text: ClassVar[str]
     """A format that says what the model's `validation_accuracy` measures."""
+    heat_text: ClassVar[str] = "Orange speaks for the nearest class, blue against."
+    alarm: ClassVar[str | None] = None
+    """The class that a page shows in red, with its heat map unasked."""
 
     vocabulary: Vocabulary = MappingProxyType({})
     """With none, the engine stops at the cells."""

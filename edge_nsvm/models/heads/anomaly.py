@@ -31,6 +31,8 @@ class Inspector(Head):
         "false_alarms": float,
     }
     validation_text = "{:.1%} of held-out good photos passed"
+    heat_text = "Orange marks what is unlike the good photos."
+    alarm = ANOMALOUS
 
     network: Network
     brightness: int

@@ -28,6 +28,7 @@ class Locator(Head):
     task = "locate"
     stored: ClassVar = {"network": NETWORK, "peaks": TENSOR, "photo_pixels": int}
     validation_text = "{:.2f} mean F1"
+    heat_text = "Orange marks what looks like an object."
 
     network: Network
     peaks: NDArray[np.int32]

@@ -97,3 +97,12 @@ def test_a_clip_in_a_class_folder_stays_on_one_side_of_validation(tmp_path, name
             for side in (fold.taught, fold.held_out)
         )
         assert all(folder.is_relative_to(tmp_path) for folder in taught & held_out)
+
+
+def test_pictures_of_zones_are_not_cut_again(tmp_path):
+    (tmp_path / "gate").mkdir()
+    for seed, name in enumerate(("snapshot-1.zone-gate.jpg", "gate/frame-1.png", "frame.jpg")):
+        cv2.imwrite(str(tmp_path / name), photo("dots", seed))
+    zones = [Zone.from_crop("gate", (0, 0, 0.5, 0.5))]
+    shapes = [read_image(p).shape for p in sample_footage(find_footage([tmp_path]), zones=zones)]
+    assert sorted(shapes) == [(60, 80, 3), (120, 160, 3), (120, 160, 3)]

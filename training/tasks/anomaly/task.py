@@ -1,7 +1,12 @@
 """The task `anomaly`."""
 
+from math import isqrt
+from typing import Any, cast
+
 import click
 
+from edge_nsvm.models.heads.anomaly import Inspector
+from edge_nsvm.models.model import Model
 from edge_nsvm.training.tasks import Trained, Training
 from edge_nsvm.training.tasks.anomaly import trainer
 from edge_nsvm.training.tasks.network.sizes import SIZE_FLAG, train_for
@@ -39,3 +44,8 @@ def train(
         )
 
     return train_for(training.device, at, size)
+
+
+def options_of(model: Model) -> dict[str, Any]:
+    false_alarms = cast(Inspector, model.head).false_alarms
+    return {"size": isqrt(model.features.area), "false_alarms": false_alarms}

@@ -6,22 +6,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
+from edge_nsvm.backbone.settings import Backbone
 from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.errors import OptionError
 from edge_nsvm.common.files import refuse_input
 from edge_nsvm.devices.microcontrollers.boards import MICROCONTROLLERS
+from edge_nsvm.models.heads.classify import Nsvm
 from edge_nsvm.models.machine import KERNELS
+from edge_nsvm.models.model import Model
 from edge_nsvm.training.backbone import add_backbone, check_backbone
 from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.distil.preparing import prepare_teaching
 from edge_nsvm.training.tasks import Training
 from edge_nsvm.training.tasks.classify import trainer
-from edge_nsvm.training.tasks.classify.budget import Budget, train_within
+from edge_nsvm.training.tasks.classify.budget import LADDER, Budget, train_within
 from edge_nsvm.training.tasks.classify.flags import FLAGS as FLAGS
+from edge_nsvm.training.tasks.classify.microcontroller import LADDER as TINY_LADDER
 from edge_nsvm.training.tasks.classify.microcontroller import fit_profile
-from edge_nsvm.training.tasks.classify.profiles import Profile
+from edge_nsvm.training.tasks.classify.profiles import PROFILE_NAMES, Profile
 from edge_nsvm.training.tasks.classify.solver import Solver, nsvm
 from edge_nsvm.training.tasks.classify.summary import on_budget, on_cascade, on_validation
 from edge_nsvm.training.tasks.classify.trainer import TrainedWords
@@ -35,7 +39,7 @@ def train(
     any_angle: bool = False,
     time_budget: float = math.inf,
     memory_budget: float = math.inf,
-    backbone: AnyPath | None = None,
+    backbone: AnyPath | Backbone | None = None,
     cascade: bool = False,
     kernel: str | Solver = KERNELS[0],
     unlabelled: AnyPath | Sequence[AnyPath] = (),
@@ -60,8 +64,9 @@ def train(
             raise OptionError(reason)
     solver, progress, fuse = _solver(kernel), training.progress, None
     if backbone:
-        check_backbone(Path(backbone))
-        fuse = partial(add_backbone, backbone=Path(backbone), cascade=cascade, progress=progress)
+        if not isinstance(backbone, Backbone):
+            check_backbone(backbone := Path(backbone))
+        fuse = partial(add_backbone, backbone=backbone, cascade=cascade, progress=progress)
     dataset = read_classes(training.data, "train")
     footage = [unlabelled] if isinstance(unlabelled, str | os.PathLike) else unlabelled
     teach = prepare_teaching(
@@ -100,6 +105,19 @@ def train(
             trained, after = fuse(trained), [f"Without the backbone: {trained.accuracy:.1%}"]
     summary = *before, *on_validation(trained), *trained.summary, *after, *on_cascade(trained)
     return replace(trained, summary=summary)
+
+
+def options_of(model: Model) -> dict[str, Any]:
+    """A budget is kept as the size that it chose."""
+    head = cast(Nsvm, model.head)
+    sizes: dict[str, str | Profile] = {rung.name: rung for rung in (*LADDER, *TINY_LADDER)}
+    sizes |= {name: name for name in PROFILE_NAMES}
+    return {
+        "profile": sizes.get(model.profile),
+        "kernel": head.machine.kernel,
+        "backbone": head.backbone,
+        "cascade": bool(head.backbone and head.backbone.cascade),
+    }
 
 
 def _solver(kernel: str | Solver) -> Solver:

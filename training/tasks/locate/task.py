@@ -1,5 +1,9 @@
 """The task `locate`."""
 
+from math import isqrt
+from typing import Any
+
+from edge_nsvm.models.model import Model
 from edge_nsvm.training.tasks import Trained, Training
 from edge_nsvm.training.tasks.locate import trainer
 from edge_nsvm.training.tasks.network.sizes import SIZE_FLAG, train_for
@@ -18,3 +22,7 @@ def train(training: Training, size: int | None = None) -> Trained:
         )
 
     return train_for(training.device, at, size)
+
+
+def options_of(model: Model) -> dict[str, Any]:
+    return {"size": isqrt(model.features.area)}
