@@ -12,7 +12,8 @@ from contextlib import suppress
 import click
 
 from edge_nsvm import __version__
-from edge_nsvm.cli.guards import forgiving, guarded, open_standard_streams
+from edge_nsvm.cli.guards import guarded
+from edge_nsvm.cli.streams import forgiving, open_standard_streams
 from edge_nsvm.common.errors import EdgeNsvmError
 
 

@@ -1,18 +1,15 @@
 """What holds for every command: it keeps its inputs, and drops no option or work in silence."""
 
 import copy
-import errno
 import logging
-import os
-import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, TextIO, cast
+from typing import Any
 
 import click
 
+from edge_nsvm.cli.streams import forgiving_stdout
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import guarding_inputs, note_inputs, refuse_input
 
@@ -34,7 +31,7 @@ def guarded(command: click.Command, arguments: list[str]) -> click.Command:
         typed, _, order = command.make_parser(context).parse_args(list(arguments))
         _warn_of_repeats(order)
         # `run` may have no end but that of its reader, so it must learn of a closed pipe.
-        with guarding_inputs(), nullcontext() if command.name == "run" else _forgiving_stdout():
+        with guarding_inputs(), nullcontext() if command.name == "run" else forgiving_stdout():
             defaults = context.default_map or {}
             outputs: list[Path] = []
             for parameter in command.params:
@@ -55,55 +52,6 @@ def guarded(command: click.Command, arguments: list[str]) -> click.Command:
     wrapped = copy.copy(command)
     wrapped.callback = callback
     return wrapped
-
-
-def open_standard_streams() -> None:
-    """Else the first file opened gets a closed stream's number, and libraries print into it."""
-    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
-        os.set_inheritable(descriptor, True)
-    os.close(descriptor)
-    sys.stdout = sys.stdout or os.fdopen(1, "w", closefd=False)
-    sys.stderr = sys.stderr or os.fdopen(2, "w", closefd=False)
-
-
-def forgiving(stream: TextIO) -> TextIO:
-    """`stream`, except that text is dropped once its pipe or terminal has gone."""
-    return cast(TextIO, _Forgiving(stream))
-
-
-class _Forgiving:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-    def write(self, text: str) -> int:
-        with self._unheard():
-            self._stream.write(text)
-        return len(text)
-
-    def flush(self) -> None:
-        with self._unheard():
-            self._stream.flush()
-
-    @contextmanager
-    def _unheard(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            # A full disk under stdout is a lost result, and must be told.
-            if error.errno not in (errno.EPIPE, errno.EIO) and self._stream.fileno() != 2:
-                raise
-            with Path(os.devnull).open("wb") as nowhere:
-                os.dup2(nowhere.fileno(), self._stream.fileno())
-
-
-@contextmanager
-def _forgiving_stdout() -> Iterator[None]:
-    with redirect_stdout(forgiving(sys.stdout)):
-        yield
-        sys.stdout.flush()
 
 
 def _warn_of_repeats(given: list[click.Parameter]) -> None:

@@ -69,7 +69,9 @@ class Debounce:
         settled = self._settled
         if settled is None:
             return self._begin(result)
-        if result.counts or settled.counts:
+        if (result.counts or settled.counts) and not (result.unknown or settled.unknown):
+            self._label.forget_rivals()
+            self._unknown.vote(False, result, elapsed_s, self._unknown_s)
             return self._settle_counts(result, settled, elapsed_s)
         if result.label == settled.label and not self.undecided:
             return settled

@@ -4,18 +4,19 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from copy import deepcopy
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from edge_nsvm.cameras.source import Frame, Outage, Source
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.fields import Field, Fields, titled
 from edge_nsvm.inference.gate import MotionGate
 from edge_nsvm.live.debounce import Debounce
-from edge_nsvm.live.track import Track
-from edge_nsvm.outputs.record import Output, Record
-from edge_nsvm.power import Energy, open_energy
+from edge_nsvm.live.scene import Scene, Stage
+from edge_nsvm.live.verdicts import Gates, States, classify, withhold
+from edge_nsvm.outputs import Output, Record
+from edge_nsvm.outputs.names import ZONE
+from edge_nsvm.power import Spent, open_energy
 from edge_nsvm.zones import Zone, check_zones
 
 if TYPE_CHECKING:
@@ -23,10 +24,11 @@ if TYPE_CHECKING:
 
 
 class Loop:
-    """Runs source → gate → classifier → debounce → outputs on the thread that calls `run`.
+    """Takes each frame through `stages` and to the outputs, on the thread that calls `run`.
 
     With `zones`, each gets its own copy of `gate` and `debounce`, and its own record of each frame.
     A zone that names a model uses the classifier that `zone_classifiers` holds for that path.
+    Stages `before` see the records ahead of the gate, and those `after` see them with their states.
 
     Every frame reaches every output, also a gated one, and also while there is no classifier.
     `swap`, `set_zones` and `stop` may be called from any thread. The caller closes outputs and
@@ -43,21 +45,28 @@ class Loop:
         debounce: Debounce | None = None,
         zones: Sequence[Zone] = (),
         zone_classifiers: "Mapping[Path, Classifier] | None" = None,
+        before: Sequence[Stage] = (),
+        after: Sequence[Stage] = (),
     ) -> None:
         self._source, self._classifier, self._outputs = source, classifier, outputs
-        self._stages = gate, debounce or Debounce(0)
+        self.stages: list[Stage] = [
+            *before,
+            *([Gates(gate)] if gate else []),
+            classify,
+            withhold,
+            States(debounce or Debounce(0)),
+            *after,
+        ]
         self._in_frame = threading.RLock()
         self._stopped = False
-        self._tracks: dict[str | None, Track] = {}
+        self._previous: dict[object, Record] = {}
+        self._told: Fields = {}
         self.set_zones(zones, zone_classifiers)
 
     def swap(self, classifier: "Classifier | None") -> "Classifier | None":
         """Use `classifier` from the next frame on. Returns the previous one, now safe to close."""
         with self._in_frame:
             previous, self._classifier = self._classifier, classifier
-            for track in self._tracks.values():
-                if not (track.zone and track.zone.model):
-                    track.assign(track.zone, classifier)
         return previous
 
     def set_zones(
@@ -73,12 +82,7 @@ class Loop:
             if zone.model and zone.model not in own:
                 raise EdgeNsvmError(f"zone '{zone.name}': no classifier for {zone.model}")
         with self._in_frame:
-            tracks: dict[str | None, Track] = {}
-            for part in zones or (None,):
-                name = part.name if part else None
-                tracks[name] = track = self._tracks.get(name) or self._new_track(part)
-                track.assign(part, own[part.model] if part and part.model else self._classifier)
-            self._tracks = tracks
+            self._zones = [(zone, own[zone.model] if zone.model else None) for zone in zones]
 
     def stop(self) -> None:
         """Make `run` return soon. It takes no lock, so a signal handler may call it."""
@@ -96,51 +100,39 @@ class Loop:
                     continue
                 with self._in_frame:
                     if event.source != source or event.index == 0:
-                        source = event.source
-                        for track in self._tracks.values():
-                            track.restart()
+                        source, self._previous = event.source, {}
                     if not done:
                         energy.take()  # Opening the source is no frame's cost.
-                    self._write(event, self._decide(event, energy))
+                    records = self._through_stages(event)
+                    _share(energy.take(), records)
+                    for output in self._outputs:
+                        output.write_frame(event.image, records)
                 done += 1
                 if done == frames:
                     return
 
-    def _new_track(self, zone: Zone | None) -> Track:
-        track = Track(*(deepcopy(self._stages) if zone else self._stages))
-        track.restart()
-        return track
+    def _through_stages(self, frame: Frame) -> list[Record]:
+        when, default = (frame.source, frame.index, time.time()), self._classifier
+        shared: dict[Field, Any] = {}
+        records = [
+            Record(*when, zone, own or default, zone.corners, (ZONE, zone.name), shared)
+            for zone, own in self._zones
+        ] or [Record(*when, classifier=default, shared=shared)]
+        scene = Scene(frame, when[2], records.copy(), shared, self._previous)
+        for stage in self.stages:
+            stage(scene)
+        self._previous = {record.subject: record for record in records}
+        for record in scene.records:
+            record.news = record.changed
+        told, self._told = self._told, titled(shared)
+        if told != self._told and not any(each.news and not each.quiet for each in scene.records):
+            next((each for each in scene.records if not each.quiet), records[0]).news = True
+        return scene.records
 
-    def _decide(self, frame: Frame, energy: Energy) -> list[Record]:
-        tracks, time_s, total_ms = self._tracks.values(), time.time(), 0.0
-        for track in tracks:
-            track.step(frame, time_s)
-            total_ms += track.time_ms["total"]
-        spent = energy.take()
-        # No meter resolves one zone, so the frame's energy is shared out by the time each took.
-        per_ms, even_mj = (
-            (spent.energy_mj / total_ms, 0.0) if total_ms else (0.0, spent.energy_mj / len(tracks))
-        )
-        return [
-            Record(
-                frame.source,
-                frame.index,
-                time_s,
-                track.result,
-                track.gated,
-                track.state,
-                track.changed,
-                track.time_ms,
-                per_ms * track.time_ms["total"] + even_mj,
-                spent.source,
-                track.classifier,
-                track.zone,
-            )
-            for track in tracks
-        ]
 
-    def _write(self, frame: Frame, records: Sequence[Record]) -> None:
-        for output in self._outputs:
-            # An output need not be a subclass, and then may have only `write`.
-            write = getattr(output, "write_frame", None) or partial(Output.write_frame, output)
-            write(frame.image, records)
+def _share(spent: Spent, records: Sequence[Record]) -> None:
+    """No meter resolves one zone, so the frame's energy is shared out by the time each took."""
+    total_ms = sum([record.time_ms["total"] for record in records])
+    for record in records:
+        share = record.time_ms["total"] / total_ms if total_ms else 1 / len(records)
+        record.energy_mj, record.energy_source = share * spent.energy_mj, spent.source

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edge_nsvm.cameras import adequate_area
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.fields import Field
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.inference.thresholds import (
     checked_thresholds,
@@ -27,6 +28,9 @@ class Models:
 
     `before_reading` is told each file that is about to be read.
     """
+
+    choices: tuple[Field, ...] = ()
+    """The fields of the whole frame that a pin may follow."""
 
     def __init__(
         self, settings: Settings, before_reading: Callable[[Path], object] = lambda _: None
@@ -50,7 +54,7 @@ class Models:
 
     def check_names(self, settings: Settings) -> None:
         """Each class that a pin or a threshold names must be one of some model in use."""
-        pin_rules(settings.gpio, self.classes)
+        pin_rules(settings.gpio, self.classes, self.choices)
         decided = (name for each in self.classifiers for name in decided_classes(each.model))
         checked_thresholds(parse_thresholds(settings.thresholds), list(dict.fromkeys(decided)))
 

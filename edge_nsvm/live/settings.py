@@ -156,7 +156,7 @@ class Settings:
         (),
         multiple=True,
         metavar="[ZONE:]CLASS=PIN",
-        output=lambda s, models: _load("gpio").Gpio(s.gpio, models.classes),
+        output=lambda s, models: _load("gpio").Gpio(s.gpio, models.classes, models.choices),
     )
     explain: Path | None = option(
         "--explain",

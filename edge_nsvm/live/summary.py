@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from edge_nsvm.common.memory import MIB, peak_bytes
-from edge_nsvm.outputs.record import FrameOutput, Record
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.power import Spent
 
@@ -14,7 +14,7 @@ _SHORTEST_MS = 1e-3
 _BINS = 2000  # Up to seven minutes.
 
 
-class Summary(FrameOutput):
+class Summary(Output):
     """Times are of classified frames, to within 0.5%. Energy is shared over all frames.
 
     With zones, a frame's time is the sum of theirs, and it is classified if any of them is.
@@ -38,7 +38,7 @@ class Summary(FrameOutput):
         self._energy_mj[source] = self._energy_mj.get(source, 0.0) + energy_mj
         classified = [record for record in records if record.result and not record.gated]
         if records[0].zone:
-            self._zones += len(records)
+            self._zones += sum([record.zone is not None for record in records])
             self._zones_classified += len(classified)
         if classified:
             self.classified += 1

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from edge_nsvm.common.fields import Fields
+
 
 @dataclass(frozen=True)
 class Detection:
@@ -40,6 +42,8 @@ class Result:
     """The number of objects of each of the model's `counted` classes, zeros included."""
     anomaly: float | None = None
     """An anomaly model's score. Above 1, the image is anomalous."""
+    fields: Fields = field(default_factory=dict)
+    """Whatever else a head finds. Every output writes it."""
 
     @property
     def unknown(self) -> bool:

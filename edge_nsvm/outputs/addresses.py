@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.outputs.record import State
+from edge_nsvm.common.fields import Field
 from edge_nsvm.pictures.folders import as_taught, as_text
 
 
@@ -24,14 +25,10 @@ class Server:
         return f"{self.host}:{self.port}"
 
 
-@dataclass(frozen=True)
-class PinRule:
-    zone: str | None
-    """None for any zone."""
+class PinRule(NamedTuple):
+    scope: str | None
+    """A zone, or a field of the whole frame. None for any zone."""
     label: str
-
-    def holds(self, state: State) -> bool:
-        return self.zone in (None, state.zone) and state.shows(self.label)
 
 
 def mqtt_broker(address: str) -> Server:
@@ -59,11 +56,19 @@ def pin_assignments(assignments: Iterable[str]) -> dict[int, set[str]]:
 
 
 def pin_rules(
-    assignments: Iterable[str], classes: Mapping[str | None, Sequence[str]]
+    assignments: Iterable[str],
+    classes: Mapping[str | None, Sequence[str]],
+    choices: Iterable[Field] = (),
 ) -> dict[int, set[PinRule]]:
-    """Checked against the `classes` of each zone, which is None for the whole frame."""
-    pins = pin_assignments(assignments)
-    return {pin: {_pin_rule(text, classes) for text in texts} for pin, texts in pins.items()}
+    """Checked against the `classes` of each zone, which is None for the whole frame.
+
+    `choices` are fields of the whole frame, whose options are named as in `view:lost`.
+    """
+    named = {f"{f.name}:{each}": PinRule(f.name, each) for f in choices for each in f.options}
+    return {
+        pin: {named.get(text) or _pin_rule(text, classes) for text in texts}
+        for pin, texts in pin_assignments(assignments).items()
+    }
 
 
 def _pin_rule(text: str, classes: Mapping[str | None, Sequence[str]]) -> PinRule:

@@ -3,17 +3,19 @@
 import json
 import logging
 import os
+import re
 import signal
 import subprocess
 from contextlib import suppress
 from typing import Any
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.outputs.courier import OnChange
-from edge_nsvm.outputs.record import State
+from edge_nsvm.common.fields import Fields, Kind, singles
+from edge_nsvm.outputs.on_change import OnChange
 
 _log = logging.getLogger(__name__)
 _STDERR = 2
+_ALWAYS_SET = ("STATE", "UNKNOWN", "NEAREST", "CONFIDENCE", "ZONE", "COUNT", "ANOMALY")
 
 
 class Command(OnChange):
@@ -23,19 +25,10 @@ class Command(OnChange):
         self._command, self._timeout_s = command, timeout_s
         super().__init__("--on-change")
 
-    def deliver(self, state: State, message: dict[str, Any]) -> None:
-        variables = {
-            b"EDGE_NSVM_LABEL": (state.label or "").encode(),
-            b"EDGE_NSVM_UNKNOWN": b"%d" % (state.label is None),
-            b"EDGE_NSVM_NEAREST": state.nearest.encode(),
-            b"EDGE_NSVM_CONFIDENCE": b"%.4f" % state.confidence,
-            b"EDGE_NSVM_ZONE": (state.zone or "").encode(),
-            b"EDGE_NSVM_COUNT": b"%d" % sum(state.counts.values()) if state.counts else b"",
-            b"EDGE_NSVM_ANOMALY": b"" if state.anomaly is None else b"%.4f" % state.anomaly,
-        }
+    def deliver(self, fields: Fields, message: dict[str, Any]) -> None:
         with subprocess.Popen(
             ["/bin/sh", "-c", self._command],
-            env={**os.environb, **variables},
+            env={**os.environb, **_variables(fields)},
             stdin=subprocess.PIPE,
             stdout=_STDERR,  # Stdout is for results.
             process_group=0,
@@ -52,3 +45,22 @@ class Command(OnChange):
             raise EdgeNsvmError("asked to be run again")
         if process.returncode:
             _log.warning("--on-change: exit status %d", process.returncode)
+
+
+def _variables(fields: Fields) -> dict[bytes, bytes]:
+    """One for each field, empty where it is not known. Those by class are summed."""
+    values: dict[str, Any] = dict.fromkeys(_ALWAYS_SET)
+    for single in singles(fields):
+        name = re.sub("[^A-Z0-9]", "_", "_".join([single.names[0], *single.path[1:]]).upper())
+        if not single.path:
+            values[name] = single.value
+        elif single.field.kind in (Kind.COUNT, Kind.TOTAL) and single.value is not None:
+            values[name] = (values.get(name) or 0) + single.value
+    values["LABEL"] = values["STATE"]
+    return {f"EDGE_NSVM_{name}".encode(): _text(value) for name, value in values.items()}
+
+
+def _text(value: object) -> bytes:
+    if isinstance(value, int | float):
+        return b"%.4f" % value if isinstance(value, float) else b"%d" % value
+    return str(value or "").encode(errors="surrogateescape")

@@ -4,15 +4,16 @@ import json
 import os
 import select
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from edge_nsvm.outputs.record import FrameOutput, Record
+from edge_nsvm.common.fields import Fields, Kind, as_words
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.pictures.frames import Image
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
-class Console(FrameOutput):
+class Console(Output):
     """If it `needs_reader`, it raises `BrokenPipeError` once nothing reads stdout any more."""
 
     def __init__(
@@ -26,7 +27,7 @@ class Console(FrameOutput):
 
     def write_frame(self, image: Image, records: Sequence[Record]) -> None:
         if self._changes_only:
-            records = [record for record in records if record.changed]
+            records = [record for record in records if record.news]
         if not records:
             # The next line may be days away, too late to learn from it that the reader has gone.
             if self._hang_up.poll(0):
@@ -46,28 +47,38 @@ def _json_line(record: Record) -> str:
 
 
 def _text_line(record: Record) -> str:
-    parts = [f"{record.source} #{record.frame}"]
-    if record.zone:
-        parts.append(f"{record.zone.name}:")
-    if result := record.result:
-        # Programs may bring classifiers of their own, which know no thresholds.
-        least = getattr(record.classifier, "thresholds", {}).get(result.nearest, 0)
-        if result.label is None and result.confidence < least:
-            parts.append(f"? (unknown; {result.nearest} is under its threshold of {least:g})")
-        elif result.label is None:
-            parts.append(f"? (unknown; nearest is {result.nearest})")
-        else:
-            parts.append(_counted(result.counts) or f"{result.label}  {result.confidence:.0%}")
-        if result.anomaly is not None:
-            parts.append(f"anomaly {result.anomaly:.2f}")
+    parts, own = [f"{record.source} #{record.frame}"], record.own()
+    if record.subject:
+        parts.append(f"{record.subject[1]}:")
+    if record.is_reading:
+        return "  ".join([*parts, *as_words(own)])
+    parts += [*_verdict(record, own), *as_words(own), *as_words(record.shared)]
     kind = record.energy_source.partition(":")[0]
     parts += [f"{record.time_ms['total']:.2f} ms", f"{record.energy_mj:.1f} mJ {kind}"]
     if record.gated:
         parts.append("unchanged")
     if record.changed and record.frame and (state := record.state):
-        parts.append(f"state is now {_counted(state.counts) or state.label or '?'}")
+        now = state.label and (", ".join(as_words(_counts(record.held))) or state.label)
+        parts.append(f"state is now {now or '?'}")
     return "  ".join(parts)
 
 
-def _counted(counts: Mapping[str, int]) -> str:
-    return ", ".join([f"{count} {label}" for label, count in counts.items()])
+def _verdict(record: Record, own: Fields) -> list[str]:
+    if not (record.classifier and (result := record.result)):
+        return []
+    if result.label is not None:
+        return [] if own and _counts(own) else [f"{result.label}  {result.confidence:.0%}"]
+    if record.withheld:
+        return ["? (unknown; out of view)"]
+    if result.confidence < (least := record.classifier.thresholds.get(result.nearest, 0)):
+        return [f"? (unknown; {result.nearest} is under its threshold of {least:g})"]
+    return [f"? (unknown; nearest is {result.nearest})"]
+
+
+def _counts(fields: Fields) -> Fields:
+    """Counts by class, which say more than a label does."""
+    return {
+        field: value
+        for field, value in fields.items()
+        if field.kind is Kind.COUNT and isinstance(value, dict)
+    }

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import math
 import os
 import stat
 import time
@@ -12,8 +13,9 @@ from itertools import chain
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.models.result import Result
-from edge_nsvm.outputs.record import FrameOutput, Record, State, timestamp
+from edge_nsvm.common.fields import Kind, Single, singles
+from edge_nsvm.common.files import replacing
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 
@@ -21,22 +23,26 @@ COLUMNS = (
     *("time", "source", "frame", "label", "unknown", "nearest", "confidence"),
     *("state", "changed", "gated", "time_ms", "energy_mj", "energy_source"),
 )
-"""Every file starts with these. Those for zones, counts and anomalies follow where needed."""
+"""Every file starts with these. A column for each further field follows."""
+MOST_WIDENED_BYTES = 32 << 20
+"""A Pi rewrites this much in a few seconds, well before its watchdog would end the run."""
 
 _log = logging.getLogger(__name__)
 
 
-class CsvFile(FrameOutput):
+class CsvFile(Output):
     """Follows the path, so a file that is deleted, rotated or emptied is begun again.
 
-    A full disk loses rows but does not end the run; `close` then raises.
+    A file that lacks a column is given it. A full disk loses rows but does not end the run; `close`
+    then raises.
     """
 
     def __init__(self, path: Path, *, changes_only: bool = False) -> None:
         self._path, self._changes_only = path, changes_only
         self._trouble, self._lost_rows = Trouble(str(path)), 0
-        self._used: dict[str, None] = {}
+        self._needed = dict.fromkeys(COLUMNS)
         """The columns that this run has filled, in order."""
+        self._widen_s = -math.inf
         try:
             self._columns = _columns_of(path)
             if self._columns and tuple(self._columns[: len(COLUMNS)]) != COLUMNS:
@@ -46,15 +52,12 @@ class CsvFile(FrameOutput):
             raise EdgeNsvmError(f"{path}: cannot write: {error.strerror}") from error
 
     def write_frame(self, image: Image, records: Sequence[Record]) -> None:
-        rows = [
-            _row(r, r.result, r.state)
-            for r in records
-            if r.result and r.state and (r.changed or not self._changes_only)
-        ]
+        rows = [_row(r) for r in records if r.held and (r.news or not self._changes_only)]
         if not rows:
             return
+        self._needed |= dict.fromkeys(chain.from_iterable(rows))
         try:
-            header = self._prepare(dict.fromkeys(chain.from_iterable(rows)))
+            header = self._prepare()
             self._append([*header, *(map(row.get, self._columns) for row in rows)])
             self._trouble.clear()
         except OSError as error:
@@ -66,38 +69,37 @@ class CsvFile(FrameOutput):
         if self._lost_rows:
             raise EdgeNsvmError(f"{self._path}: {self._lost_rows} rows could not be written")
 
-    def _prepare(self, needed: dict[str, None]) -> list[list[str]]:
-        """Open the right file for rows with these columns. Returns the header, if it is due."""
+    def _prepare(self) -> list[list[str]]:
+        """Have the right file open, with all the columns. Returns the header, if it is due."""
         status = os.fstat(self._file.fileno())
         if not (self._path.exists() and os.path.samestat(status, self._path.stat())):
-            status = self._reopen(self._path)
-        # A pipe or a terminal has no size.
-        empty = not status.st_size if stat.S_ISREG(status.st_mode) else not self._columns
-        if self._columns and not empty and (lacking := needed.keys() - self._columns):
-            cause = f"{self._path}: has no column '{min(lacking)}'"
-            if not self._used:
-                raise EdgeNsvmError(f"{cause}. Give --csv a new file")
-            if stat.S_ISREG(status.st_mode):
-                self._reopen(self._path.with_stem(f"{self._path.stem}-{time.time_ns() // 10**6}"))
-                _log.warning("%s, so rows now go to %s", cause, self._path)
-            empty = True
-        if empty or not self._columns:
-            # With --changes-only, the rows at hand may not need all the columns that others did.
-            self._columns = list(dict.fromkeys([*needed, *self._used]))
-        self._used |= needed
-        return [self._columns] if empty else []
+            status = self._reopen()
+        is_file = stat.S_ISREG(status.st_mode)
+        if is_file and not self._columns:
+            self._columns = list(self._needed)
+        lacking = [column for column in self._needed if column not in self._columns]
+        if lacking and is_file and status.st_size and time.monotonic() >= self._widen_s:
+            try:
+                _make_room(self._path, lacking)
+                status = self._reopen()
+            except (OSError, EdgeNsvmError) as error:
+                _log.warning("%s. Its rows go without the column '%s'", error, lacking[0])
+                self._widen_s = time.monotonic() + 3600
+        # A pipe or a terminal has no size, and is sent a new header.
+        if status.st_size if is_file else not lacking:
+            return []
+        self._columns = list(self._needed)
+        return [self._columns]
 
-    def _reopen(self, path: Path) -> os.stat_result:
-        columns, file = _columns_of(path), _appending(path)
+    def _reopen(self) -> os.stat_result:
+        columns, file = _columns_of(self._path), _appending(self._path)
         self._file.close()
-        self._path, self._file, self._columns = path, file, columns
+        self._file, self._columns = file, columns
         return os.fstat(file.fileno())
 
     def _append(self, rows: Iterable[Iterable[object]]) -> None:
         """All of the rows, or none."""
-        text = io.StringIO()
-        csv.writer(text).writerows(rows)
-        content, written = text.getvalue().encode(), 0
+        content, written = _encoded(rows), 0
         try:
             while written < len(content):
                 written += self._file.write(content[written:])
@@ -105,6 +107,28 @@ class CsvFile(FrameOutput):
             with suppress(OSError):
                 self._file.truncate(os.fstat(self._file.fileno()).st_size - written)
             raise
+
+
+def _encoded(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+def _make_room(path: Path, columns: list[str]) -> None:
+    """Add the columns, empty in the rows so far, or move a large file out of the way."""
+    if path.stat().st_size > MOST_WIDENED_BYTES:
+        aside = path.with_stem(f"{path.stem}-{time.time_ns() // 10**6}")
+        path.resolve().rename(aside)
+        _log.warning("%s: has no column '%s', so its rows moved to %s", path, columns[0], aside)
+        return
+    # Line by line and as bytes, so that all that is there stays as it is.
+    with replacing(path) as draft, path.open("rb") as old, draft.open("wb") as new:
+        header = old.readline()
+        end = b"\r\n" if header.endswith(b"\r\n") else b"\n"
+        new.write(header.removesuffix(end) + _encoded([["", *columns]]).rstrip(b"\r\n") + end)
+        new.writelines(line.replace(end, b"," * len(columns) + end) for line in old)
+    _log.info("%s: gained the columns %s", path, ", ".join(columns))
 
 
 def _columns_of(path: Path) -> list[str]:
@@ -126,33 +150,15 @@ def _appending(path: Path) -> io.FileIO:
     return file
 
 
-def _row(record: Record, result: Result, state: State) -> dict[str, object]:
-    """In the order of `COLUMNS`."""
-    row: dict[str, object] = {
-        "time": timestamp(record.time_s),
-        "source": _text(record.source),
-        "frame": record.frame,
-        "label": _text(result.label),
-        "unknown": int(result.label is None),
-        "nearest": _text(result.nearest),
-        "confidence": round(result.confidence, 4),
-        "state": _text(state.label),
-        "changed": int(record.changed),
-        "gated": int(record.gated),
-        "time_ms": round(record.time_ms["total"], 4),
-        "energy_mj": round(record.energy_mj, 4),
-        "energy_source": record.energy_source,
-    }
-    if record.zone:
-        row["zone"] = _text(record.zone.name)
-    if result.anomaly is not None:
-        row["anomaly"] = round(result.anomaly, 4)
-    if result.counts:
-        row |= {f"count:{label}": count for label, count in result.counts.items()}
-        row |= {f"state_count:{label}": count for label, count in state.counts.items()}
-    return row
+def _row(record: Record) -> dict[str, object]:
+    return {":".join(single.names): _cell(single) for single in singles(record.fields())}
 
 
-def _text(text: str | None) -> str | None:
-    """A spreadsheet would take some for a formula."""
-    return f"'{text}" if text and text[0] in "=+-@\t\r" else text
+def _cell(single: Single) -> object:
+    value = single.value
+    if isinstance(value, str):
+        # A spreadsheet would take some for a formula.
+        return f"'{value}" if value.startswith(tuple("=+-@\t\r")) else value
+    if single.field.kind is Kind.MEASURE and value is not None:
+        return round(value, 4)
+    return int(value) if isinstance(value, bool) else value

@@ -9,8 +9,8 @@ import numpy as np
 
 from edge_nsvm.cameras.names import FrameNames
 from edge_nsvm.common.files import write_atomically
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.outputs.pictures import PictureLog, jpeg, make_folder, seen
-from edge_nsvm.outputs.record import FrameOutput, Record
 from edge_nsvm.pictures.folders import HEAT_MAP_SUFFIX, as_text
 from edge_nsvm.pictures.frames import Image, place_in_view
 from edge_nsvm.pictures.heatmap import draw_ring, overlay
@@ -22,7 +22,7 @@ _WHOLE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
 _log = logging.getLogger(__name__)
 
 
-class HeatMaps(FrameOutput):
+class HeatMaps(Output):
     """One for each photo and classified video frame. If `live`, one for each change of state.
 
     Each zone has its own, and unless `live` a folder for them.
@@ -49,14 +49,14 @@ class HeatMaps(FrameOutput):
                 continue
             # Shrunk first, as OpenCV would copy a turned view at its full size.
             view = classifier.model.view
-            whole = seen(image, zone, round(_MOST_PIXELS / (view.crop[2] * view.crop[3])))
-            evidence = classifier.explain(image, corners=zone.corners if zone else None)
+            whole = seen(image, record, round(_MOST_PIXELS / (view.crop[2] * view.crop[3])))
+            evidence = classifier.explain(image, corners=record.corners)
             picture = overlay(view.apply(whole), evidence)
             for x, y in _centres(record):
                 draw_ring(picture, *place_in_view(x, y, view))
             content = jpeg(picture)
             if self._pictures:
-                self._pictures.save(content, record.time_s, zone)
+                self._pictures.save(content, record)
             else:
                 folder = self._folder / zone.file_name if zone else self._folder
                 folder.mkdir(exist_ok=True)
@@ -70,9 +70,9 @@ class HeatMaps(FrameOutput):
 def _centres(record: Record) -> list[tuple[float, float]]:
     """Of the objects found, in shares of the straightened zone or of the whole frame."""
     centres = [(found.x, found.y) for found in record.result.objects] if record.result else []
-    if not (centres and record.zone):
+    if not (centres and record.corners):
         return centres
-    warp = cv2.getPerspectiveTransform(np.array(record.zone.corners, np.float32), _WHOLE)
+    warp = cv2.getPerspectiveTransform(np.array(record.corners, np.float32), _WHOLE)
     return [(x, y) for x, y in cv2.perspectiveTransform(np.array([centres]), warp)[0].tolist()]
 
 

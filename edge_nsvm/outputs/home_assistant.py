@@ -4,16 +4,20 @@ import json
 import re
 import zlib
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from edge_nsvm import __version__
-from edge_nsvm.models.result import Result
-from edge_nsvm.outputs.record import State
+from edge_nsvm.common.fields import Field, Fields, Kind, Single, as_json, titled
 from edge_nsvm.pictures.folders import as_text
 
 STATUS_TOPIC = "homeassistant/status"
+_STATE_CLASSES = {
+    Kind.COUNT: "measurement",
+    Kind.MEASURE: "measurement",
+    Kind.TOTAL: "total_increasing",
+}
 
 # Home Assistant reads the payload None as "unknown", and keeps the other two states for itself.
 # Names that already end in the suffix get another, so that no two classes share a payload.
@@ -38,24 +42,29 @@ def topic_keys(names: Collection[str]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Sensor:
-    """A device, or one of its zones. Messages are given as payloads by their topic."""
+    """A device, or one of its zones or readings. Messages are given as payloads by their topic."""
 
     name: str
     key: str
     """The name in the letters that a discovery topic allows."""
-    zone: str | None = None
-    zone_key: str = ""
+    part: str | None = None
+    part_path: str = ""
 
     @classmethod
     def named(cls, name: str) -> Self:
         name = as_text(name)
         return cls(name, _key(name, "[^a-z0-9_-]+"))
 
-    def in_zone(self, zone: str, zone_key: str) -> Self:
-        return replace(self, zone=zone, zone_key=zone_key)
+    def for_parts(self, subjects: Sequence[tuple[Field, str] | None]) -> list[Self]:
+        kinds = {each[0] for each in subjects if each}
+        keys = {kind: topic_keys([s[1] for s in subjects if s and s[0] is kind]) for kind in kinds}
+        return [
+            replace(self, part=s[1], part_path=f"{s[0].name}/{keys[s[0]][s[1]]}/") if s else self
+            for s in subjects
+        ]
 
     def topic(self, leaf: str) -> str:
-        return f"edge-nsvm/{self.key}/{self._path(leaf)}"
+        return f"edge-nsvm/{self.key}/{self.part_path}{leaf}"
 
     @property
     def discovery_filters(self) -> tuple[str, str]:
@@ -63,56 +72,35 @@ class Sensor:
         own = f"homeassistant/sensor/edge-nsvm/{self.key}/config"
         return own, f"homeassistant/+/edge-nsvm-{self.key}/+/config"
 
-    def discovery(self, result: Result, snapshots: bool) -> dict[str, str]:
-        """An entity for the state, and one for each number that such results hold."""
-        messages = self._entity(
-            "state",
-            None,
-            device_class="enum",
-            options=[state_payload(label) for label in result.scores],
-            json_attributes_topic=self.topic("attributes"),
-        )
-        for label, key in topic_keys(result.counts).items():
-            messages |= self._number(f"count/{key}", label)
-        if result.anomaly is not None:
-            messages |= self._number("anomaly", "Anomaly score")
+    def discovery(self, fields: Fields, snapshots: bool = False) -> dict[str, str]:
+        """An entity for each value that has a title."""
+        messages: dict[str, str] = {}
+        for leaf, single in _leaves(fields):
+            field, settings = single.field, _settings(single.field)
+            if field.title == "":
+                settings["json_attributes_topic"] = self.topic("attributes")
+            title = (field.title or "").format(" ".join(map(state_payload, single.path)))
+            component = "binary_sensor" if field.kind is Kind.FLAG else "sensor"
+            messages |= self._entity(leaf, title, component, **settings)
         if snapshots:
             messages |= self._entity("snapshot", "Snapshot", "image", content_type="image/jpeg")
         return messages
 
-    def readings(self, state: State) -> dict[str, str]:
-        counts = {
-            f"count/{key}": state.counts[name] for name, key in topic_keys(state.counts).items()
-        }
-        return {
-            # Home Assistant drops an attribute named `state`.
-            self.topic("attributes"): json.dumps(state.as_json() | {"label": state.label}),
-            **{self.topic(leaf): str(count) for leaf, count in counts.items()},
-            self.topic("state"): state_payload(state.label),
-        }
+    def values(self, fields: Fields) -> dict[str, str]:
+        """The main value is last, so that an automation that it sets off finds the others."""
+        leaves = sorted(_leaves(fields), key=lambda each: each[1].field.title == "")
+        return {self.topic(leaf): _payload(single) for leaf, single in leaves}
 
-    def totals_discovery(self, labels: Collection[str]) -> dict[str, str]:
-        messages = self._number("total-unknown", "Unknown zones")
-        for label, key in topic_keys(labels).items():
-            messages |= self._number(f"total/{key}", f"Zones {state_payload(label)}")
-        return messages
+    def attributes(self, message: Fields) -> dict[str, str]:
+        attributes = as_json(message)
+        if "state" in attributes:  # Home Assistant drops an attribute of that name.
+            attributes["label"] = attributes["state"]
+        has_main = any(field.title == "" for field in message)
+        return {self.topic("attributes"): json.dumps(attributes)} if has_main else {}
 
-    def totals(self, totals: Mapping[str, int], unknown: int) -> dict[str, str]:
-        leaves = {f"total/{key}": totals[label] for label, key in topic_keys(totals).items()}
-        leaves["total-unknown"] = unknown
-        return {self.topic(leaf): str(total) for leaf, total in leaves.items()}
-
-    def _path(self, leaf: str) -> str:
-        return leaf if self.zone is None else f"zone/{self.zone_key}/{leaf}"
-
-    def _number(self, leaf: str, name: str) -> dict[str, str]:
-        return self._entity(leaf, name, state_class="measurement")
-
-    def _entity(
-        self, leaf: str, name: str | None, component: str = "sensor", **settings: Any
-    ) -> dict[str, str]:
+    def _entity(self, leaf: str, name: str, component: str, **settings: Any) -> dict[str, str]:
         device = f"edge-nsvm-{self.key}"
-        entity = self._path(leaf).replace("/", "_")  # Keys of zones and classes hold no `_`.
+        entity = f"{self.part_path}{leaf}".replace("/", "_")  # Keys hold no `_`.
         if entity == "state":
             topic, identity = self.discovery_filters[0], device
         else:
@@ -120,7 +108,7 @@ class Sensor:
             identity = f"{device}_{entity}"
         payload = {
             # Without a name, an entity takes its device's.
-            "name": " ".join(filter(None, (self.zone, name))) or None,
+            "name": " ".join(filter(None, (self.part, name))) or None,
             "unique_id": identity,
             "image_topic" if component == "image" else "state_topic": self.topic(leaf),
             **settings,
@@ -138,6 +126,36 @@ class Sensor:
         """The topics of an entity's own readings."""
         own = rf'"(?:state|image|json_attributes)_topic": "(edge-nsvm/{self.key}/[\w/-]+)"'
         return re.findall(own, discovery_payload.decode(errors="replace"))
+
+
+def _leaves(fields: Fields) -> Iterator[tuple[str, Single]]:
+    """Each value that has a title, with the end of its topic."""
+    for field, value in titled(fields).items():
+        found = list(field.singles(value))
+        keys = [topic_keys(set(level)) for level in zip(*(s.path for s in found), strict=True)]
+        for single in found:
+            path = (level[name] for level, name in zip(keys, single.path, strict=True))
+            yield "/".join([single.names[0].replace("_", "-"), *path]), single
+
+
+def _settings(field: Field) -> dict[str, Any]:
+    if field.kind is Kind.CHOICE:
+        return {"device_class": "enum", "options": list(map(state_payload, field.options))}
+    settings = {
+        "device_class": field.quantity,
+        "state_class": _STATE_CLASSES.get(field.kind),
+        "unit_of_measurement": field.unit,
+    }
+    return {key: value for key, value in settings.items() if value}
+
+
+def _payload(single: Single) -> str:
+    kind, value = single.field.kind, single.value
+    if value is None or isinstance(value, str):
+        return state_payload(value)
+    if kind is Kind.FLAG:
+        return "ON" if value else "OFF"
+    return f"{value:.2f}" if kind is Kind.MEASURE else str(value)
 
 
 def _key(name: str, forbidden: str) -> str:

@@ -12,21 +12,24 @@ from typing import Any
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
+from edge_nsvm.common.fields import Fields, Kind, titled
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.outputs.addresses import mqtt_broker
 from edge_nsvm.outputs.courier import CLOSE_S
-from edge_nsvm.outputs.home_assistant import STATUS_TOPIC, Sensor, state_payload, topic_keys
-from edge_nsvm.outputs.record import FrameOutput, Record, State, zone_totals
+from edge_nsvm.outputs.home_assistant import STATUS_TOPIC, Sensor, state_payload
+from edge_nsvm.outputs.names import state_among
+from edge_nsvm.outputs.record import zone_totals
 from edge_nsvm.outputs.snapshots import snapshot
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 
 _KEEPALIVE_S = 30
 _LONGEST_RETRY_S = 15
-# An anomaly score differs in every frame, and Home Assistant stores each value that it gets.
-_SCORE_INTERVAL_S = 2.0
+# A measure may differ in every frame, and Home Assistant stores each value that it gets.
+MEASURE_INTERVAL_S = 2.0
 
 
-class Mqtt(FrameOutput):
+class Mqtt(Output):
     """Paho's thread does all the networking. On each connection the broker gets the present state.
 
     Messages go at QoS 0: at a higher one paho would queue every change while the broker is away,
@@ -44,10 +47,10 @@ class Mqtt(FrameOutput):
         self._lock = threading.Lock()
         self._snapshots, self._availability = snapshots, self._sensor.topic("availability")
         self._retained: dict[str, str | bytes] = {self._availability: "offline"}
-        self._layout: Sequence[tuple[object, object]] = []
+        self._layout: Sequence[object] = []
         self._sensors: list[Sensor] = []
-        self._shown: dict[str | None, State] = {}
-        self._scored_s = -math.inf
+        self._shown: dict[object, Fields] = {}
+        self._measured_s = -math.inf
         self._connected = threading.Event()
 
         self._client = client = Client(CallbackAPIVersion.VERSION2, f"edge-nsvm-{self._sensor.key}")
@@ -69,26 +72,27 @@ class Mqtt(FrameOutput):
         client.loop_start()
 
     def write_frame(self, image: Image, records: Sequence[Record]) -> None:
-        records = [record for record in records if record.result]
+        shared = records[0].shared
+        records = [record for record in records if record.held and not record.quiet]
         if not records:
             self.outage("no model")
             return
-        if rearranged := (layout := [(r.zone, r.classifier) for r in records]) != self._layout:
-            self._discover(records)
+        layout = [[*titled(shared)], *((r.subject, r.classifier, *r.added) for r in records)]
+        if changed := layout != self._layout:
+            self._discover(records, shared)
             self._layout = layout
             self._look_for_leftovers()
-        if scores_due := time.monotonic() - self._scored_s >= _SCORE_INTERVAL_S:
-            self._scored_s = time.monotonic()
-        changed = rearranged
+        if due := time.monotonic() - self._measured_s >= MEASURE_INTERVAL_S:
+            self._measured_s = time.monotonic()
+        self._retain(self._sensor.values(shared))
         for sensor, record in zip(self._sensors, records, strict=True):
-            state, result = record.state, record.result
-            if is_new := state is not self._shown.get(sensor.zone):
+            if record.news or record.held is not self._shown.get(record.subject):
                 changed = True
                 self._show(sensor, image, record)
-            if (is_new or scores_due) and result and result.anomaly is not None:
-                self._retain({sensor.topic("anomaly"): f"{result.anomaly:.2f}"})
-        if changed and records[0].zone:
-            self._retain(self._sensor.totals(*zone_totals(records)))
+            elif due:
+                self._retain(sensor.values(_present(record)))
+        if changed:
+            self._retain(self._sensor.values(zone_totals(records)))
         self._retain({self._availability: "online"})
 
     def outage(self, reason: str) -> None:
@@ -108,18 +112,16 @@ class Mqtt(FrameOutput):
         # This ends paho's thread. Joining it could wait for a connection attempt to time out.
         self._client.disconnect()
 
-    def _discover(self, records: Sequence[Record]) -> None:
+    def _discover(self, records: Sequence[Record], shared: Fields) -> None:
         """Before any state, as Home Assistant ignores one that is not among an entity's options."""
-        keys = topic_keys([record.zone.name for record in records if record.zone])
-        self._sensors = [self._sensor.in_zone(*zone) for zone in keys.items()] or [self._sensor]
-        messages = self._sensor.totals_discovery(zone_totals(records)[0]) if keys else {}
+        self._sensors = self._sensor.for_parts([record.subject for record in records])
+        messages = self._sensor.discovery({**zone_totals(records), **shared})
         for sensor, record in zip(self._sensors, records, strict=True):
-            if record.result:
-                messages |= sensor.discovery(record.result, self._snapshots)
-                # Home Assistant fails on new options that lack the state that it is showing.
-                shown = self._retained.get(sensor.topic("state"))
-                if shown and shown not in [state_payload(label) for label in record.result.scores]:
-                    self._retain({sensor.topic("state"): state_payload(None)})
+            messages |= sensor.discovery(_present(record), self._snapshots)
+            # Home Assistant fails on new options that lack the state that it is showing.
+            shown = self._retained.get(sensor.topic("state"))
+            if shown and record.result and shown not in map(state_payload, record.result.scores):
+                self._retain({sensor.topic("state"): state_payload(None)})
         readings = {
             topic
             for each in messages.values()
@@ -137,9 +139,8 @@ class Mqtt(FrameOutput):
         # First, so that an automation that the state sets off finds the new picture.
         if self._snapshots and (record.changed or sensor.topic("snapshot") not in self._retained):
             self._retain({sensor.topic("snapshot"): snapshot(image, record)})
-        if record.state:
-            self._shown[sensor.zone] = record.state
-            self._retain(sensor.readings(record.state))
+        self._shown[record.subject] = record.held
+        self._retain(sensor.attributes(record.message()) | sensor.values(_present(record)))
 
     def _retain(self, messages: Mapping[str, str | bytes]) -> None:
         with self._lock:
@@ -183,3 +184,14 @@ class Mqtt(FrameOutput):
         self._connected.clear()
         if not self._trouble.cause:
             self._trouble.report("connection lost; retrying")
+
+
+def _present(record: Record) -> Fields:
+    """This frame's measures, and its other fields as they are held."""
+    fields = {
+        field: value if field.kind is Kind.MEASURE else record.held.get(field, value)
+        for field, value in record.own().items()
+    }
+    if record.result and record.state:  # A state may have begun under a model of other classes.
+        fields[state_among(tuple(record.result.scores))] = record.state.label
+    return fields

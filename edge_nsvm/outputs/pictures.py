@@ -12,9 +12,10 @@ from edge_nsvm.cameras import to_bgr
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.outputs.courier import Courier
+from edge_nsvm.outputs.record import Record
 from edge_nsvm.pictures.frames import Image, Pixels
-from edge_nsvm.zones import Zone
-from edge_nsvm.zones.cut import zone_pictures
+from edge_nsvm.pictures.zones import straighten
+from edge_nsvm.zones.zone import Zone, file_name
 
 _BLOCK_BYTES = 4096
 
@@ -30,9 +31,10 @@ def shrunk(pixels: Pixels, most_pixels: int) -> Pixels:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).astype("uint8", copy=False)
 
 
-def seen(image: Image, zone: Zone | None, most_pixels: int) -> Pixels:
+def seen(image: Image, where: Record | Zone | None, most_pixels: int) -> Pixels:
     """The zone's straightened picture, or the whole frame, in BGR and before any model's view."""
-    return shrunk(next(zone_pictures(image, [zone]))[1] if zone else to_bgr(image), most_pixels)
+    corners = where.corners if where else None
+    return shrunk(to_bgr(straighten(image, corners) if corners else image), most_pixels)
 
 
 def jpeg(pixels: Pixels) -> bytes:
@@ -53,7 +55,9 @@ def make_folder(folder: Path) -> None:
 
 def saved_pictures(folder: Path, kind: str) -> list[Path]:
     """What a `PictureLog` of this kind has saved, oldest first."""
-    own = re.compile(rf"{kind}-[0-9]{{8}}T[0-9]{{6}}\.[0-9]{{6}}Z(\.zone-.+)?\.jpg")
+    own = re.compile(
+        rf"{kind}-[0-9]{{8}}T[0-9]{{6}}\.[0-9]{{6}}Z(\.(zone|line|number|alert)-.+)?\.jpg"
+    )
     return sorted(path for path in folder.glob(f"{kind}-*.jpg") if own.fullmatch(path.name))
 
 
@@ -71,11 +75,13 @@ class PictureLog:
         self._used_bytes = 0
         self._listed_ns = -1
 
-    def save(self, content: bytes, time_s: float, zone: Zone | None = None) -> None:
-        stem = f"{self._kind}-{datetime.fromtimestamp(time_s, UTC):%Y%m%dT%H%M%S.%f}Z"
-        picture = f"{stem}.zone-{zone.file_name}.jpg" if zone else f"{stem}.jpg", content
+    def save(self, content: bytes, record: Record) -> None:
+        stem = f"{self._kind}-{datetime.fromtimestamp(record.time_s, UTC):%Y%m%dT%H%M%S.%f}Z"
+        if record.subject:
+            stem += f".{record.subject[0].name}-{file_name(record.subject[1])}"
+        picture = f"{stem}.jpg", content
         if self._courier:
-            self._courier.send(picture, zone.name if zone else None)
+            self._courier.send(picture, record.subject)
         else:
             self._store(picture)
 

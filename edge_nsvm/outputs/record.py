@@ -1,166 +1,126 @@
-"""What the loop says of each frame, and the outputs that it says it to."""
+"""What the stages say of one subject in one frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
-from edge_nsvm.models.result import Detection, Result
-from edge_nsvm.pictures.frames import Image
+from edge_nsvm.common.fields import Field, Fields, as_json, titled
+from edge_nsvm.models.result import Result
+from edge_nsvm.outputs import names
+from edge_nsvm.outputs.state import State
+from edge_nsvm.pictures.zones import Corners
 from edge_nsvm.zones import Zone
 
 if TYPE_CHECKING:
     from edge_nsvm.inference.classifier import Classifier
 
 
-@dataclass(frozen=True)
-class State:
-    """The label, and any counts of objects, once debounced."""
-
-    label: str | None
-    """None where the scene is unlike anything taught."""
-    nearest: str
-    confidence: float
-    """With `nearest`, from the newest frame that had this label when the state began."""
-    source: str
-    since_s: float
-    """Unix time."""
-    zone: str | None = None
-    """The zone's name."""
-    counts: Mapping[str, int] = field(default_factory=dict, hash=False)
-    """Empty, unless the model locates objects."""
-    anomaly: float | None = None
-    """An anomaly model's score when the state began."""
-
-    def shows(self, label: str) -> bool:
-        """Whether the state is this class, or counts an object of it."""
-        return label == self.label or bool(self.counts.get(label))
-
-    def as_json(self) -> dict[str, Any]:
-        line: dict[str, Any] = {} if self.zone is None else {"zone": self.zone}
-        line |= {
-            "state": self.label,
-            "unknown": self.label is None,
-            "nearest": self.nearest,
-            "confidence": round(self.confidence, 4),
-            "source": self.source,
-            "since": timestamp(self.since_s),
-        }
-        if self.counts:
-            line["counts"] = dict(self.counts)
-        if self.anomaly is not None:
-            line["anomaly"] = round(self.anomaly, 4)
-        return line
-
-
-@dataclass(frozen=True)
+@dataclass(eq=False, slots=True)
 class Record:
-    """One frame, or with zones one zone of one frame."""
+    """The whole frame or one zone, or else a reading: a line, a number or an alert.
+
+    Stages fill it in. Outputs read `fields` for each frame, or `message` for each piece of `news`.
+    """
 
     source: str
     frame: int
     time_s: float
     """Unix time."""
-    result: Result | None
-    """None while the loop has no classifier. A gated frame repeats the last result."""
-    gated: bool
-    """The frame looked like the last one classified, and was not classified itself."""
-    state: State | None
-    """None exactly when `result` is."""
-    changed: bool
-    """This frame began `state`."""
-    time_ms: Mapping[str, float]
-    """What it took: `total`, and one key per stage that ran, `gate` among them."""
-    energy_mj: float
-    """Since the previous frame. A frame's zones share that in proportion to their time."""
-    energy_source: str
-    classifier: "Classifier | None" = field(default=None, repr=False, compare=False)
-    """The one that gave `result`. Use it only inside `Output.write`, as for `explain`."""
     zone: Zone | None = None
+    classifier: "Classifier | None" = field(default=None, repr=False)
+    """The one that gives `result`. Use it only inside `Output.write`, as for `explain`."""
+    corners: Corners | None = None
+    """Where the zone lies in this frame."""
+    subject: tuple[Field, str] | None = None
+    """What kind of thing it is about, and that thing's name. None for the whole frame."""
+    shared: Fields = field(default_factory=dict)
+    """The fields of the whole frame, which all its records have."""
+    added: dict[Field, Any] = field(default_factory=dict)
+    """Where a stage puts fields of its own."""
+    held: Fields = field(default_factory=dict)
+    """The fields that stand from one change to the next: the same object until then."""
+    withheld: bool = False
+    """The camera does not show this zone, so the result is unknown, whatever the model says."""
+    gated: bool = False
+    """The frame looked like the last one classified, and was not classified itself."""
+    result: Result | None = None
+    """None for a reading, and while there is no classifier. A gated frame repeats the last."""
+    state: State | None = None
+    """None exactly when `result` is."""
+    undecided: bool = False
+    """A change of state is pending."""
+    changed: bool = False
+    """This frame began `state`, or changed the reading."""
+    news: bool = False
+    """It has changed, or it is the one record that tells of a change in `shared`."""
+    quiet: bool = False
+    """A reading speaks for it, as a number does for its digits, so it sends no message."""
+    time_ms: dict[str, float] = field(default_factory=lambda: {"total": 0.0})
+    """What it took: `total`, and one key per stage that ran, `gate` among them."""
+    energy_mj: float = 0.0
+    """Since the previous frame. A frame's zones share that in proportion to their time."""
+    energy_source: str = ""
+
+    @property
+    def is_reading(self) -> bool:
+        return self.subject is not None and self.zone is None
+
+    def spend(self, stage: str, time_ms: float) -> None:
+        self.time_ms[stage] = time_ms
+        self.time_ms["total"] += time_ms
+
+    def fields(self) -> dict[Field, Any]:
+        """All that is known of it in this frame."""
+        fields: dict[Field, Any] = {names.SOURCE: self.source, names.FRAME: self.frame}
+        if self.subject:
+            fields[self.subject[0]] = self.subject[1]
+        if (result := self.result) and (state := self.state):
+            fields |= {
+                names.LABEL: result.label,
+                names.UNKNOWN: result.label is None,
+                names.NEAREST: result.nearest,
+                names.CONFIDENCE: result.confidence,
+                names.SCORES: dict(result.scores),
+                names.STATE: state.label,
+                names.CHANGED: self.changed,
+                names.GATED: self.gated,
+            }
+            fields |= names.findings(result)
+            if names.COUNTS in state.fields:
+                fields[names.STATE_COUNTS] = state.fields[names.COUNTS]
+        fields |= self.added
+        fields.update(self.shared)
+        fields[names.TIME] = names.timestamp(self.time_s)
+        if self.is_reading:
+            fields[names.CHANGED] = self.changed
+        else:
+            # Several times faster than round(ms, 4), which goes through decimal digits.
+            fields[names.TIME_MS] = {key: round(ms * 1e4) / 1e4 for key, ms in self.time_ms.items()}
+            fields[names.ENERGY] = round(self.energy_mj, 4)
+            fields[names.ENERGY_SOURCE] = self.energy_source
+        return fields
+
+    def own(self) -> dict[Field, Any]:
+        """What its head found in this frame, and what stages added."""
+        return names.findings(self.result) | self.added if self.result else self.added
+
+    def message(self) -> dict[Field, Any]:
+        """What a receiver is told when it changes."""
+        subject = dict([self.subject]) if self.subject else {}
+        return {**subject, **titled(self.added), **self.held, **self.shared}
 
     def as_json(self) -> dict[str, Any]:
-        """A line of `run --json`. Without a classifier, only the keys that need none."""
-        line: dict[str, Any] = {"source": self.source, "frame": self.frame}
-        if self.zone:
-            line["zone"] = self.zone.name
-        if (result := self.result) and self.state:
-            line |= {
-                "label": result.label,
-                "unknown": result.unknown,
-                "nearest": result.nearest,
-                "confidence": result.confidence,
-                "scores": dict(result.scores),
-                "state": self.state.label,
-                "changed": self.changed,
-                "gated": self.gated,
-            }
-            if result.counts:
-                line["objects"] = [_object_json(found) for found in result.objects]
-                line["counts"] = dict(result.counts)
-                line["state_counts"] = dict(self.state.counts)
-            if result.anomaly is not None:
-                line["anomaly"] = result.anomaly
-        return line | {
-            "time": timestamp(self.time_s),
-            # Several times faster than round(ms, 4), which goes through decimal digits.
-            "time_ms": {stage: round(ms * 1e4) / 1e4 for stage, ms in self.time_ms.items()},
-            "energy_mj": round(self.energy_mj, 4),
-            "energy_source": self.energy_source,
-        }
+        """A line of `run --json`."""
+        return as_json(self.fields())
 
 
-class Output(Protocol):
-    """Subclass it and override what you need. All methods run on the loop's thread."""
-
-    def write(self, image: Image, record: Record) -> None:
-        """Called for every frame, so it must not wait. `image` is valid only during the call.
-
-        With zones it is called for each of them in turn, always with the whole frame.
-        """
-
-    def write_frame(self, image: Image, records: Sequence[Record]) -> None:
-        """Override this instead of `write` to get all of a frame's records in one call."""
-        for record in records:
-            self.write(image, record)
-
-    def outage(self, reason: str) -> None:
-        """The camera has failed. The next `write` means that it is back."""
-        return
-
-    def interrupt(self) -> None:
-        """`run` was told to stop. A signal handler calls this, so it must take no lock."""
-        return
-
-    def close(self) -> None:
-        """Called by whoever opened the output; the loop does not."""
-        return
-
-
-class FrameOutput(Output):
-    """An output that overrides `write_frame`, and takes a lone record as a whole frame."""
-
-    def write(self, image: Image, record: Record) -> None:
-        self.write_frame(image, (record,))
-
-
-def zone_totals(records: Sequence[Record]) -> tuple[dict[str, int], int]:
+def zone_totals(records: Sequence[Record]) -> dict[Field, Any]:
     """How many of a frame's zones show each class, zeros included, and how many are unknown."""
     totals: dict[str, int] = {}
     unknown = 0
     for record in records:
-        if record.result and (state := record.state):
+        if record.zone and record.result and (state := record.state) and not record.quiet:
             unknown += state.label is None
             for label in record.result.scores:
                 totals[label] = totals.get(label, 0) + state.shows(label)
-    return totals, unknown
-
-
-def _object_json(found: Detection) -> dict[str, Any]:
-    x, y, confidence = (round(value, 4) for value in (found.x, found.y, found.confidence))
-    return {"label": found.label, "x": x, "y": y, "confidence": confidence}
-
-
-@lru_cache(1)  # A frame's zones share their time.
-def timestamp(time_s: float) -> str:
-    return datetime.fromtimestamp(time_s).astimezone().isoformat(timespec="milliseconds")
+    return {names.TOTALS: totals, names.TOTAL_UNKNOWN: unknown} if totals else {}

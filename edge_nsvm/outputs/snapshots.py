@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.outputs.pictures import PictureLog, jpeg, seen
-from edge_nsvm.outputs.record import Output, Record
 from edge_nsvm.pictures.frames import Image
 
 _MOST_PIXELS = 1280 * 720
@@ -11,7 +11,7 @@ _MOST_PIXELS = 1280 * 720
 
 def snapshot(image: Image, record: Record) -> bytes:
     """A JPEG of the record's zone, or of the whole frame."""
-    return jpeg(seen(image, record.zone, _MOST_PIXELS))
+    return jpeg(seen(image, record, _MOST_PIXELS))
 
 
 class Snapshots(Output):
@@ -21,8 +21,8 @@ class Snapshots(Output):
         self._pictures = PictureLog(folder, "snapshot", cap_bytes, live=live)
 
     def write(self, image: Image, record: Record) -> None:
-        if record.changed:
-            self._pictures.save(snapshot(image, record), record.time_s, record.zone)
+        if record.changed and not record.quiet:
+            self._pictures.save(snapshot(image, record), record)
 
     def close(self) -> None:
         self._pictures.close()

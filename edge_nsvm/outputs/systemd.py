@@ -6,12 +6,14 @@ import socket
 import time
 from collections.abc import Sequence
 
-from edge_nsvm.outputs.record import FrameOutput, Record, zone_totals
+from edge_nsvm.common.fields import as_words, singles
+from edge_nsvm.outputs import Output, Record
+from edge_nsvm.outputs.record import zone_totals
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
 
 
-class Systemd(FrameOutput):
+class Systemd(Output):
     """Only frames feed the watchdog, so a driver that has hung for good gets a restart."""
 
     def __init__(self, address: str) -> None:
@@ -45,9 +47,15 @@ class Systemd(FrameOutput):
 
 
 def _status(records: Sequence[Record]) -> str:
-    if records[0].zone is None:
-        state = records[0].state
-        return f"State: {(state and state.label) or '?'}"
-    totals, unknown = zone_totals(records)
-    counts = [*totals.items(), ("?", unknown)]
-    return "Zones: " + ", ".join(f"{count} {label}" for label, count in counts if count)
+    first, parts = records[0], []
+    if first.zone is None:
+        parts.append(f"State: {(first.state and first.state.label) or '?'}")
+        parts += as_words(first.own())
+    elif totals := singles(zone_totals(records)):
+        counts = (f"{each.value} {(*each.path, '?')[0]}" for each in totals if each.value)
+        parts.append(f"Zones: {', '.join(counts)}")
+    parts += as_words(first.shared)
+    for record in records:
+        if record.is_reading and record.subject:
+            parts.append(f"{record.subject[1]}: {', '.join(as_words(record.added))}")
+    return "; ".join(parts)

@@ -7,9 +7,10 @@ from contextlib import closing
 from typing import Any
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.fields import Fields
+from edge_nsvm.outputs import Record
 from edge_nsvm.outputs.addresses import webhook_target
-from edge_nsvm.outputs.courier import OnChange
-from edge_nsvm.outputs.record import Record, State
+from edge_nsvm.outputs.on_change import OnChange
 from edge_nsvm.outputs.snapshots import snapshot
 from edge_nsvm.pictures.frames import Image
 
@@ -31,7 +32,7 @@ class Webhook(OnChange):
             return {}
         return {"snapshot": base64.b64encode(snapshot(image, record)).decode()}
 
-    def deliver(self, state: State, message: dict[str, Any]) -> None:
+    def deliver(self, fields: Fields, message: dict[str, Any]) -> None:
         # Not urllib, which would follow a redirect with a GET, lose the state and call it success.
         server = self._server
         kind = http.client.HTTPSConnection if server.secure else http.client.HTTPConnection

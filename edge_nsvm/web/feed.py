@@ -8,12 +8,11 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any
 
 from edge_nsvm.cameras import to_bgr
 from edge_nsvm.models.result import Result
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.outputs.pictures import shrunk
-from edge_nsvm.outputs.record import FrameOutput, Record
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.web.shot import Heat, Layout, Sample, Shot
 
@@ -31,7 +30,7 @@ class _Wish:
     shot: Future[Shot] = field(default_factory=Future)
 
 
-class Feed(FrameOutput):
+class Feed(Output):
     """A viewer asks for each frame once it has shown the last, so a slow one builds no queue."""
 
     def __init__(self) -> None:
@@ -80,6 +79,8 @@ class Feed(FrameOutput):
             self._samples.clear()
             return
         self._count += 1
+        readings = [record for record in records if record.is_reading]
+        records = [record for record in records if not record.is_reading]
         if any(record.result for record in records):
             time_ms = sum(record.time_ms["total"] for record in records)
             energy_mj = sum(record.energy_mj for record in records)
@@ -95,7 +96,7 @@ class Feed(FrameOutput):
         whole, samples = to_bgr(image), tuple(self._samples)
         heat = self._heat(image, records, {wish.zone for wish in wishes if wish.heat})
         shots = {
-            size: Shot(shrunk(whole, size).copy(), records, self.layout, heat, samples)
+            size: Shot(shrunk(whole, size).copy(), records, self.layout, heat, samples, readings)
             for size in {wish.most_pixels for wish in wishes}
         }
         for wish in wishes:
@@ -126,7 +127,7 @@ class Feed(FrameOutput):
             if name in before and before[name][0] is result:
                 self._explained[name] = before[name]
             else:
-                where: dict[str, Any] = {"corners": zone.corners} if zone else {}
-                heat = Heat(classifier.explain(image, **where), classifier.model.view, zone)
+                evidence = classifier.explain(image, corners=record.corners)
+                heat = Heat(evidence, classifier.model.view, zone)
                 self._explained[name] = result, heat
         return [heat for _, heat in self._explained.values()]

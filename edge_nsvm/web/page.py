@@ -14,7 +14,7 @@ from aiohttp import web
 
 from edge_nsvm.common.memory import MIB, resident_bytes
 from edge_nsvm.models.model import Model
-from edge_nsvm.outputs.record import FrameOutput, Record
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.web.feed import SHOWN_PIXELS, Feed
 from edge_nsvm.web.server import Server
@@ -24,7 +24,7 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FRAME_WAIT_S = 1.0
 
 
-class WatchPage(FrameOutput):
+class WatchPage(Output):
     def __init__(self, address: str, model: Model) -> None:
         self._feed = Feed()
         app = web.Application()

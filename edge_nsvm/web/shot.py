@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_nsvm.common.fields import Fields, as_words, titled
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.result import Result
 from edge_nsvm.outputs import Record
@@ -78,6 +79,7 @@ class Shot:
     heat: Sequence[Heat]
     samples: tuple[Sample, ...]
     """This frame's and those just before it."""
+    readings: Sequence[Record] = ()
 
     @cached_property
     def plain_jpeg(self) -> bytes:
@@ -110,6 +112,12 @@ class Shot:
                 for sample in self.samples
             ],
             "energy_source": first.energy_source,
+            "fields": _describe_fields({**({} if layout.zones else first.own()), **first.shared}),
+            "readings": [
+                {"kind": subject[0].name, "name": subject[1], "fields": _describe_fields(r.added)}
+                for r in (*self.records, *self.readings)
+                if (subject := r.subject) and titled(r.added)
+            ],
         }
         if known_edition != str(layout.edition):
             classes = dict.fromkeys(name for model in layout.models for name in model.classes)
@@ -124,6 +132,19 @@ class Shot:
 
 def describe_zones(zones: Sequence[Zone]) -> list[dict[str, Any]]:
     return [{"name": zone.name, "corners": zone.corners} for zone in zones]
+
+
+def _describe_fields(fields: Fields) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": field.name,
+            "kind": field.kind,
+            "unit": field.unit,
+            "value": value,
+            "text": "".join(as_words({field: value})),
+        }
+        for field, value in titled(fields).items()
+    ]
 
 
 def _describe(result: Result) -> dict[str, Any]:

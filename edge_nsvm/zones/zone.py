@@ -35,7 +35,7 @@ class Zone:
     """None for the default model."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "name", _checked_name(self.name))
+        object.__setattr__(self, "name", checked_name(self.name))
         object.__setattr__(self, "corners", _checked_corners(self.corners))
 
     @classmethod
@@ -59,8 +59,12 @@ class Zone:
 
     @property
     def file_name(self) -> str:
-        """The name, with `%2F` and the like for what would lead to another or a hidden folder."""
-        return os.fsdecode(_escaped(self.name).encode())  # As UTF-8, also in a C locale.
+        return file_name(self.name)
+
+
+def file_name(name: str) -> str:
+    """The name, with `%2F` and the like for what would lead to another or a hidden folder."""
+    return os.fsdecode(_escaped(name).encode())  # As UTF-8, also in a C locale.
 
 
 def check_zones(zones: Sequence[Zone]) -> None:
@@ -72,7 +76,7 @@ def check_zones(zones: Sequence[Zone]) -> None:
             raise EdgeNsvmError(f"the name '{name}' is repeated: each zone needs its own")
 
 
-def _checked_name(name: object) -> str:
+def checked_name(name: object) -> str:
     if not isinstance(name, str) or not name.strip():
         raise EdgeNsvmError('it needs a name in quotes, such as name = "bay 1"')
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):

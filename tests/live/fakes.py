@@ -65,7 +65,8 @@ class ByBrightness:
 
     def __init__(self, classes=("closed", "open"), view=None, confidence=0.9):
         self.classes, self.confidence, self.calls = classes, confidence, 0
-        self.model = SimpleNamespace(view=view or View())
+        self.thresholds = {}
+        self.model = SimpleNamespace(view=view or View(), classes=classes, counted=(), task="")
 
     def classify(self, image, corners=None):
         self.calls += 1

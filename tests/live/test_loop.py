@@ -149,9 +149,9 @@ def test_the_summary_gives_quantiles_of_classified_frames_and_keeps_energies_apa
         stages = {"total": time_ms} | ({"backbone": 1.0} if n % 4 == 0 else {})
         for gated, spent in [(False, (9.0, "measured:rapl")), (True, (1.0, "estimated:pi4"))]:
             timing = {"total": 0.01} if gated else stages
-            summary.write(
-                None, Record("", n, 0, result_of("open"), gated, None, False, timing, *spent)
-            )
+            record = Record("", n, 0, result=result_of("open"), gated=gated, time_ms=timing)
+            record.energy_mj, record.energy_source = spent
+            summary.write_frame(None, [record])
     for quantile in (0.5, 0.99):
         exact = np.quantile(times_ms, quantile, method="inverted_cdf")
         assert summary.time_ms(quantile) == pytest.approx(exact, rel=0.0051)

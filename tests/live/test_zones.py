@@ -98,16 +98,6 @@ def test_json_has_the_keys_of_a_task_only_where_they_apply():
     assert {key: inspected[key] for key in inspected.keys() - plain.keys()} == {"anomaly": 0.4}
 
 
-def test_an_output_with_only_write_gets_every_zone():
-    seen = []
-    play(
-        [20],
-        SimpleNamespace(write=lambda _, record: seen.append(record.zone.name)),
-        zones=bays("a", "b"),
-    )
-    assert seen == ["a", "b"]
-
-
 def test_a_zone_whose_model_has_no_classifier_is_refused():
     with pytest.raises(EdgeNsvmError, match="zone 'a': no classifier"):
         play([20], zones=[replace(bays("a")[0], model=Path("a.nsvm"))])

@@ -24,7 +24,7 @@ def test_an_object_gets_a_ring_whatever_the_zone_and_the_view(tmp_path, zone, vi
     frame = tray([("berry", 120, 80)])
     classifier = Classifier(replace(locating_model(), view=view))
     result = classifier.classify(frame, corners=zone and zone.corners)
-    record = Record("a.png", 0, 0, result, False, None, True, {}, 0, "", classifier, zone)
+    record = Record("a.png", 0, 0, zone, classifier, zone and zone.corners, result=result)
     HeatMaps(tmp_path, 0, live=False).write_frame(frame, [record])
 
     (path,) = tmp_path.rglob("*.jpg")

@@ -123,7 +123,7 @@ def test_zones_are_entities_of_one_device_with_totals_and_those_gone_are_removed
 
 
 def test_counts_and_the_anomaly_score_are_numbers(output, port, keep, monkeypatch):
-    monkeypatch.setattr("edge_nsvm.outputs.mqtt._SCORE_INTERVAL_S", 0)
+    monkeypatch.setattr("edge_nsvm.outputs.mqtt.MEASURE_INTERVAL_S", 0)
     listener = keep(Listener(port))
     play([20, 60], output, classifier=Counting())
     shows(listener, {None: "bolt", "bolt": "3", "nut": "0"})

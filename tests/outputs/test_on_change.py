@@ -38,7 +38,7 @@ from tests.support.broker import reserved_port, wait_for
 class Receiver(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.posts.append((body["state"], self.path, self.headers["Authorization"]))
+        self.server.posts.append((body.get("state"), self.path, self.headers["Authorization"]))
         self.server.bodies.append(body)
         self.server.answering.wait()
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 204)

@@ -75,15 +75,28 @@ def test_csv_gains_the_columns_of_zones_counts_and_anomalies(tmp_path):
     ]
 
 
-def test_a_file_that_lacks_a_column_is_refused_at_the_start_and_left_alone_midway(tmp_path):
+def test_a_file_gains_the_columns_of_a_new_model_midway_and_at_the_next_start(tmp_path):
     with closing(CsvFile(path := tmp_path / "log.csv")) as output:
         play([20], output)
-        before = path.read_bytes()
         play([20], output, classifier=Inspecting())
-    with pytest.raises(EdgeNsvmError, match="no column 'zone'"):
-        play_and_close([20], CsvFile(path), zones=bays("a"))
-    assert path.read_bytes() == before
-    assert [row["anomaly"] for row in rows(*tmp_path.glob("log-*.csv"))] == ["0.2"]
+    play_and_close([20], CsvFile(path), zones=bays("a"))
+    play_and_close([40], CsvFile(path))
+    assert [(row["label"], row["anomaly"], row["zone"]) for row in rows(path)] == [
+        ("closed", "", ""),
+        ("good", "0.2", ""),
+        ("closed", "", "a"),
+        ("open", "", ""),
+    ]
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_too_large_to_gain_a_column_is_moved_aside_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("edge_nsvm.outputs.csv_file.MOST_WIDENED_BYTES", 10)
+    play_and_close([20], CsvFile(path := tmp_path / "log.csv"))
+    before = path.read_bytes()
+    play_and_close([20], CsvFile(path), classifier=Inspecting())
+    assert [aside.read_bytes() for aside in tmp_path.glob("log-*.csv")] == [before]
+    assert [row["anomaly"] for row in rows(path)] == ["0.2"]
 
 
 def test_each_change_of_state_keeps_its_picture_under_the_cap(tmp_path):

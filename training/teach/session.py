@@ -18,8 +18,8 @@ from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.live import Loop
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.models.model import Model
+from edge_nsvm.outputs import Output, Record
 from edge_nsvm.outputs.doubtful import DoubtfulFrames
-from edge_nsvm.outputs.record import FrameOutput, Record
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Image, Pixels, View
@@ -61,7 +61,7 @@ class Options:
     disk_cap_bytes: int = Settings.disk_cap_bytes
 
 
-class Session(Source, FrameOutput):
+class Session(Source, Output):
     """The loop's source and one of its outputs.
 
     The camera is open only while someone watches, unless it is to gather `unattended`.
