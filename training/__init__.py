@@ -12,10 +12,11 @@ from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.models.tasks import DEFAULT_TASK, TASKS
 from edge_nsvm.pictures.frames import View
+from edge_nsvm.training.evaluation.evaluation import evaluate
 from edge_nsvm.training.memory import explaining_exhaustion
 from edge_nsvm.training.tasks import Trained, Training, find_task
 
-__all__ = ["Trained", "train"]
+__all__ = ["Trained", "evaluate", "train"]
 
 _WHOLE = View()
 

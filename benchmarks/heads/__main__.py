@@ -17,13 +17,13 @@ from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training import train
+from edge_nsvm.training import evaluate, train
 from edge_nsvm.training.data.annotations.folder import read_marked
-from edge_nsvm.training.evaluation.counting import tally
-from edge_nsvm.training.evaluation.inspection import auroc, evaluate_inspection
+from edge_nsvm.training.tasks.anomaly.findings import auroc
 from edge_nsvm.training.tasks.anomaly.limit import limit_for
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
 from edge_nsvm.training.tasks.anomaly.trainer import FALSE_ALARMS
+from edge_nsvm.training.tasks.locate.findings import tally
 from edge_nsvm.training.tasks.locate.matching import Matches, match
 from edge_nsvm.training.tasks.network.model import CellReader
 from edge_nsvm.training.tasks.network.runs import folds_of
@@ -137,7 +137,7 @@ def _cracks(data: Path, network: Path) -> Iterator[list[str]]:
 
 def _inspect(data: Path, network: Path) -> Iterator[list[str]]:
     model = train(data, task="anomaly").model
-    ours, test = evaluate_inspection(data, Classifier(model)).fields, read_parts(data, "test")
+    ours, test = vars(evaluate(data, model).summary), read_parts(data, "test")
     counts = [
         f"{round(ours[rate] * len(paths))} of {len(paths)}"
         for rate, paths in (("false_alarm_rate", test.good), ("detection_rate", test.bad))

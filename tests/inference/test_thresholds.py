@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import pytest
@@ -16,7 +17,9 @@ from edge_nsvm.live import Debounce, Loop
 from edge_nsvm.live.models import Models
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.training.evaluation.command import evaluate
-from edge_nsvm.training.evaluation.trade_off import rows, section, trade_offs
+from edge_nsvm.training.evaluation.findings import Findings
+from edge_nsvm.training.evaluation.text import to_text
+from edge_nsvm.training.evaluation.trade_off import trade_off_table, trade_offs
 from edge_nsvm.zones import Zone, write_zones
 from tests import heads
 from tests.live.fakes import Recorder, Script
@@ -88,12 +91,12 @@ def test_the_console_gives_the_threshold_as_the_reason(tmp_path, model_path):
 def test_the_trade_off_counts_what_reaches_each_threshold():
     answers = [("<a>", 0.95, True), ("<a>", 0.85, False), ("<a>", 0.6, True), ("b", 0.5, False)]
     found = trade_offs(answers, {"<a>": 4, "b": 0}, {"<a>": 0.85})
-    assert [" ".join(row) for row in rows(found)] == [
+    findings = Findings(SimpleNamespace(skipped=[]), [("", "", "")], [trade_off_table(found)])
+    assert [" ".join(row.split()) for row in to_text(findings).splitlines()[-3:]] == [
         "Class 0 0.5 0.6 0.7 0.8 0.85 0.9 0.95 0.99",
         "<a> 66/50 66/50 66/50 50/25 50/25 [50/25] 100/25 100/25 -/0",
         "b 0/- 0/- -/- -/- -/- -/- -/- -/- -/-",
     ]
-    assert "<a>" not in section(found)
 
 
 def test_evaluate_foretells_what_run_does_with_a_threshold(tmp_path, model_path):

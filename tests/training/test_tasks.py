@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from edge_nsvm import EdgeNsvmError, save_model
+from edge_nsvm import EdgeNsvmError, save_model, training
 from edge_nsvm.cli.info import info
 from edge_nsvm.export.tflite.convert import tflite_bytes
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.commands import train
 from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.evaluation.command import evaluate
-from edge_nsvm.training.evaluation.small_differences import on_small_differences
+from edge_nsvm.training.tasks.classify.evaluation.small_differences import on_small_differences
 from tests import heads
 
 
@@ -59,7 +59,26 @@ def test_an_anomaly_model_is_trained_and_evaluated_on_mvtecs_layout(tmp_path):
     assert found["image_auroc"] == found["detection_rate"] == 1
     assert 0.9 < found["pixel_auroc"] < 1 and found["false_alarm_rate"] < 0.2
     assert "&lt;i&gt;" in report.read_text() and "<i>" not in report.read_text()
-    assert "learned from 24 good photos" in report.read_text()
+
+
+def test_an_inspection_report_tells_photos_and_folders_apart_and_shows_masks(tmp_path):
+    heads.write_washers(tmp_path / "test/good", range(50, 52))
+    for kind in ("dent/monday", "scratch/monday"):
+        heads.write_washers(tmp_path / "test" / kind, [60])
+    (tmp_path / "test/good/broken.png").write_bytes(b"\x89PNG")
+    report = tmp_path / "report.html"
+    found = training.evaluate(tmp_path, heads.anomaly_model(), report=report)
+    assert found.summary.per_folder.keys() == {"good", "dent/monday", "scratch/monday"}
+    for text in ("dent/monday/60.png", "scratch/monday/60.png", "good/broken.png"):
+        assert text in report.read_text()
+
+    mask = cv2.circle(np.zeros((112, 112), np.uint8), (56, 56), 20, 255, -1)
+    for kind in ("dent", "scratch"):
+        (folder := tmp_path / "ground_truth" / kind / "monday").mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(folder / "60_mask.png"), mask)
+    missed = training.evaluate(tmp_path, heads.anomaly_model()).galleries[1].figures[0]
+    photo = cv2.imread(str(missed.path))
+    assert tuple(missed.draw(photo, photo.copy())[0][56, 36]) == (255, 110, 0)
 
 
 @pytest.mark.parametrize(

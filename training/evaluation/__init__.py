@@ -1,1 +1,1 @@
-"""How well a model does on labelled photos, and why."""
+"""One evaluation for every task: its findings, as JSON, as text and as a page."""

@@ -1,24 +1,17 @@
 """`edge-nsvm evaluate`."""
 
-import json
 import logging
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from edge_nsvm.cli.options import json_option, model_option
-from edge_nsvm.common.files import check_writable
 from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.inference.thresholds import parse_thresholds
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
-from edge_nsvm.training.evaluation.counting import evaluate_counting
-from edge_nsvm.training.evaluation.evaluation import evaluate as evaluate_folder
-from edge_nsvm.training.evaluation.findings import write_findings
-from edge_nsvm.training.evaluation.inspection import evaluate_inspection
-from edge_nsvm.training.evaluation.report import describe_run, write_report
-from edge_nsvm.training.evaluation.text import describe
+from edge_nsvm.training.evaluation import evaluation
+from edge_nsvm.training.evaluation.text import to_json, to_text
 
 _log = logging.getLogger(__name__)
 
@@ -63,25 +56,9 @@ def evaluate(
     thresholds: tuple[str, ...] = (),
 ) -> None:
     """Measure a model on DATA, which is laid out as for training it."""
-    if report:
-        check_writable(report)
     least = parse_thresholds(thresholds)
     with Classifier(model_path, unknown=unknown, cascade=cascade, thresholds=least) as classifier:
-        if (model := classifier.model).task != "classify":
-            measure = evaluate_counting if model.task == "locate" else evaluate_inspection
-            findings = measure(data, classifier, progress_bar)
-            found = findings.as_json()
-            click.echo(json.dumps(found, ensure_ascii=False) if as_json else findings.text())
-            if report:
-                write_findings(findings, model, data, describe_run(model, model_path), report)
-                _log.info("Wrote %s", report)
-            return
-        evaluation = evaluate_folder(data, classifier, progress_bar)
-        if as_json:
-            fields = {**asdict(evaluation.summary), "advice": evaluation.advice}
-            click.echo(json.dumps(fields, ensure_ascii=False))
-        else:
-            click.echo(describe(evaluation))
-        if report:
-            write_report(evaluation, classifier, report, model_path)
-            _log.info("Wrote %s", report)
+        findings = evaluation.evaluate(data, classifier, progress_bar, report=report)
+    click.echo(to_json(findings) if as_json else to_text(findings))
+    if report:
+        _log.info("Wrote %s", report)

@@ -1,34 +1,30 @@
-"""Evaluating a model on a labelled folder."""
+"""Evaluating a model of any task."""
 
-from dataclasses import dataclass
+import os
 from pathlib import Path
 
+from edge_nsvm.common.files import check_writable
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.training.data.folders import Dataset
-from edge_nsvm.training.evaluation.advice import advise
-from edge_nsvm.training.evaluation.outcomes import Outcomes, classify_folder
-from edge_nsvm.training.evaluation.small_differences import on_small_differences
-from edge_nsvm.training.evaluation.summary import Summary, summarise
+from edge_nsvm.models.model import Model
+from edge_nsvm.training.evaluation.findings import Findings
+from edge_nsvm.training.evaluation.report import write_report
+from edge_nsvm.training.tasks import find_task
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    data: Path
-    outcomes: Outcomes
-    summary: Summary
-    advice: tuple[str, ...]
-    has_backbone: bool = False
-
-
-def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) -> Evaluation:
-    """`data` holds a folder per class, or `train/` and `test/`, of which `test/` is used."""
-    outcomes = classify_folder(data, classifier, progress)
-    summary = summarise(outcomes)
-    model = classifier.model
-    photo_counts = dict(zip(model.classes, model.photo_counts, strict=True))
-    advice = advise(outcomes, summary, photo_counts, model.fingerprints)
-    labels = [summary.classes.index(each.truth) for each in outcomes.taught]
-    tested = Dataset(summary.classes, tuple(each.path for each in outcomes.taught), tuple(labels))
-    advice += tuple(on_small_differences(tested, summary.confusion, model.view))
-    return Evaluation(data, outcomes, summary, advice, model.head.backbone is not None)
+def evaluate(
+    data: str | os.PathLike[str],
+    classifier: Classifier | Model | str | os.PathLike[str],
+    progress: Progress = silent,
+    *,
+    report: str | os.PathLike[str] | None = None,
+) -> Findings:
+    """`data` is laid out as for training. Where it has a test part, that is used."""
+    if report:
+        check_writable(Path(report))
+    if not isinstance(classifier, Classifier):
+        classifier = Classifier(classifier)
+    findings = find_task(classifier.model.task).evaluate(Path(data), classifier, progress)
+    if report:
+        write_report(findings, classifier.model, Path(data), Path(report))
+    return findings

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from html import escape
+
+from edge_nsvm.training.evaluation.findings import Cell, Table
 
 THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-TITLE = "Precision/recall in percent, by the class's --threshold"
 
 
 @dataclass(frozen=True)
@@ -48,38 +48,20 @@ def trade_offs(
     return {name: tuple(point(name, threshold) for threshold in steps) for name in truths}
 
 
-def rows(by_class: TradeOffs) -> list[list[str]]:
-    """Under a row of headings. A threshold that was set is in brackets."""
-
-    def cell(point: Point) -> str:
-        return f"[{_pair(point)}]" if point.in_use and point.threshold else _pair(point)
-
+def trade_off_table(by_class: TradeOffs) -> Table:
     headings = [f"{point.threshold:g}" for point in next(iter(by_class.values()))]
-    return [["Class", *headings], *([name, *map(cell, each)] for name, each in by_class.items())]
-
-
-def section(by_class: TradeOffs) -> str:
-    """For a report. Two bars behind each cell show its precision and its recall."""
-    head = "".join(f'<th scope="col">{heading}</th>' for heading in rows(by_class)[0])
-    body = "".join(
-        f'<tr><th scope="row">{escape(name)}</th>{"".join(map(_bars, points))}</tr>'
-        for name, points in by_class.items()
-    )
-    return (
-        '<section id="trade-off"><h2>Precision and recall by threshold</h2><p>Each cell gives a '
-        "class's precision (blue) and recall (orange), in percent, when less confident answers "
-        "are withheld with <code>--threshold</code>. The threshold in use is outlined.</p>"
-        f'<div class="wide"><table class="classes trade-off"><tr>{head}</tr>{body}</table></div>'
-        "</section>"
+    return Table(
+        "Precision/recall in percent, by the class's --threshold",
+        "Each cell gives a class's precision (blue) and recall (orange) when less confident "
+        "answers are withheld. A threshold that you set is outlined.",
+        ["Class", *headings],
+        [(name, list(map(_cell, points))) for name, points in by_class.items()],
     )
 
 
-def _bars(point: Point) -> str:
-    shares = f"--precision:{point.precision or 0:.3f};--recall:{point.recall or 0:.3f}"
-    return f'<td class="{"in-use" * point.in_use}" style="{shares}">{_pair(point)}</td>'
-
-
-def _pair(point: Point) -> str:
+def _cell(point: Point) -> Cell:
     """Rounded down, so that 100 means no mistake at all."""
     shares = point.precision, point.recall
-    return "/".join("-" if s is None else str(math.floor(100 * s + 1e-9)) for s in shares)
+    text = "/".join("-" if s is None else str(math.floor(100 * s + 1e-9)) for s in shares)
+    is_set = point.in_use and point.threshold
+    return Cell(text, tuple(share or 0 for share in shares), "bars in-use" if is_set else "bars")

@@ -13,9 +13,11 @@ import click
 
 from edge_nsvm.common.errors import OptionError
 from edge_nsvm.common.progress import Progress
+from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.tasks import TASKS
 from edge_nsvm.pictures.frames import View
+from edge_nsvm.training.evaluation.findings import Findings
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Task(Protocol):
 
     def options_of(self, model: Model) -> dict[str, Any]:
         """The keywords of `train` that give another model like this one."""
+
+    def evaluate(self, data: Path, classifier: Classifier, progress: Progress) -> Findings: ...
 
 
 def find_task(name: str) -> Task:

@@ -4,6 +4,7 @@ import shutil
 import unicodedata
 from dataclasses import replace
 from datetime import date
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,13 @@ from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.models.result import Result
 from edge_nsvm.power import Spent
-from edge_nsvm.training.evaluation.advice import advise
-from edge_nsvm.training.evaluation.evaluation import Evaluation, evaluate
-from edge_nsvm.training.evaluation.outcomes import Outcome, Outcomes
+from edge_nsvm.training.evaluation.evaluation import evaluate
+from edge_nsvm.training.evaluation.findings import Findings
 from edge_nsvm.training.evaluation.report import write_report
-from edge_nsvm.training.evaluation.summary import summarise
+from edge_nsvm.training.tasks.classify.evaluation.advice import advise
+from edge_nsvm.training.tasks.classify.evaluation.figures import summarise
+from edge_nsvm.training.tasks.classify.evaluation.findings import confusion_table
+from edge_nsvm.training.tasks.classify.evaluation.outcomes import Outcome, Outcomes
 from tests.live.fakes import write_video
 from tests.support import PATTERNS, edge_nsvm, photo, program, write_photos
 
@@ -116,6 +119,19 @@ def test_a_report_that_cannot_be_written_is_refused_before_any_photo(tmp_path, p
     assert "there is no folder" in done.stderr
 
 
+def test_the_text_leads_with_what_run_labels_right_wrong_and_unknown(tmp_path, model_path):
+    data, option = mislabelled(tmp_path), ("--threshold", "stripes=1")
+    lines = edge_nsvm("evaluate", data, "-m", model_path, *option).stdout.splitlines()
+    assert [line.split()[:2] for line in lines[:3]] == [
+        ["Right", "58.3%"],
+        ["Wrong", "8.3%"],
+        ["Unknown", "33.3%"],
+    ]
+    figures = json.loads(edge_nsvm("evaluate", data, "-m", model_path, "--json", *option).stdout)
+    assert (figures["right_share"], figures["accuracy"]) == (7 / 12, 11 / 12)
+    assert figures["per_class"]["stripes"]["unknown_share"] == 1
+
+
 def test_unknown_photos_count_by_their_nearest_class_and_mixed_energy_is_an_estimate():
     unsure = outcome("a", "a", unknown=True, stages=["backbone"], source="estimated:pi4")
     summary = summarise(made_up(unsure, *[outcome("b", "b")] * 3))
@@ -160,6 +176,7 @@ def test_the_tables_keep_odd_names_and_their_columns(odd_report):
     assert len({len(row) + row.count("猫") for row in rows}) == 1
 
 
+@pytest.mark.slow
 def test_a_browser_shows_the_report_from_its_one_file_at_a_phones_width(odd_report):
     from playwright.sync_api import sync_playwright
 
@@ -173,20 +190,21 @@ def test_a_browser_shows_the_report_from_its_one_file_at_a_phones_width(odd_repo
         assert page.locator(".confusion th[scope=row]").all_inner_texts() == list(ODD_NAMES)
         assert page.locator(".confusion .wrong").all_inner_texts() == ["1"]
         assert "Grüne Äpfel taken for 猫" in page.inner_text("figcaption")
-        assert page.evaluate("[...document.images].map(i => i.naturalWidth)") == [320, 320]
+        assert page.evaluate("[...document.images].map(i => i.naturalWidth)") == [400, 400]
         assert len(set(page.evaluate("[...document.images].map(i => i.src)"))) == 2
         assert page.locator("svg circle").count() > 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         assert requests == [report.as_uri()]
 
 
+@pytest.mark.slow
 def test_the_confusion_of_forty_classes_with_a_long_name_fits_a_screen(tmp_path, classifier):
     from playwright.sync_api import sync_playwright
 
     names = ("a long name " * 10, *(f"class {number}" for number in range(39)))
-    outcomes = made_up(outcome("a", "a"))
-    summary = replace(summarise(outcomes), classes=names, confusion=np.eye(40, dtype=int).tolist())
-    write_report(Evaluation(tmp_path, outcomes, summary, ()), classifier, tmp_path / "r.html")
+    table = confusion_table(Outcomes(names, tuple(outcome(name, name) for name in names), (), ()))
+    findings = Findings(summarise(made_up(outcome("a", "a"))), [], [table])
+    write_report(findings, classifier.model, tmp_path, tmp_path / "r.html")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program("chromium"))
         page = browser.new_page(viewport={"width": 1200, "height": 800})
@@ -199,9 +217,9 @@ def test_the_confusion_of_forty_classes_with_a_long_name_fits_a_screen(tmp_path,
 def test_the_report_names_the_model_the_day_and_every_photo_that_went_wrong(tmp_path, model_path):
     data = write_photos(tmp_path / "test", ("dots", "strangers"), count=14, first_seed=100)
     with Classifier(model_path, unknown=0) as classifier:
-        write_report(evaluate(data, classifier), classifier, tmp_path / "r.html", model_path)
+        evaluate(data, classifier, report=tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert str(model_path) in page and str(date.today()) in page
-    mistakes, accepted = page.split('id="accepted"')
+    assert sha256(model_path.read_bytes()).hexdigest()[:12] in page and str(date.today()) in page
+    mistakes, accepted = page.split("that were accepted")
     assert all(f"dots/{seed}.png" in mistakes for seed in range(100, 114))
     assert all(f"strangers/{seed}.png" in accepted for seed in range(100, 114))

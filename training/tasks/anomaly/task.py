@@ -9,6 +9,7 @@ from edge_nsvm.models.heads.anomaly import Inspector
 from edge_nsvm.models.model import Model
 from edge_nsvm.training.tasks import Trained, Training
 from edge_nsvm.training.tasks.anomaly import trainer
+from edge_nsvm.training.tasks.anomaly.findings import evaluate as evaluate
 from edge_nsvm.training.tasks.network.sizes import SIZE_FLAG, train_for
 
 

@@ -8,8 +8,8 @@ from tabulate import tabulate
 
 from edge_nsvm.common.memory import camera_bytes, format_size, video_bytes
 from edge_nsvm.training.evaluation.metrics import confusion_matrix
-from edge_nsvm.training.evaluation.small_differences import on_small_differences
 from edge_nsvm.training.tasks.classify.budget import LADDER, Budget, TradeOff
+from edge_nsvm.training.tasks.classify.evaluation.small_differences import on_small_differences
 from edge_nsvm.training.tasks.classify.trainer import TrainedWords
 from edge_nsvm.training.timing import FRAME_SIZE, frame_time_ms, sample_frames
 

@@ -22,6 +22,7 @@ from edge_nsvm.training.distil.preparing import prepare_teaching
 from edge_nsvm.training.tasks import Training
 from edge_nsvm.training.tasks.classify import trainer
 from edge_nsvm.training.tasks.classify.budget import LADDER, Budget, train_within
+from edge_nsvm.training.tasks.classify.evaluation.findings import evaluate as evaluate
 from edge_nsvm.training.tasks.classify.flags import FLAGS as FLAGS
 from edge_nsvm.training.tasks.classify.microcontroller import LADDER as TINY_LADDER
 from edge_nsvm.training.tasks.classify.microcontroller import fit_profile

@@ -6,6 +6,7 @@ from typing import Any
 from edge_nsvm.models.model import Model
 from edge_nsvm.training.tasks import Trained, Training
 from edge_nsvm.training.tasks.locate import trainer
+from edge_nsvm.training.tasks.locate.findings import evaluate as evaluate
 from edge_nsvm.training.tasks.network.sizes import SIZE_FLAG, train_for
 
 FLAGS = (SIZE_FLAG,)

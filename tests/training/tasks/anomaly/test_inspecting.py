@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, EdgeNsvmError
-from edge_nsvm.training.evaluation.inspection import auroc
+from edge_nsvm.training.tasks.anomaly.findings import auroc
 from edge_nsvm.training.tasks.anomaly.limit import limit_for
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
 from edge_nsvm.training.tasks.anomaly.trainer import train

@@ -1,10 +1,13 @@
 """Evaluating an anomaly model: image and pixel AUROC, and the rates at its limit."""
 
 import math
+import os
 import threading
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from statistics import median
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -20,13 +23,22 @@ from edge_nsvm.pictures.heatmap import overlay
 from edge_nsvm.training.data.annotations.folder import reading
 from edge_nsvm.training.data.annotations.masks import mask_values
 from edge_nsvm.training.duplicates import fingerprint
-from edge_nsvm.training.evaluation.findings import Figure, Findings, on_duplicates
-from edge_nsvm.training.evaluation.trade_off import trade_offs
+from edge_nsvm.training.evaluation.findings import (
+    Cell,
+    Figure,
+    Findings,
+    Gallery,
+    Headline,
+    Table,
+    on_duplicates,
+)
+from edge_nsvm.training.evaluation.trade_off import trade_off_table, trade_offs
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
 from edge_nsvm.training.tasks.network import reference
 from edge_nsvm.training.tasks.network.model import CellReader
 
+_MASK = (255, 110, 0)
 _BINS = 4096
 """Pixels' scores are counted in these, so that memory does not grow with the photos."""
 
@@ -38,9 +50,7 @@ def auroc(good: ArrayLike, bad: ArrayLike) -> float | None:
     return _auroc_of_counts(*(np.bincount(part, minlength=len(values)) for part in parts))
 
 
-def evaluate_inspection(
-    data: Path, classifier: Classifier, progress: Progress = silent
-) -> Findings:
+def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) -> Findings:
     model, parts = classifier.model, read_parts(data, "test")
     head, view = model.head, model.view
     assert isinstance(head, Inspector)
@@ -53,11 +63,7 @@ def evaluate_inspection(
         results[photos.paths[index]] = result
         mask = parts.masks.get(photos.paths[index])
         if mask or (parts.masks and index < len(parts.good)):
-            defect = np.zeros(pixels.shape[:2], np.uint8)
-            if mask:
-                with reading(mask):
-                    marked = (mask_values(mask) > 0).astype(np.uint8)
-                cv2.resize(marked, defect.shape[::-1], defect, interpolation=cv2.INTER_NEAREST)
+            defect = _defect(mask, pixels) if mask else np.zeros(pixels.shape[:2], np.uint8)
             keys = _pixel_bins(head, reader.read(shown), shown) + _BINS * (view.apply(defect) > 0)
             with turn:
                 pixel_counts[:] += np.bincount(keys.ravel(), minlength=2 * _BINS).reshape(2, -1)
@@ -71,10 +77,13 @@ def evaluate_inspection(
     alarms = sorted((path for path in good if path in raised), key=lambda path: -good[path])
     missed = sorted((path for path in bad if path not in raised), key=lambda path: bad[path])
     caught = sorted((path for path in bad if path in raised), key=lambda path: bad[path])
-    kinds: dict[str, list[float]] = {GOOD: list(good.values())} if good else {}
-    for path, score in bad.items():
-        kinds.setdefault(as_text(path.parent.name), []).append(score)
-    flagged = Counter([GOOD] * len(alarms) + [as_text(path.parent.name) for path in caught])
+    root = os.path.commonpath([path.parent for path in results])
+    folder = {p: GOOD if p in good else as_text(str(p.parent.relative_to(root))) for p in results}
+    folder = {path: path.parent.name if name == "." else name for path, name in folder.items()}
+    kinds: dict[str, list[float]] = {}
+    for path, score in (good | bad).items():
+        kinds.setdefault(folder[path], []).append(score)
+    flagged = Counter(folder[path] for path in raised)
 
     image_auroc = auroc(list(good.values()), list(bad.values()))
     pixel_auroc = _auroc_of_counts(*pixel_counts)
@@ -102,9 +111,9 @@ def evaluate_inspection(
     ]
     headlines = [(name, f"{rate:.1%}", remark) for name, rate, remark in rates if rate is not None]
     headlines.append(("Time", f"{time_ms:.2f} ms", "a photo, the median here"))
-    table = [["folder", "photos", "flagged", "median score"]] + [
-        [name, str(len(scores)), str(flagged[name]), f"{median(scores):.2f}"]
-        for name, scores in kinds.items()
+    rows = [
+        (name, [Cell(str(len(s))), Cell(str(flagged[name])), Cell(f"{median(s):.2f}")])
+        for name, s in kinds.items()
     ]
     advice = on_duplicates([each[2] for each in seen.values()], model)
     expected = head.false_alarms * len(good)
@@ -121,14 +130,20 @@ def evaluate_inspection(
             "a few dozen defects marked, --task locate learns their look."
         )
 
-    def draw(photo: Pixels, picture: Pixels) -> Pixels:
-        return overlay(picture, classifier.explain(photo))
+    def draw(path: Path, photo: Pixels, picture: Pixels) -> list[Pixels]:
+        picture = overlay(picture, classifier.explain(photo))
+        if mask := parts.masks.get(path):
+            marked = view.apply(_defect(mask, photo)).astype(np.float32)
+            small = cv2.resize(marked, picture.shape[1::-1], interpolation=cv2.INTER_AREA) > 0
+            edges = cv2.findContours(small.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+            cv2.drawContours(picture, edges[0], -1, _MASK, 1)
+        return [picture]
 
     galleries = [
-        (title, note, [Figure(path, f"Score {score[path]:.2f}", draw) for path in paths])
+        Gallery(title, note, [Figure(p, f"Score {score[p]:.2f}", partial(draw, p)) for p in paths])
         for title, note, paths, score in (
             ("False alarms", "Orange shows where the score is high.", alarms, good),
-            ("Missed defects", "These are under the limit of 1 or a threshold.", missed, bad),
+            ("Missed defects", "They are under the limit. A blue line is the mask.", missed, bad),
             ("Defects caught", "Check that the orange lies on the defect.", caught, bad),
         )
     ]
@@ -137,7 +152,22 @@ def evaluate_inspection(
         for path, result in results.items()
     ]
     trade_off = trade_offs(answers, {GOOD: len(good), ANOMALOUS: len(bad)}, classifier.thresholds)
-    return Findings(fields, headlines, table, advice, galleries, trade_off)
+    table = Table("By folder", "", ("Folder", "Photos", "Flagged", "Median score"), rows)
+    return Findings(
+        SimpleNamespace(**fields, trade_off=trade_off),
+        [Headline(*each) for each in headlines],
+        [table, trade_off_table(trade_off)],
+        advice,
+        galleries,
+    )
+
+
+def _defect(mask: Path, photo: Pixels) -> Pixels:
+    with reading(mask):
+        marked = (mask_values(mask) > 0).astype(np.uint8)
+    return np.asarray(
+        cv2.resize(marked, photo.shape[1::-1], interpolation=cv2.INTER_NEAREST), np.uint8
+    )
 
 
 def _pixel_bins(head: Inspector, cells: Pixels, picture: Pixels) -> NDArray[np.intp]:

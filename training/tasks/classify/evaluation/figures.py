@@ -8,8 +8,8 @@ import numpy as np
 
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.evaluation import metrics
-from edge_nsvm.training.evaluation.outcomes import Outcomes
 from edge_nsvm.training.evaluation.trade_off import TradeOffs, trade_offs
+from edge_nsvm.training.tasks.classify.evaluation.outcomes import Outcomes
 
 
 @dataclass(frozen=True)
@@ -20,13 +20,21 @@ class ClassSummary:
     average_precision: float | None
     precision: float | None
     recall: float | None
+    right_share: float | None
+    wrong_share: float | None
+    unknown_share: float | None
 
 
 @dataclass(frozen=True)
 class Summary:
-    """Over the photos of taught classes, by each one's nearest class. Shares run from 0 to 1."""
+    """Over the photos of taught classes. Shares run from 0 to 1.
+
+    Right, wrong and unknown go by the label that `run` gives, and the rest by the nearest class.
+    """
 
     photos: int
+    right_share: float
+    wrong_share: float
     mean_class_accuracy: float
     accuracy: float
     mean_average_precision: float
@@ -58,6 +66,9 @@ def summarise(outcomes: Outcomes) -> Summary:
     labels = np.array([classes.index(outcome.truth) for outcome in taught])
     predicted = np.array([classes.index(result.nearest) for result in results])
     confidence, correct = [result.confidence for result in results], labels == predicted
+    unknown = np.array([result.unknown for result in results])
+    verdicts = correct & ~unknown, ~correct & ~unknown, unknown
+
     per_class = {}
     for index, name in enumerate(classes):
         relevant, called = labels == index, predicted == index
@@ -66,7 +77,7 @@ def summarise(outcomes: Outcomes) -> Summary:
             int(relevant.sum()),
             metrics.average_precision(relevant, scores) if relevant.any() else None,
             float(correct[called].mean()) if called.any() else None,
-            float(correct[relevant].mean()) if relevant.any() else None,
+            *(float(v[relevant].mean()) if relevant.any() else None for v in (correct, *verdicts)),
         )
     precisions = [each.average_precision for each in per_class.values()]
     answers = [
@@ -77,11 +88,13 @@ def summarise(outcomes: Outcomes) -> Summary:
     truths = {name: each.photos for name, each in per_class.items()}
     return Summary(
         photos=len(taught),
+        right_share=float(verdicts[0].mean()),
+        wrong_share=float(verdicts[1].mean()),
         mean_class_accuracy=metrics.mean_class_accuracy(labels, predicted),
         accuracy=float(correct.mean()),
         mean_average_precision=fmean(each for each in precisions if each is not None),
         expected_calibration_error=metrics.expected_calibration_error(confidence, correct),
-        unknown_share=fmean(result.unknown for result in results),
+        unknown_share=float(unknown.mean()),
         backbone_share=fmean("backbone" in result.time_ms for result in results) or None,
         mean_time_ms=fmean(result.time_ms["total"] for result in results),
         mean_energy_mj=fmean(outcome.spent.energy_mj for outcome in taught),

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean, median
+from types import SimpleNamespace
 
 import cv2
 
@@ -15,8 +16,17 @@ from edge_nsvm.pictures.frames import Pixels, View, place_in_view
 from edge_nsvm.pictures.heatmap import draw_ring
 from edge_nsvm.training.data.annotations.folder import read_marked
 from edge_nsvm.training.duplicates import fingerprint
-from edge_nsvm.training.evaluation.findings import Figure, Findings, on_duplicates
-from edge_nsvm.training.evaluation.trade_off import trade_offs
+from edge_nsvm.training.evaluation.findings import (
+    Cell,
+    Figure,
+    Findings,
+    Gallery,
+    Headline,
+    Table,
+    bar,
+    on_duplicates,
+)
+from edge_nsvm.training.evaluation.trade_off import trade_off_table, trade_offs
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.locate.matching import Matches, match
 
@@ -50,7 +60,7 @@ def tally(photos: Sequence[Matches], label: str | None = None) -> Tally:
     return Tally(objects, found, right, *shares, fmean(map(abs, errors)), fmean(errors))
 
 
-def evaluate_counting(data: Path, classifier: Classifier, progress: Progress = silent) -> Findings:
+def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) -> Findings:
     model, marked = classifier.model, read_marked(data, "test")
     photos = Photos([each.path for each in marked], View(levels=model.view.levels), progress)
 
@@ -101,8 +111,15 @@ def evaluate_counting(data: Path, classifier: Classifier, progress: Progress = s
         *([("False alarms", str(alarms), f"of {len(empty)} empty photos")] if empty else []),
         ("Time", f"{time_ms:.2f} ms", "a photo, the median here"),
     ]
-    table = [["class", "objects", "precision", "recall", "F1", "count error"]] + [
-        [name, str(t.objects), *(f"{v:.2f}" for v in (t.precision, t.recall, t.f1, t.count_error))]
+    rows = [
+        (
+            name,
+            [
+                Cell(str(t.objects)),
+                *map(bar, (t.precision, t.recall, t.f1)),
+                Cell(f"{t.count_error:.2f}"),
+            ],
+        )
         for name, t in per_class.items()
     ]
     advice = on_duplicates([each for _, each in seen.values()], model)
@@ -124,10 +141,16 @@ def evaluate_counting(data: Path, classifier: Classifier, progress: Progress = s
         if each.false or each.missed
     ]
     note = "A blue box was missed, an orange cross is a false find, and a white ring is right."
-    galleries = [("Misses and false finds", note, figures)]
     truths = {name: each.objects for name, each in per_class.items()}
     trade_off = trade_offs(answers, truths, classifier.thresholds)
-    return Findings(fields, headlines, table, advice, galleries, trade_off)
+    headings = "Class", "Objects", "Precision", "Recall", "F1", "Count error"
+    return Findings(
+        SimpleNamespace(**fields, trade_off=trade_off),
+        [Headline(*each) for each in headlines],
+        [Table("By class", "", headings, rows), trade_off_table(trade_off)],
+        advice,
+        [Gallery("Misses and false finds", note, figures)],
+    )
 
 
 def _in_view(found: Detection, view: View) -> Detection:
@@ -143,7 +166,7 @@ def _caption(matches: Matches) -> str:
     return f"Missed: {listed(missed)}. False: {listed(false)}. Right: {len(matches.right)}."
 
 
-def _draw(matches: Matches, photo: Pixels, picture: Pixels) -> Pixels:
+def _draw(matches: Matches, photo: Pixels, picture: Pixels) -> list[Pixels]:
     def at(x: float, y: float, shift: int = 0) -> tuple[int, int]:
         return round(x * picture.shape[1]) + shift, round(y * picture.shape[0]) + shift
 
@@ -156,4 +179,4 @@ def _draw(matches: Matches, photo: Pixels, picture: Pixels) -> Pixels:
         )
     for each in matches.false:
         cv2.drawMarker(picture, at(each.x, each.y), _FALSE, cv2.MARKER_TILTED_CROSS, 14, 3)
-    return picture
+    return [picture]

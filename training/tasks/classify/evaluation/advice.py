@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.duplicates import has_duplicate
-from edge_nsvm.training.evaluation.outcomes import Outcomes
-from edge_nsvm.training.evaluation.summary import Summary
+from edge_nsvm.training.tasks.classify.evaluation.figures import Summary
+from edge_nsvm.training.tasks.classify.evaluation.outcomes import Outcomes
 
 _ENOUGH_TO_TRAIN = 20
 _ENOUGH_TO_TEST = 10
@@ -36,10 +36,15 @@ def _on_duplicates(outcomes: Outcomes, fingerprints: ArrayLike) -> Iterator[str]
     seen = has_duplicate([outcome.fingerprint for outcome in outcomes.taught], among=fingerprints)
     if not seen.any():
         return
-    fresh = [each.correct for each, old in zip(outcomes.taught, seen, strict=True) if not old]
+    new = [each for each, old in zip(outcomes.taught, seen, strict=True) if not old]
+    fresh = [each.result.label == each.truth for each in new]
     paths = [each.path for each, old in zip(outcomes.taught, seen, strict=True) if old]
     names = _names(as_text(f"{path.parent.name}/{path.name}") for path in paths)
-    rest = f"On the others it is {fmean(fresh):.1%}." if fresh else "It says little of new photos."
+    rest = (
+        f"Of the others, {fmean(fresh):.1%} are right."
+        if fresh
+        else "It says little of new photos."
+    )
     yield (
         f"Near-duplicates of training photos make up {seen.sum()} of these {len(seen)}, which can "
         f"flatter the accuracy. {rest} Test on photos taken at another time, in place of {names}."
