@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from jinja2 import StrictUndefined, Template
+from jinja2 import Environment, StrictUndefined
 
 
 def render(template: Path, **values: object) -> str:
     """Every value is escaped as HTML."""
-    text = template.read_text("utf-8")
-    return Template(text, autoescape=True, undefined=StrictUndefined, trim_blocks=True).render(
-        values
-    )
+    pages = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    return pages.from_string(template.read_text("utf-8")).render(values)
