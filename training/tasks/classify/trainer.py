@@ -160,8 +160,8 @@ def _train_at(
         fingerprints=np.array([example.fingerprint for example in examples[::every]]),
         validation_accuracy=mean_class_accuracy(labels, scores.argmax(1)),
     )
-    read, scope = [dataset.paths[e.index] for e in examples], parts.scope(dataset.classes)
-    return TrainedWords(model, read, scope, (), dataset, recipe, examples, folds, scores)
+    learned, scope = [dataset.paths[e.index] for e in examples], parts.scope(dataset.classes)
+    return TrainedWords(model, learned, scope, (), dataset, recipe, examples, folds, scores)
 
 
 def device_scores(
