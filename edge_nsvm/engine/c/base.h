@@ -18,6 +18,19 @@
 #define UNROLL_4
 #endif
 
+/* Loops that the preprocessor unrolls, for what a Cortex-M spends its time in: Arduino's cores
+ * build with GCC 7, which ignores the pragma. `i` is a constant in the statements that follow it. */
+#define AT(i, value, ...)                                                                          \
+    {                                                                                              \
+        enum { i = value };                                                                        \
+        __VA_ARGS__;                                                                               \
+    }
+#define FOUR_FROM(i, n, ...)                                                                       \
+    AT(i, n, __VA_ARGS__)                                                                          \
+    AT(i, n + 1, __VA_ARGS__) AT(i, n + 2, __VA_ARGS__) AT(i, n + 3, __VA_ARGS__)
+#define EACH_OF_4(i, ...) {FOUR_FROM(i, 0, __VA_ARGS__)}
+#define EACH_OF_8(i, ...) {FOUR_FROM(i, 0, __VA_ARGS__) FOUR_FROM(i, 4, __VA_ARGS__)}
+
 /* For a static function whose loops the compiler vectorises: on x86 it gets an AVX2 twin. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
     !defined(__SANITIZE_THREAD__)

@@ -53,12 +53,12 @@ INLINE void blend_row(int aligned, const uint8_t *source, ptrdiff_t stride, Taps
         const uint8_t *at = source, *weights = taps.weights;
         do {
             uint32_t weight = 2u * *weights++;
-            UNROLL for (int k = 0; k < 4; k++) {
+            EACH_OF_4(k, {
                 const uint8_t *word = at + k / 2 * 4;
                 sums[k] += weight * (!aligned ? word[k % 2] | (uint32_t)word[k % 2 + 2] << 16
                                      : k % 2  ? odd(bytes_at(word, 0))
                                               : even(bytes_at(word, 0)));
-            }
+            })
             at += stride;
         } while (weights < taps.weights + taps.count);
         target[0] = odd(sums[0]) | (sums[1] & 0xff00ff00);
@@ -116,18 +116,19 @@ static void pool_band_dsp(const uint8_t *pixels, ptrdiff_t stride, int columns, 
             uint32_t above = bytes_at(at - stride, 1), below = bytes_at(at + stride, 1);
             uint32_t parts[4] = {excess(right, left), excess(below, above), excess(left, right),
                                  excess(above, below)};
-            UNROLL for (int k = 0; k < 4; k++) {
+            EACH_OF_4(k, {
                 amounts[2 * k][row] = excess(parts[k], parts[(k + 1) % 4] | parts[(k + 3) % 4]);
                 amounts[2 * k + 1][row] = parts[k] - excess(parts[k], parts[(k + 1) % 4]);
-            }
+            })
         }
         for (int d = 0; d < DIRECTIONS; d++) {
             /* Adding up the running sums from the last row back gives the weights 1 3 5 7. */
             uint32_t evens = even(amounts[d][3]), odds = odd(amounts[d][3]), up[2] = {0, 0};
-            UNROLL for (int row = 2; row >= 0; row--) {
-                up[0] += evens, evens = add_even(evens, amounts[d][row]);
-                up[1] += odds, odds = add_odd(odds, amounts[d][row]);
-            }
+            EACH_OF_4(
+                back, if (back != 0) {
+                    up[0] += evens, evens = add_even(evens, amounts[d][3 - back]);
+                    up[1] += odds, odds = add_odd(odds, amounts[d][3 - back]);
+                })
             up[0] = 2 * up[0] + evens, up[1] = 2 * up[1] + odds;
             evens = 8 * evens - up[0], odds = 8 * odds - up[1];
             Word *carried = (Word *)(rising + d * pitch + x);
@@ -152,17 +153,17 @@ static void dot_products(const uint8_t *start, const int32_t windows[4], const i
                          int groups, const int8_t *weights, int outputs, int32_t (*results)[4]) {
     uint32_t halves[MAX_GROUPS][4][2];
     for (int group = 0; group < groups; group++)
-        UNROLL for (int i = 0; i < 4; i++) {
+        EACH_OF_4(i, {
             uint32_t bytes = bytes_at(start + offsets[group] + windows[i], 0);
             halves[group][i][0] = even(bytes), halves[group][i][1] = odd(bytes);
-        }
+        })
     for (int k = 0; k < outputs; k++) {
         int32_t sums[4] = {0};
         const int8_t *own = weights + 4 * k;
         const uint32_t *values = halves[0][0], *end = values + 8 * groups;
         /* In one piece, since GCC would load all the operands first and spill them. */
         do
-            UNROLL for (int group = 0; group < 4; group++) {
+            EACH_OF_4(group, {
                 uint32_t evens, odds, a, b;
                 __asm__ volatile(
                     "ldr %[odds], [%[own]]\n\t"
@@ -175,9 +176,9 @@ static void dot_products(const uint8_t *start, const int32_t windows[4], const i
                       [odds] "=&r"(odds), [a] "=&r"(a), [b] "=&r"(b)
                     : [step] "r"(4 * outputs)
                     : "memory");
-            }
+            })
         while (values < end);
-        UNROLL for (int i = 0; i < 4; i++) results[k][i] = sums[i];
+        EACH_OF_4(i, results[k][i] = sums[i])
     }
 }
 
@@ -187,27 +188,27 @@ static void project_dsp(const uint8_t *cells, ptrdiff_t stride, int count, const
     for (int group = 0; group < 8; group++)
         offsets[group] = group / 4 * stride + group % 4 * 4;
     for (int x = 0; x < count; x += 4) {
-        UNROLL for (int i = 0; i < 4; i++) windows[i] = min_int(x + i, count - 1) * DIRECTIONS;
+        EACH_OF_4(i, windows[i] = min_int(x + i, count - 1) * DIRECTIONS)
         dot_products(cells, windows, offsets, 8, projection, COMPONENTS, sums);
         for (int k = 0; k < COMPONENTS; k++)
-            UNROLL for (int i = 0; i < 4; i++) blocks[windows[i] + k] =
-                (uint8_t)held((uint32_t)((int16_t)(sums[k][i] + biases[k]) >> PROJECTION_BITS));
+            EACH_OF_4(i, blocks[windows[i] + k] = (uint8_t)held(
+                             (uint32_t)((int16_t)(sums[k][i] + biases[k]) >> PROJECTION_BITS)))
     }
 }
 
 static void descend_dsp(const uint8_t *blocks, ptrdiff_t stride, const int32_t *windows, int count,
                         const int8_t *node, const int16_t *biases, uint8_t *children) {
     int32_t offsets[8], sums[BRANCHES][4];
-    UNROLL for (int k = 0; k < 8; k++) offsets[k] = block_offset(k / 2, stride) + k % 2 * 4;
+    EACH_OF_8(k, offsets[k] = block_offset(k / 2, stride) + k % 2 * 4)
     for (int first = 0; first < count; first += 4) {
         dot_products(blocks, windows + first, offsets, 8, node, BRANCHES, sums);
         int best[4] = {INT16_MIN, INT16_MIN, INT16_MIN, INT16_MIN};
         for (int child = 0; child < BRANCHES; child++)
-            UNROLL for (int i = 0; i < 4; i++) best[i] =
-                max_int(best[i], ((int16_t)(sums[child][i] + biases[child]) & ~15) | child);
+            EACH_OF_4(i, best[i] = max_int(
+                             best[i], ((int16_t)(sums[child][i] + biases[child]) & ~15) | child))
         /* Or the compiler would store the four as one word, at any address. */
         volatile uint8_t *out = children + first;
-        UNROLL for (int i = 0; i < 4; i++) out[i] = (uint8_t)(best[i] & 15);
+        EACH_OF_4(i, out[i] = (uint8_t)(best[i] & 15))
     }
 }
 
@@ -219,7 +220,7 @@ static void convolve_dsp(const uint8_t *source, int step, int count, const Filte
     }
     int32_t windows[4], sums[FILTERS][4], shift = filters->shift;
     for (int x = 0; x < count; x += 4) {
-        UNROLL for (int i = 0; i < 4; i++) windows[i] = min_int(x + i, count - 1) * step;
+        EACH_OF_4(i, windows[i] = min_int(x + i, count - 1) * step)
         dot_products(source, windows, filters->offsets, filters->groups, filters->weights, FILTERS,
                      sums);
         for (int i = 0; i < min_int(4, count - x); i++)
@@ -231,8 +232,7 @@ static void convolve_dsp(const uint8_t *source, int step, int count, const Filte
 void nsvm_sum_cells_dsp(const uint8_t *cells, ptrdiff_t stride, int count, uint16_t *sums) {
     for (int x = 0; x < round_up(count, 8); x++, cells += DIRECTIONS) {
         uint32_t sum = 0;
-        UNROLL for (int k = 0; k < 8; k++) sum +=
-            sum_of_distances(bytes_at(cells + k / 2 * stride + k % 2 * 4, 0), 0);
+        EACH_OF_8(k, sum += sum_of_distances(bytes_at(cells + k / 2 * stride + k % 2 * 4, 0), 0))
         sums[x] = (uint16_t)sum;
     }
 }
@@ -241,7 +241,7 @@ static void lbp_dsp(const uint8_t *pixels, ptrdiff_t stride, int count, uint16_t
     for (int x = 0; x < count; x += 4) {
         uint32_t limit = add_held(bytes_at(pixels + stride + x, 1), LBP_MARGIN * 0x01010101);
         uint32_t bits = 0;
-        UNROLL for (int bit = 0; bit < 8; bit++) {
+        EACH_OF_8(bit, {
             int place = bit + (bit >= 4);
             uint32_t other = bytes_at(pixels + place / 3 * stride + x, place % 3);
             /* Keeps the bytes of `bits` where limit >= other, and elsewhere sets the bit. */
@@ -249,7 +249,7 @@ static void lbp_dsp(const uint8_t *pixels, ptrdiff_t stride, int count, uint16_t
                     : "+r"(bits), "+&r"(other)
                     : "r"(limit), "r"(bits | 0x01010101u << bit)
                     : "cc");
-        }
+        })
         Word *out = (Word *)(words + x);
         out[0] = low_halves(even(bits), odd(bits)), out[1] = high_halves(even(bits), odd(bits));
     }
