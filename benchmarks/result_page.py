@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 import cv2
+from tabulate import tabulate
 
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.engine.kernels import available_kernels
@@ -28,9 +29,7 @@ def write_report(path: Path, title: str, command: str, body: str) -> None:
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     """Aligned, so that it can be read in a terminal too. A cell may hold any text."""
     cells = [[" ".join(str(c).split()).replace("|", "\\|") for c in row] for row in (header, *rows)]
-    widths = [max(1, *map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+    return tabulate(cells[1:], cells[0], "github", disable_numparse=True)
 
 
 def least_cpu_s(work: Callable[[], object], repeats: int = 1) -> float:

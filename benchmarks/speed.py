@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks import vlfeat
-from edge_nsvm.benchmarks.compare.sets import pixels_of, sample
 from edge_nsvm.benchmarks.peers import MOBILENET_V1, MOBILENET_V1_025, MOBILENET_V2, Peer
 from edge_nsvm.benchmarks.result_page import write_report
+from edge_nsvm.benchmarks.sets import pixels_of, sample
 from edge_nsvm.cli import run_command
 from edge_nsvm.engine.kernels import available_kernels, start_workers
 from edge_nsvm.features.extractor import Extractor

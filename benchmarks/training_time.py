@@ -7,22 +7,18 @@ from pathlib import Path
 from time import perf_counter
 
 import click
+import numpy as np
 
-from edge_nsvm.benchmarks.compare.sets import rows_per_class
 from edge_nsvm.benchmarks.result_page import table, write_report
+from edge_nsvm.benchmarks.sets import link_classes, rows_per_class, subset
 from edge_nsvm.cli import run_command
 from edge_nsvm.training.data.folders import Dataset, read_classes
 
 
 def _seconds(dataset: Dataset, classes: int, per_class: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        for row in rows_per_class(dataset, per_class):
-            path, label = dataset.paths[row], dataset.labels[row]
-            if label >= classes:
-                continue
-            link = Path(folder, dataset.classes[label], path.name)
-            link.parent.mkdir(exist_ok=True)
-            link.symlink_to(path.resolve())
+        rows = rows_per_class(dataset, per_class)
+        link_classes(subset(dataset, rows[np.take(dataset.labels, rows) < classes]), Path(folder))
         command = [sys.executable, "-m", "edge_nsvm", "train", "."]
         start = perf_counter()
         subprocess.run(command, cwd=folder, check=True, capture_output=True)

@@ -13,9 +13,9 @@ import click
 import cv2
 import numpy as np
 
-from edge_nsvm.benchmarks.compare.sets import pixels_of, sample
 from edge_nsvm.benchmarks.peers import MOBILENET_V2
 from edge_nsvm.benchmarks.result_page import table, write_report
+from edge_nsvm.benchmarks.sets import pixels_of, sample
 from edge_nsvm.cli import run_command
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra

@@ -14,7 +14,7 @@ import click
 import cv2
 import numpy as np
 
-from edge_nsvm.benchmarks.compare.conditions import add_noise
+from edge_nsvm.benchmarks.conditions import add_noise
 from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.cameras import Camera, Files, Frame, Source, to_bgr
 from edge_nsvm.cli import run_command

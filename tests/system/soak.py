@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from edge_nsvm.benchmarks.compare.conditions import add_noise
+from edge_nsvm.benchmarks.conditions import add_noise
 from edge_nsvm.benchmarks.result_page import write_report
 from edge_nsvm.cli import run_command
 from edge_nsvm.common.memory import MIB

@@ -5,10 +5,10 @@ import os
 import time
 from contextlib import closing, contextmanager
 
-from edge_nsvm.benchmarks.teach import ServedPage
 from tests.live.fakes import grey, jpeg_of
 from tests.support import photo, program
 from tests.support.mjpeg_server import MjpegServer
+from tests.support.served_page import ServedPage
 
 PATIENCE_S = int(os.environ.get("EDGE_NSVM_PATIENCE_S", 90))
 PASSWORD = "s3cret-word"

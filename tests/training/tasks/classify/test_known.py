@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, read_image
-from edge_nsvm.benchmarks import pklot
-from edge_nsvm.benchmarks.compare import sets
-from edge_nsvm.benchmarks.compare.conditions import blank_frames, covered_frames
-from edge_nsvm.benchmarks.compare.unknowns import strictness_keeping
-from edge_nsvm.training import train
+from edge_nsvm.benchmarks import pklot, sets
+from edge_nsvm.benchmarks.conditions import blank_frames, covered_frames, under
 from edge_nsvm.training.data.folders import read_classes
+from edge_nsvm.training.tasks.classify.trainer import train
 from tests.support import real_data, with_head
 
 
@@ -28,10 +26,20 @@ def share_unknown(model, photos, **options):
         return np.mean([classifier.classify(photo).unknown for photo in photos])
 
 
+def strictness_keeping(model, photos):
+    """The strictest setting that calls at most a twentieth of these unknown."""
+    low, high = 0.0, 0.5
+    for _ in range(9):
+        middle = (low + high) / 2
+        kept = share_unknown(model, photos, unknown=middle) <= 0.05
+        low, high = (middle, high) if kept else (low, middle)
+    return low
+
+
 def test_taught_classes_stay_known_in_half_the_light(waste):
     model, photos = waste
     assert share_unknown(model, photos) < 0.08
-    assert share_unknown(model, sets.under("half exposure", photos)) < 0.2
+    assert share_unknown(model, under("half exposure", photos)) < 0.2
 
 
 @pytest.mark.parametrize("dropped", [{"strangeness": None}, {"score_weight": 0.0}])

@@ -1,6 +1,6 @@
 """What a different camera or light does to a photo, and frames that show nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import cv2
@@ -8,10 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from edge_nsvm.cameras.colour import to_bgr
 from edge_nsvm.pictures.frames import Pixels
-
-UNCHANGED = "unchanged"
 
 
 def _bytes(values: NDArray[Any]) -> Pixels:
@@ -27,24 +24,16 @@ def _jpeg(pixels: Pixels, quality: int) -> Any:
     return cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)
 
 
-def _shifted(pixels: Pixels, random: Generator) -> Any:
-    size = pixels.shape[1::-1]
-    move = np.column_stack([np.eye(2), np.rint(random.choice([-0.05, 0.05], 2) * size)])
-    return cv2.warpAffine(pixels, move, size, borderMode=cv2.BORDER_REFLECT)
-
-
 CONDITIONS: dict[str, Callable[[Pixels, Generator], Any]] = {
-    UNCHANGED: lambda p, _: p,
-    "half exposure": lambda p, _: cv2.convertScaleAbs(p, alpha=0.5),
-    "double exposure": lambda p, _: cv2.convertScaleAbs(p, alpha=2),
-    "colour cast": lambda p, _: _bytes(to_bgr(p) * np.array([0.85, 1, 1.15], np.float32)),
     "sensor noise": lambda p, random: add_noise(p, 8, random),
     "blur": lambda p, _: cv2.GaussianBlur(p, (0, 0), 1.5),
-    "JPEG quality 30": lambda p, _: _jpeg(p, 30),
-    "5% shift": _shifted,
-    "half resolution": lambda p, _: cv2.resize(p, None, None, 0.5, 0.5, cv2.INTER_AREA),
-    "640×480": lambda p, _: cv2.resize(p, (640, 480)),
+    "half exposure": lambda p, _: cv2.convertScaleAbs(p, alpha=0.5),
+    "double exposure": lambda p, _: cv2.convertScaleAbs(p, alpha=2),
 }
+
+
+def under(condition: str, photos: Sequence[Pixels]) -> list[Pixels]:
+    return [CONDITIONS[condition](p, np.random.default_rng(i)) for i, p in enumerate(photos)]
 
 
 def blank_frames() -> Iterator[Pixels]:

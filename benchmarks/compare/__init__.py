@@ -1,1 +1,0 @@
-"""The profiles beside three MobileNets: accuracy, robustness, unknowns, time and memory."""

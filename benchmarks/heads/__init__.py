@@ -1,1 +1,0 @@
-"""The locate and anomaly heads, beside MobileNetV2."""

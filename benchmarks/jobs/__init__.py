@@ -1,0 +1,1 @@
+"""Every job as a user would do it, beside the simplest baseline and a MobileNet."""

@@ -1,0 +1,39 @@
+"""Seeded parts of a labelled set, and a folder of links to them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.images import read_image
+from edge_nsvm.training.data.folders import Dataset
+
+
+def rows_per_class(dataset: Dataset, count: int | None, seed: int = 0) -> NDArray[np.intp]:
+    labels, random = np.array(dataset.labels), np.random.default_rng(seed)
+    chosen = [random.permutation(np.flatnonzero(labels == c))[:count] for c in np.unique(labels)]
+    return np.sort(np.concatenate(chosen))
+
+
+def subset(dataset: Dataset, rows: NDArray[np.intp]) -> Dataset:
+    paths, labels = zip(*((dataset.paths[i], dataset.labels[i]) for i in rows), strict=True)
+    return replace(dataset, paths=paths, labels=labels)
+
+
+def sample(dataset: Dataset, photos: int) -> Dataset:
+    """About this many, the same number from each class."""
+    return subset(dataset, rows_per_class(dataset, max(1, photos // len(dataset.classes))))
+
+
+def pixels_of(dataset: Dataset) -> list[Pixels]:
+    return [read_image(path) for path in dataset.paths]
+
+
+def link_classes(dataset: Dataset, folder: Path) -> Path:
+    """A folder for each class. The links keep the names, by which validation tells days apart."""
+    for path, label in zip(dataset.paths, dataset.labels, strict=True):
+        (parent := folder / dataset.classes[label]).mkdir(parents=True, exist_ok=True)
+        (parent / f"{path.stem} {path.parent.name}{path.suffix}").symlink_to(path.resolve())
+    return folder
