@@ -30,7 +30,7 @@ def count(bench: Bench, data: Path, photos: int | None = None) -> Figures:
         commonest = max(found.values(), key=lambda each: each["objects"])
         more = frame_ms(lines) | {"f1": commonest["f1"]}
     elif bench.method == BASELINE:
-        counts = np.median(_counts(taught))
+        counts = np.full(len(tested), np.median(_counts(taught)))
     else:
         counts = _density_counts(bench.networks, taught, tested)
     errors = counts - _counts(tested)
@@ -61,7 +61,7 @@ def _density_counts(
     gram, moments, sums = np.float64(), np.float64(), []
     for each in taught:
         found = patches(each.path)
-        dots = np.zeros(found.shape[:2])
+        dots = np.zeros((len(found), found.shape[1]))
         for x, y in np.clip([mark.centre for mark in each.marks], 0, 0.999).reshape(-1, 2):
             dots[int(y * dots.shape[0]), int(x * dots.shape[1])] += 1
         rows = np.c_[found.reshape(dots.size, -1), np.ones(dots.size)]
