@@ -6,10 +6,17 @@ from numpy.typing import NDArray
 
 _Bytes: TypeAlias = NDArray[np.uint8]
 _Corners: TypeAlias = Sequence[Sequence[float]] | None
+_Point: TypeAlias = tuple[float, float]
+_Quad: TypeAlias = tuple[_Point, _Point, _Point, _Point]
 _ByName: TypeAlias = dict[str, float]
 
 FORMAT_VERSION: int
 DEFAULT_UNKNOWN: float
+REFERENCE_BYTES: int
+FOLLOWER_BYTES: int
+VIEW_ARENA_BYTES: int
+LEAST_SIDE: int
+"""A picture with a shorter side is taken for a part cut from a frame, and is never blank."""
 
 def kernel_names() -> tuple[str, ...]:
     """The instruction sets that this CPU runs, fastest first."""
@@ -39,6 +46,43 @@ class Gate:
         threshold: int,
     ) -> bool: ...
 
+def detail(image: object, enough: int = 100) -> tuple[int, int]:
+    """The percentage of a picture that is more than shading and noise, and the grey of the rest.
+
+    It stops counting at `enough`.
+    """
+
+class ViewPose:
+    """Where a scene lies in a frame. It moves what was drawn on the reference, in shares."""
+
+    def point(self, point: Sequence[float]) -> _Point: ...
+    def corners(self, corners: _Corners) -> _Quad | None:
+        """Cut off at the frame's edges, or None where over a quarter is gone."""
+
+    def crop(self, quarter_turns: int, flip: bool, edges: Sequence[int]) -> _Quad | None:
+        """The same for a view's crop, as a zone of the frame before it is turned."""
+
+class Follower:
+    """`nsvm_follower`, with an arena."""
+
+    @property
+    def pose(self) -> ViewPose | None:
+        """None where it moves nothing. It is the same object until it changes."""
+
+    def see(
+        self,
+        image: object,
+        reference: _Bytes | None,
+        recent: _Bytes | None,
+        clock_ms: int | None,
+        fresh: bool,
+    ) -> tuple[int, bool, int, bool]:
+        """`nsvm_follow`, and then the fields `view`, `blank`, `match` and `changed`."""
+
+    def learn(
+        self, image: object, reference: _Bytes, pose: ViewPose | None, count: int
+    ) -> None: ...
+
 class Workers:
     """A set of kernels, and the threads that share a frame."""
 
@@ -67,7 +111,16 @@ class Engine:
         thresholds: Sequence[float] | None = None,
     ) -> None: ...
     def arena_bytes(self, width: int, height: int, pixel_bytes: int = 3) -> int: ...
-    def run_image(self, image: object, rgb: bool = False, corners: _Corners = None) -> None: ...
+    def judge_blank(self) -> None:
+        """Sets that option."""
+
+    def run_image(
+        self,
+        image: object,
+        rgb: bool = False,
+        corners: _Corners = None,
+        pose: ViewPose | None = None,
+    ) -> None: ...
     def run_maps(self, arrays: tuple[NDArray[np.uint16], ...], detail: int) -> None:
         """The words must be within the blocks' vocabularies."""
 
@@ -101,6 +154,10 @@ class Engine:
     def confidence(self) -> float: ...
     @property
     def blank(self) -> bool: ...
+    @property
+    def withheld(self) -> bool:
+        """The lens is covered, or the pose has taken the zone out of the picture."""
+
     @property
     def detail(self) -> int:
         """How much structure the image had, at a scale where noise has averaged out."""

@@ -3,7 +3,7 @@
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from edge_nsvm.engine.declarations cimport *
@@ -14,6 +14,8 @@ from edge_nsvm.common.errors import EdgeNsvmError
 
 FORMAT_VERSION = ENGINE_FORMAT
 DEFAULT_UNKNOWN = nsvm_default_options().unknown
+REFERENCE_BYTES, FOLLOWER_BYTES, VIEW_ARENA_BYTES = sizeof(nsvm_reference), sizeof(nsvm_follower), NSVM_VIEW_ARENA
+LEAST_SIDE = LEAST_FRAME_SIDE
 
 cdef tuple STAGES = ("pyramid", "cells", "words", "histogram", "score", "decision", "backbone")
 cdef object ndarray = np.ndarray
@@ -148,6 +150,76 @@ cdef class Gate:
         return bool(nsvm_gate_image(&self.state, described, describe_zone(corners, &zone), &view, threshold))
 
 
+def detail(image, int enough=100):
+    cdef Image described
+    cdef int grey, found
+    describe_image(image, False, &described)
+    found = nsvm_detail(described.planes, enough, &grey)
+    return found, grey
+
+
+cdef tuple corners_of(const nsvm_zone *zone):
+    return tuple([(zone.corners[i][0], zone.corners[i][1]) for i in range(4)])
+
+
+cdef class ViewPose:
+    cdef nsvm_pose pose
+
+    def point(self, point):
+        cdef float[2] moved = point
+        nsvm_move_point(&self.pose, moved)
+        return moved[0], moved[1]
+
+    def corners(self, corners):
+        cdef nsvm_zone zone
+        if not describe_zone(corners, &zone) or not nsvm_move_zone(&self.pose, &zone):
+            return None
+        return corners_of(&zone)
+
+    def crop(self, int quarter_turns, bint flip, edges):
+        cdef View view
+        view.quarter_turns, view.flip, view.edges = quarter_turns, flip, edges
+        cdef nsvm_zone zone = nsvm_crop_zone(&view)
+        return self.corners(corners_of(&zone))
+
+
+cdef nsvm_reference *reference_at(const uint8_t[::1] content) except? NULL:
+    if content is not None and content.shape[0] != sizeof(nsvm_reference):
+        raise ValueError("not a reference")
+    return NULL if content is None else <nsvm_reference *>&content[0]
+
+
+cdef class Follower:
+    cdef nsvm_follower state
+    cdef uint8_t arena[NSVM_VIEW_ARENA]
+    cdef readonly ViewPose pose
+
+    def see(self, image, const uint8_t[::1] reference, uint8_t[::1] recent, clock_ms, bint fresh):
+        cdef Image described
+        cdef Pose read
+        cdef nsvm_moment moment = nsvm_moment((clock_ms or 0) & 0xFFFFFFFF, fresh)
+        cdef nsvm_moment *when = NULL if clock_ms is None else &moment
+        cdef nsvm_reference *first = reference_at(reference)
+        cdef nsvm_reference *second = reference_at(recent)
+        describe_image(image, False, &described)
+        with nogil:
+            nsvm_follow_plane(&self.state, first, second, described.planes, when, self.arena, NSVM_VIEW_ARENA)
+        if not nsvm_read_pose(&self.state.pose, &read):
+            self.pose = None
+        elif self.pose is None or memcmp(&self.pose.pose, &self.state.pose, sizeof(nsvm_pose)):
+            self.pose = ViewPose()
+            self.pose.pose = self.state.pose
+        return self.state.view, bool(self.state.blank), self.state.match, bool(self.state.changed)
+
+    def learn(self, image, uint8_t[::1] reference not None, ViewPose pose, int count):
+        cdef Image described
+        cdef nsvm_reference *target = reference_at(reference)
+        cdef const nsvm_pose *where = NULL if pose is None else &pose.pose
+        describe_image(image, False, &described)
+        with nogil:
+            nsvm_learn_plane(target, described.planes, where, count, self.arena, NSVM_VIEW_ARENA)
+
+
 cdef class Workers:
     cdef Pool *pool
     cdef int index
@@ -247,6 +319,7 @@ cdef class Engine:
     cdef Workers workers
     cdef const double[::1] thresholds
     cdef object inputs, listener
+    cdef nsvm_pose pose
 
     def __cinit__(self, bytes content not None, Workers workers not None, unknown=DEFAULT_UNKNOWN, thresholds=None):
         self.content, self.workers, self.memory = Memory(), workers, Memory()
@@ -254,7 +327,7 @@ cdef class Engine:
         memcpy(self.content.start, <const char *>content, len(content))
         check(nsvm_open_parts(&self.model, self.content.start, len(content)))
         self.host.pool = workers.pool
-        self.options = nsvm_options(unknown, NULL, workers.index, workers.threads, share_tasks, end_stage, &self.host)
+        self.options = nsvm_options(unknown, NULL, workers.index, workers.threads, share_tasks, end_stage, &self.host, NULL, False)
         if thresholds is not None:
             self.thresholds = np.array(thresholds, float).reshape(self.classes())
             self.options.thresholds = &self.thresholds[0]
@@ -306,9 +379,15 @@ cdef class Engine:
     def on_lap(self, listener):
         self.listener, self.host.on_lap = listener, <void *>listener
 
-    def run_image(self, image, bint rgb=False, corners=None):
+    def judge_blank(self):
+        self.options.judge_blank = True
+
+    def run_image(self, image, bint rgb=False, corners=None, ViewPose pose=None):
         cdef Image described
         cdef nsvm_zone zone
+        if pose is not None:
+            self.pose = pose.pose
+        self.options.pose = NULL if pose is None else &self.pose
         self.start()
         describe_image(image, rgb, &described)
         cdef Input given = Input(&described, describe_zone(corners, &zone), NULL, 0, 0, NULL)
@@ -384,6 +463,10 @@ cdef class Engine:
     @property
     def blank(self):
         return bool(self.last().blank)
+
+    @property
+    def withheld(self):
+        return bool(self.last().withheld)
 
     @property
     def detail(self):

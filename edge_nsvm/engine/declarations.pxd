@@ -12,6 +12,9 @@ cdef extern from "nsvm.h" nogil:
 
     ctypedef void (*nsvm_task)(void *, int, int) noexcept nogil
 
+    ctypedef struct nsvm_pose:
+        pass
+
     ctypedef struct nsvm_options:
         double unknown
         const double *thresholds
@@ -19,6 +22,8 @@ cdef extern from "nsvm.h" nogil:
         void (*run)(void *, nsvm_task, void *, int) noexcept nogil
         void (*lap)(void *, nsvm_stage) noexcept nogil
         void *context
+        const nsvm_pose *pose
+        bint judge_blank
 
     ctypedef struct nsvm_zone:
         float corners[4][2]
@@ -55,6 +60,22 @@ cdef extern from "nsvm.h" nogil:
         nsvm_format format
         int width, height
 
+    ctypedef struct nsvm_reference:
+        pass
+
+    ctypedef struct nsvm_follower:
+        int view, blank, match, changed
+        nsvm_pose pose
+
+    ctypedef struct nsvm_moment:
+        uint32_t clock_ms
+        int fresh
+
+    enum:
+        NSVM_VIEW_ARENA
+
+    void nsvm_move_point(const nsvm_pose *, float *)
+    int nsvm_move_zone(const nsvm_pose *, nsvm_zone *)
     nsvm_status nsvm_open(nsvm_model *, const void *, size_t)
     size_t nsvm_arena_size(const nsvm_model *, const nsvm_picture *, const nsvm_zone *, const nsvm_options *)
     const char *nsvm_status_text(nsvm_status)
@@ -97,6 +118,22 @@ cdef extern from "gate.h" nogil:
     Image nsvm_lay_out_warp(const Image *, const Quad *, Arena *)
     void nsvm_warp(const Image *, const Quad *, const Image *)
     int nsvm_gate_image(nsvm_gate *, Image, const nsvm_zone *, const View *, int)
+
+
+cdef extern from "scene.h" nogil:
+    enum:
+        LEAST_FRAME_SIDE
+
+    ctypedef struct Pose:
+        pass
+
+    int nsvm_detail(const Picture *, int, int *)
+    int nsvm_read_pose(const nsvm_pose *, Pose *)
+    nsvm_zone nsvm_crop_zone(const View *)
+    nsvm_status nsvm_follow_plane(
+        nsvm_follower *, const nsvm_reference *, nsvm_reference *, const Picture *, const nsvm_moment *, void *, size_t
+    )
+    nsvm_status nsvm_learn_plane(nsvm_reference *, const Picture *, const nsvm_pose *, int, void *, size_t)
 
 
 cdef extern from "engine.h" nogil:
@@ -152,7 +189,7 @@ cdef extern from "engine.h" nogil:
         HeadState head
         nsvm_result result
         Level *levels
-        int pitch, grid_rows, detail, map_count, blank
+        int pitch, grid_rows, detail, map_count, blank, withheld
         uint8_t *cells
         WordMap *maps
         Histogram histogram

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.engine._engine import DEFAULT_UNKNOWN, Engine, Workers
+from edge_nsvm.engine._engine import DEFAULT_UNKNOWN, Engine, ViewPose, Workers
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.engine.tables import Tables, completed, file_bytes
 from edge_nsvm.features.settings import MAX_ASPECT, FeatureSettings, Vocabulary
 from edge_nsvm.pictures.frames import Image, Pixels, View, looked_at
-from edge_nsvm.pictures.zones import Corners, straighten
+from edge_nsvm.pictures.zones import Corners, before_view
 
 _WHOLE = View()
 _WIDEST = 8192
@@ -52,13 +52,19 @@ class Extractor:
         sides = (_WIDEST // MAX_ASPECT, _WIDEST)
         return max(self.engine.arena_bytes(width, height, 4) for width in sides for height in sides)
 
-    def run(self, image: Image, rgb: bool = False, corners: Corners | None = None) -> Engine:
+    def run(
+        self,
+        image: Image,
+        rgb: bool = False,
+        corners: Corners | None = None,
+        pose: ViewPose | None = None,
+    ) -> Engine:
         """The engine, which holds this frame until the next."""
         if self._finder is None:
-            self.engine.run_image(image, rgb, corners)
+            self.engine.run_image(image, rgb, corners, pose)
         else:
             self.engine.start()
-            image = image if corners is None else straighten(image, corners)
+            image = before_view(image, self._view, corners, pose)
             maps = self._finder.find(looked_at(image, self._view, rgb), self.engine.lap)
             self.engine.run_maps(maps, self._finder.detail())
         return self.engine

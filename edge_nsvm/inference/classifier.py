@@ -4,6 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.engine._engine import Engine
+from edge_nsvm.engine._engine import Engine, ViewPose
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.inference.thresholds import checked_thresholds, decided_classes
@@ -21,7 +22,7 @@ from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
 from edge_nsvm.models.result import Result
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.pictures.levels import at_levels
-from edge_nsvm.pictures.zones import Corners, straighten
+from edge_nsvm.pictures.zones import Corners, before_view
 
 if TYPE_CHECKING:
     from edge_nsvm.backbone.fusion import Fusion
@@ -34,7 +35,8 @@ class Classifier:
     result. `unknown` is the share of photos of taught classes that may be called unknown: more is
     stricter, and 0 rejects only blank frames. `thresholds` gives classes the least confidence at
     which they are the label. `cascade` says whether a model's backbone runs only on frames where
-    the words are unsure, or on all; None leaves that to the model.
+    the words are unsure, or on all; None leaves that to the model. A frame as blank as a covered
+    lens gives is unknown, unless `judge_blank` is set.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Classifier:
         unknown: float = DEFAULT_UNKNOWN,
         cascade: bool | None = None,
         thresholds: Mapping[str, float] | None = None,
+        judge_blank: bool = False,
     ) -> None:
         self.model = model = path if isinstance(path, Model) else load_model(path)
         self.classes = model.classes
@@ -63,6 +66,8 @@ class Classifier:
             unknown=unknown,
             thresholds=[self.thresholds.get(name, 0.0) for name in model.classes],
         )
+        if judge_blank:
+            self._extractor.engine.judge_blank()
         self._fusion = _open_backbone(model, threads, cascade)
         self._turn = threading.Lock()
         _classifiers.add(self)
@@ -77,18 +82,31 @@ class Classifier:
         return self._opened().buffer_bytes + backbone
 
     def classify(
-        self, image: Image, rgb: bool = False, *, corners: Corners | None = None
+        self,
+        image: Image,
+        rgb: bool = False,
+        *,
+        corners: Corners | None = None,
+        pose: ViewPose | None = None,
     ) -> Result:
         """`image` is uint8: grey, BGR as OpenCV gives it, RGB with `rgb`, or `YuvPlanes`.
 
         A model that was taught on deeper pictures also takes their grey samples as they are.
         With `corners`, that zone is straightened first, and the model's view applies to it.
+        A follower's `pose` moves that zone, or else the model's crop.
         """
         with self._turn:
-            return self.model.head.result(self._run(image, rgb, corners), self.classes)
+            engine = self._run(image, rgb, corners, pose)
+            result = self.model.head.result(engine, self.classes)
+            return replace(result, label=None, anomaly=None) if engine.withheld else result
 
     def explain(
-        self, image: Image, rgb: bool = False, *, corners: Corners | None = None
+        self,
+        image: Image,
+        rgb: bool = False,
+        *,
+        corners: Corners | None = None,
+        pose: ViewPose | None = None,
     ) -> NDArray[np.float32]:
         """A small map over the model's view: positive where the nearest class's evidence lay.
 
@@ -96,7 +114,7 @@ class Classifier:
         locating or an anomaly model's map is 0 but at the objects or the defects.
         """
         with self._turn:
-            return self._run(image, rgb, corners).explain()
+            return self._run(image, rgb, corners, pose).explain()
 
     def without_thresholds(self) -> "Classifier":
         """One that gives the answers that this one withholds: itself, if it has no thresholds."""
@@ -120,11 +138,13 @@ class Classifier:
             raise EdgeNsvmError("the classifier is closed")
         return self._extractor
 
-    def _run(self, image: Image, rgb: bool, corners: Corners | None) -> Engine:
+    def _run(
+        self, image: Image, rgb: bool, corners: Corners | None, pose: ViewPose | None
+    ) -> Engine:
         image = at_levels(image, self.model.view.levels)
-        engine = self._opened().run(image, rgb, corners)
+        engine = self._opened().run(image, rgb, corners, pose)
         if (fusion := self._fusion) and fusion.is_needed(engine.confidence, engine.blank):
-            image = image if corners is None else straighten(image, corners)
+            image = before_view(image, self.model.view, corners, pose)
             engine.rescore(fusion.scores(image, rgb, engine.scores()), fusion.backbone.sharpness)
             engine.lap("backbone")
         return engine

@@ -74,6 +74,8 @@ MODEL = Record(
         "photo_counts": [int],
         "fingerprints": TENSOR,
         "validation_accuracy": float,
+        "reference": Maybe(TENSOR),
+        "blank_greys": Maybe([int]),
     },
 )
 """All but the head, which lists its own keys."""

@@ -61,6 +61,10 @@ class View:
         left, top, width, height = self.crop
         return tuple(int(edge * 2**62) for edge in (left, top, left + width, top + height))
 
+    @property
+    def is_cropped(self) -> bool:
+        return self.edges != (0, 0, 2**62, 2**62)
+
     def tables(self) -> Tables:
         edges = np.array(self.edges, np.int64)
         return named(

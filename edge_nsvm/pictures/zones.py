@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import TypeAlias, TypeVar, cast
 
+import numpy as np
+
 from edge_nsvm.engine import _engine
-from edge_nsvm.pictures.frames import Image, YuvPlanes
+from edge_nsvm.pictures.frames import Image, Pixels, View, YuvPlanes
 
 Corners: TypeAlias = Sequence[Sequence[float]]
 """Four (x, y), as shares of the frame, clockwise from the zone's top left."""
@@ -16,3 +18,29 @@ def straighten(image: _Image, corners: Corners) -> _Image:
     """A copy at the zone's own size in pixels, up to 4,096 a side where it is not upright."""
     planes = _engine.straighten(image, corners)
     return cast(_Image, YuvPlanes(*planes) if isinstance(image, YuvPlanes) else planes[0])
+
+
+def moved_crop(view: View, pose: _engine.ViewPose) -> Corners | None:
+    """Where a view's crop lies in a frame, or None if it has left it."""
+    return pose.crop(view.rotation // 90, view.flip, view.edges)
+
+
+def before_view(
+    image: Image, view: View, corners: Corners | None, pose: _engine.ViewPose | None
+) -> Image:
+    """The picture to apply `view` to, for stages outside the engine. It does as the engine does."""
+    if corners is not None:
+        return straighten(image, (pose and pose.corners(corners)) or corners)
+    if not (pose and view.is_cropped and (crop := moved_crop(view, pose))):
+        return image
+    (left, top), _, (right, bottom), _ = moved_crop(view, _engine.ViewPose()) or crop
+
+    def padded(plane: Pixels) -> Pixels:
+        down, across = len(plane) / (bottom - top), plane.shape[1] / (right - left)
+        margins = [(top * down, (1 - bottom) * down), (left * across, (1 - right) * across), (0, 0)]
+        return np.pad(plane, np.rint(margins[: plane.ndim]).astype(int), "edge")
+
+    part = straighten(image, crop)
+    if isinstance(part, YuvPlanes):
+        return YuvPlanes(*map(padded, (part.y, part.u, part.v)))
+    return padded(part)

@@ -2,27 +2,54 @@
 #include "engine.h"
 
 #include "gate.h"
+#include "scene.h"
+
+/* The zone to look at, if any. A crop that the pose moves becomes one. */
+static const nsvm_zone *follow_pose(Frame *frame, const nsvm_zone *zone) {
+    const View whole = {frame->model->view.quarter_turns,
+                        frame->model->view.flip,
+                        {0, 0, (int64_t)1 << 62, (int64_t)1 << 62}};
+    Pose pose;
+    frame->view = frame->model->view;
+    if (!frame->options.pose || !nsvm_read_pose(frame->options.pose, &pose) ||
+        (!zone && !memcmp(whole.edges, frame->view.edges, sizeof whole.edges)))
+        return zone;
+    frame->zone = zone ? *zone : nsvm_crop_zone(&frame->view);
+    frame->withheld = !nsvm_move_zone(frame->options.pose, &frame->zone);
+    if (!zone && !frame->withheld)
+        frame->view = whole;
+    return frame->withheld ? zone : &frame->zone;
+}
+
+static int is_covered(const Frame *frame, const Input *input) {
+    const int32_t *taught = input->zone ? NULL : frame->model->blank_greys;
+    int grey;
+    return !frame->options.judge_blank && (input->zone || taught) &&
+           nsvm_is_blank(input->image->planes, &grey) &&
+           !(taught && grey >= taught[0] && grey <= taught[1]);
+}
 
 static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena) {
     frame->source = *input->image;
-    ZoneKind kind = nsvm_enter_zone(&frame->source, input->zone, &frame->quad);
+    const nsvm_zone *zone = follow_pose(frame, input->zone);
+    ZoneKind kind = nsvm_enter_zone(&frame->source, zone, &frame->quad);
     if (kind == ZONE_FAULTY)
         return NSVM_BAD_ZONE;
-    frame->area = frame->model->head.peaks
+    frame->area = frame->model->head.peaks && input->zone
                       ? nsvm_locate_area(frame->model, input->image->planes, &frame->quad)
                       : frame->model->features.area;
     /* The pyramid's planes come first and stay, but their sizes follow from the warped picture. */
     Arena nowhere = {0};
     frame->image = kind == ZONE_TO_WARP ? nsvm_lay_out_warp(&frame->source, &frame->quad, &nowhere)
                                         : frame->source;
-    nsvm_apply_view(&frame->image, &frame->model->view);
+    nsvm_apply_view(&frame->image, &frame->view);
     uint64_t first = arena->used;
     nsvm_lay_out_pyramid(frame, arena);
 
     uint64_t after_pyramid = arena->used;
     if (kind == ZONE_TO_WARP) {
         frame->image = frame->warped = nsvm_lay_out_warp(&frame->source, &frame->quad, arena);
-        nsvm_apply_view(&frame->image, &frame->model->view);
+        nsvm_apply_view(&frame->image, &frame->view);
     }
     nsvm_lay_out_strips(frame, arena);
     arena->used = after_pyramid;
@@ -37,7 +64,7 @@ static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena)
     if (frame->model->head.kind)
         nsvm_lay_out_network(frame, arena);
     if (frame->model->head.network.outputs)
-        nsvm_lay_out_head(frame, input->zone, arena);
+        nsvm_lay_out_head(frame, zone, arena);
     return NSVM_OK;
 }
 
@@ -106,6 +133,12 @@ static void run_stages(Frame *frame, const Input *input) {
     if (model->machine.classes) {
         nsvm_decide(frame, model->machine.sharpness);
         lap(frame, NSVM_DECISION);
+    }
+    if (input->image && (frame->withheld |= is_covered(frame, input))) {
+        nsvm_result *result = &frame->result;
+        result->label = -1, result->object_count = 0;
+        if (result->counts)
+            memset(frame->head.counts, 0, model->class_count * sizeof *result->counts);
     }
 }
 

@@ -42,6 +42,9 @@ typedef struct {
 
     /* Pyramid. `source` is the caller's, and `image` the part of it that the model looks at. */
     Image source, warped, image;
+    View view;      /* the model's, less a crop that has become the zone */
+    nsvm_zone zone; /* the caller's, or that crop, where the pose has moved it */
+    int withheld;   /* the picture does not show it */
     Quad quad;
     int area; /* of the working size */
     Level levels[MAX_LEVELS];

@@ -17,6 +17,13 @@ static void read_view(Tensors *file, View *view) {
         require(file, view->edges[i] >= 0);
 }
 
+static void read_background(Tensors *file, Model *model) {
+    if (nsvm_tensor_count(file, "reference", U8))
+        model->reference = nsvm_tensor(file, "reference", U8, sizeof *model->reference);
+    if (nsvm_tensor_count(file, "view.blank_greys", I32))
+        model->blank_greys = nsvm_tensor(file, "view.blank_greys", I32, 2);
+}
+
 static void read_features(Tensors *file, Features *features) {
     int levels = features->level_count = nsvm_tensor_count(file, "features.scales", I32);
     if (!levels)
@@ -138,6 +145,7 @@ static nsvm_status read_parts(Tensors *file, Model *model, const void *bytes, si
         return nsvm_tensor_count(file, "machine.scales", F32) ? NSVM_OTHER_FORMAT : NSVM_BAD_MODEL;
     read_names(file, model);
     read_view(file, &model->view);
+    read_background(file, model);
     read_features(file, &model->features);
     read_blocks(file, &model->features, &model->blocks);
     read_machine(file, model->blocks.bins, &model->machine);
@@ -172,6 +180,10 @@ nsvm_status nsvm_open(nsvm_model *opaque, const void *bytes, size_t size) {
 int nsvm_class_count(const nsvm_model *model) { return ((const Model *)model)->class_count; }
 
 nsvm_head nsvm_model_head(const nsvm_model *model) { return ((const Model *)model)->head.kind; }
+
+const nsvm_reference *nsvm_model_reference(const nsvm_model *model) {
+    return ((const Model *)model)->reference;
+}
 
 const char *nsvm_class_name(const nsvm_model *opaque, int index) {
     const Model *model = (const Model *)opaque;

@@ -75,6 +75,8 @@ typedef struct {
     int class_count;
     const char *names; /* each ends with a 0 */
     View view;
+    const nsvm_reference *reference;
+    const int32_t *blank_greys; /* the least and the most at which a blank picture is judged */
     Features features;
     Blocks blocks;
     Machine machine;

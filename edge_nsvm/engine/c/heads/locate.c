@@ -63,7 +63,7 @@ static nsvm_real probability(int output) {
 
 /* From shares of the view to shares of the caller's picture, by zone.c's perspective map. */
 static void place_in_frame(const Frame *frame, nsvm_object *object) {
-    const View *view = &frame->model->view;
+    const View *view = &frame->view;
     float at[2] = {object->x, object->y}, sums[3] = {0};
     for (int i = 0; i < 2; i++) {
         float from = (float)(int32_t)(view->edges[i] >> 38) / (1 << 24);

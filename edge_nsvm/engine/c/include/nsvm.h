@@ -80,6 +80,11 @@ typedef struct {
     float corners[4][2]; /* x and y as shares of the picture, clockwise from the zone's top left */
 } nsvm_zone;
 
+/* Opaque: where a scene lies in a picture. All zeros is where it was when zones were drawn. */
+typedef struct {
+    int32_t opaque[10];
+} nsvm_pose;
+
 typedef enum {
     NSVM_PYRAMID,
     NSVM_CELLS,
@@ -106,6 +111,12 @@ typedef struct {
     /* `lap`, if given, is called as each stage ends, for a caller that keeps time. */
     void (*lap)(void *context, nsvm_stage stage);
     void *context;
+    /* NULL, or a follower's. It moves the zone, or without one the model's crop, and the label is
+     * -1 for one that has left the picture. One that it turns needs 3 bytes more for each pixel. */
+    const nsvm_pose *pose;
+    /* Unless this is set, the label is -1 for a picture as blank as a covered lens gives. Without
+     * a zone, a model that was taught on such pictures still judges those of their grey. */
+    int judge_blank;
 } nsvm_options;
 
 /* What NULL stands for wherever options are asked for. */
@@ -164,6 +175,57 @@ typedef struct {
  * that this one is worth classifying. Below 0, every picture passes, as a faulty one does. */
 int nsvm_gate_passes(nsvm_gate *gate, const nsvm_model *model, const nsvm_picture *picture,
                      const nsvm_zone *zone, int threshold);
+
+/* The view: whether a fixed camera still shows its scene, and where in the picture that now lies.
+ *
+ * Opaque: the directions of a scene's edges on a coarse grid, with no brightness or colour. Its
+ * bytes may be stored and moved between machines, and no content is unsafe. */
+typedef struct {
+    unsigned char opaque[48 + 42 * 384];
+} nsvm_reference;
+
+/* That of a model whose photos share a fixed background, or NULL. It is not for zones. */
+const nsvm_reference *nsvm_model_reference(const nsvm_model *model);
+
+typedef enum { NSVM_VIEW_OK, NSVM_VIEW_MOVED, NSVM_VIEW_LOST, NSVM_VIEW_FROZEN } nsvm_view;
+
+/* One camera, from frame to frame. Start with all zeros, and again for another reference. */
+typedef struct {
+    nsvm_view view; /* a picture that is lost or frozen is not worth classifying */
+    nsvm_pose pose; /* the last that was found */
+    int blank;      /* the picture shows nothing but shading and noise, as under a cover */
+    int match;      /* how well the scene was recognised, from about 0 to 1,000 */
+    int changed;    /* `recent` was recognised, and the reference itself was not */
+    uint32_t opaque[158];
+} nsvm_follower;
+
+/* When a frame came. The clock may wrap. Of a compressed stream only the key frames are `fresh`,
+ * since the others may repeat a still scene bit for bit. */
+typedef struct {
+    uint32_t clock_ms;
+    int fresh;
+} nsvm_moment;
+
+/* The arena of the next two calls, for any picture. It may be the one that classifies. */
+enum { NSVM_VIEW_ARENA = 60 * 1024 };
+
+/* Call it for each frame, or with no `moment` for a photo that stands alone. Without a `reference`,
+ * it finds only blank and frozen pictures. `recent` may be NULL, or start as all zeros: it is kept
+ * up with the scene's looks, so that dusk or a season may change all of them by degrees. */
+nsvm_status nsvm_follow(nsvm_follower *follower, const nsvm_reference *reference,
+                        nsvm_reference *recent, const nsvm_picture *picture,
+                        const nsvm_moment *moment, void *arena, size_t arena_size);
+
+/* Averages into `reference` a picture in which it lies at `pose`, as the `count`th. The first
+ * replaces what was there, and its pose is from then on the one that is not "moved". */
+nsvm_status nsvm_learn(nsvm_reference *reference, const nsvm_picture *picture,
+                       const nsvm_pose *pose, int count, void *arena, size_t arena_size);
+
+/* Moves x and y, as shares, from where they were drawn to where they lie, even outside 0 to 1. */
+void nsvm_move_point(const nsvm_pose *pose, float point[2]);
+
+/* The same for a zone, cut off at the picture's edges. Returns 0 where over a quarter is gone. */
+int nsvm_move_zone(const nsvm_pose *pose, nsvm_zone *zone);
 
 #ifdef __cplusplus
 }
