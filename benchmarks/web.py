@@ -16,6 +16,7 @@ import numpy as np
 from edge_nsvm.benchmarks.peers import MOBILENET_V2
 from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.benchmarks.sets import pixels_of, sample
+from edge_nsvm.benchmarks.static_host import StaticHost
 from edge_nsvm.cli import run_command
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
@@ -28,7 +29,6 @@ from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training import train
 from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.tasks.classify.profiles import BALANCED
-from tests.support.static_host import StaticHost
 
 LITERT = "@litertjs/core@2.5.3"
 PEER = "int8 MobileNetV2 on LiteRT.js"

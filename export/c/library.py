@@ -64,11 +64,9 @@ def export_c(
     files = _engine_files() | _filled_templates(needs, len(zones))
     files["src/edge_nsvm_data.c"] = data_source(contents, placed)
     folder = Path(folder)
-    write_folder(folder, {name: text.encode() for name, text in files.items()}, _HEADER)
     # Every file under src/ is compiled, so none of another version's engine may stay.
-    for path in folder.glob("src/nsvm_*.[ch]"):
-        if f"src/{path.name}" not in files:
-            path.unlink()
+    earlier = [f"src/{path.name}" for path in folder.glob("src/nsvm_*.[ch]")]
+    write_folder(folder, {name: text.encode() for name, text in files.items()}, _HEADER, earlier)
     return replace(needs, data_bytes=needs.data_bytes + zone_bytes)
 
 

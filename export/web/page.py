@@ -2,22 +2,27 @@
 
 import base64
 import hashlib
-import html
 import io
 import json
 from collections.abc import Mapping
-from string import Template
+from pathlib import Path
 
+from jinja2 import Template
 from PIL import Image, ImageDraw
 
+from edge_nsvm import web
 from edge_nsvm.export.web.wasm import ASSETS
 
 MANIFEST = "edge-nsvm.webmanifest"
 _ICON_SIDES = (192, 512)
+_MARKS = Path(web.__file__).with_name("assets") / "marks.js"
 _BLUE = "#2360d8"
 
 
-def page_files(title: str, camera_area: int) -> dict[str, bytes]:
+def page_files(
+    title: str, needed: Mapping[str, bytes], settings: Mapping[str, object]
+) -> dict[str, bytes]:
+    """The page takes the `needed` files only as they are now, and so does its offline copy."""
     icons = {f"icon-{side}.png": side for side in _ICON_SIDES}
     manifest = {
         "name": title,
@@ -30,39 +35,42 @@ def page_files(title: str, camera_area: int) -> dict[str, bytes]:
             for name, side in icons.items()
         ],
     }
-    return {
+    digests = {name: _digest(content) for name, content in needed.items()}
+    settings = {**settings, "digests": digests}
+    edition = hashlib.sha256(_html(title, settings, "")).hexdigest()[:16]
+    files = {
         MANIFEST: json.dumps(manifest, indent=1).encode(),
         **{name: _icon(side) for name, side in icons.items()},
-        "index.html": _html(title, camera_area).encode(errors="replace"),
+        "index.html": _html(title, settings, edition),
     }
+    # Hosts may rewrite pages and pictures, so those have no digest.
+    kept = json.dumps(dict.fromkeys(files, "") | digests)
+    worker = f'const EDITION = "{edition}", FILES = {kept};\n{_text("offline.js")}'
+    return files | {"offline.js": worker.encode()}
 
 
-def service_worker(files: Mapping[str, bytes]) -> bytes:
-    """It changes whenever one of `files` does, which has a browser store them all again."""
-    digest = hashlib.sha256(b"".join(files.values())).hexdigest()[:16]
-    return f"const FILES = {json.dumps(list(files))}; // {digest}\n{_text('offline.js')}".encode()
-
-
-def _html(title: str, camera_area: int) -> str:
+def _html(title: str, settings: Mapping[str, object], edition: str) -> bytes:
     """Script and style are inline, as a browser refuses such files with the wrong MIME type."""
-    script = "\n".join(map(_text, ("edge-nsvm.mjs", "drawing.js", "page.js")))
+    script = "\n".join(map(_text, ("edge-nsvm.mjs", _MARKS, "heat.js", "photo.js", "page.js")))
     style = _text("page.css")
     # The browser itself then holds the page to its own host.
     policy = (
-        f"default-src 'self'; script-src {_hash(script)} 'wasm-unsafe-eval'; worker-src 'self'; "
-        f"style-src {_hash(style)}; form-action 'none'; base-uri 'none'"
+        f"default-src 'self'; script-src '{_digest(script.encode())}' 'wasm-unsafe-eval'; "
+        f"worker-src 'self'; "
+        f"style-src '{_digest(style.encode())}'; form-action 'none'; base-uri 'none'"
     )
-    return Template(_text("page.html")).substitute(
-        title=html.escape(title), camera_area=camera_area, policy=policy, script=script, style=style
+    page = Template(_text("page.html"), autoescape=True).render(
+        title=title, settings=settings, edition=edition, policy=policy, script=script, style=style
     )
+    return page.encode(errors="replace")
 
 
-def _text(name: str) -> str:
+def _text(name: str | Path) -> str:
     return (ASSETS / name).read_text(encoding="utf-8")
 
 
-def _hash(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+def _digest(content: bytes) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(content).digest()).decode()}"
 
 
 def _icon(side: int) -> bytes:

@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import note_inputs
 from edge_nsvm.devices.engine_model import engine_bytes
 from edge_nsvm.export.folder import write_folder
-from edge_nsvm.export.web.page import MANIFEST, page_files, service_worker
+from edge_nsvm.export.web.page import MANIFEST, page_files
 from edge_nsvm.export.web.wasm import ASSETS, engine_files
 from edge_nsvm.live.models import camera_area
 from edge_nsvm.models.file import load_model, model_bytes
@@ -39,16 +41,28 @@ def export_web(
     files = {names[path]: model_bytes(each) for path, each in models.items()}
     files["zones.json"] = ("[" + ",\n ".join(entries) + "]\n").encode()
     files |= engine_files()
-    files |= page_files(title, max(areas or [camera_area(models[model])]))
-    files["offline.js"] = service_worker(files)
+    settings = {
+        "camera_area": max(areas or [camera_area(models[model])]),
+        "levels": models[paths[0]].view.levels,
+    }
+    files |= page_files(title, files, settings)
     files |= {name: (ASSETS / name).read_bytes() for name in ("edge-nsvm.mjs", "edge-nsvm.d.mts")}
-    write_folder(folder, files, MANIFEST)
+    write_folder(folder, files, MANIFEST, _earlier_models(folder))
     return files
 
 
 def download_bytes(content: bytes) -> int:
     """Its size under gzip, at the level that hosts use."""
     return len(gzip.compress(content, 6))
+
+
+def _earlier_models(folder: Path) -> list[str]:
+    """Those that the export in `folder` wrote. Any other file there is the user's own."""
+    with suppress(OSError):
+        return re.findall(
+            r'"model": "(model-\d+\.nsvm)"', (folder / "zones.json").read_text("latin-1")
+        )
+    return []
 
 
 def _published(path: Path) -> Model:

@@ -80,6 +80,8 @@ export class Classifier {
   classifyZones(
     image: Image, zones: readonly Zone[], options?: { explain?: boolean },
   ): (Result & { zone: string })[];
+  /** The part of the image, or of a zone in it, that the model looks at. */
+  crop(corners?: Corners): Corners;
   /** The bins of words that are not empty. Only a classifying model has any. */
   histogram(image: Image, options?: { corners?: Corners }): { bins: Uint32Array; values: Float32Array };
 }

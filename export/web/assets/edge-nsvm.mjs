@@ -17,6 +17,7 @@ function knows(opcode) {
 }
 
 const engines = new Map();
+const digests = new Map(); // By URL. The page fills it, so that it never mixes the files of two exports.
 
 /** Compiled once, for all classifiers. It is read as bytes, so its MIME type does not matter. */
 function compileEngine(kernels) {
@@ -39,7 +40,9 @@ async function read(url) {
     const files = "node:fs/promises"; // In a variable, so that bundlers leave it alone.
     return (await import(/* webpackIgnore: true */ /* @vite-ignore */ files)).readFile(url);
   }
-  const response = await fetch(url, { cache: "no-cache" });
+  const response = await fetch(url, { cache: "no-cache", integrity: digests.get(url.href) }).catch(() => {
+    throw new Error(`${url}: cannot read: it is missing, damaged, or of another export`);
+  });
   if (!response.ok) throw new Error(`${url}: cannot read: HTTP status ${response.status}`);
   return response.arrayBuffer();
 }
@@ -96,6 +99,18 @@ export class Classifier {
       bins: this.#view(Uint32Array, engine.bins(), engine.bin_count()).slice(),
       values: this.#view(Float32Array, engine.bin_values(), engine.bin_count()).slice(),
     };
+  }
+
+  crop(zone) {
+    const engine = this.#engine;
+    // The view turns, mirrors and crops the zone. Undo each, the last first.
+    return WHOLE.map(([right, bottom]) => {
+      let x = engine.edge(2 * right), y = engine.edge(1 + 2 * bottom);
+      if (engine.flip()) x = 1 - x;
+      for (let turn = 0; turn < engine.quarter_turns(); turn++) [x, y] = [y, 1 - x];
+      const [u, v, w] = perspective(zone ?? WHOLE).map(([a, b, c]) => a * x + b * y + c);
+      return [u / w, v / w];
+    });
   }
 
   #open(model, { unknown = this.#engine.default_unknown(), thresholds = {}, kernels }) {
@@ -186,15 +201,7 @@ export class Classifier {
   #evidence(zone) {
     const engine = this.#engine, at = engine.explain(engine.nearest());
     const rows = engine.map_rows(), columns = engine.map_columns();
-    // The view turns, mirrors and crops the zone. Undo each, the last first.
-    const corners = WHOLE.map(([right, bottom]) => {
-      let x = engine.edge(2 * right), y = engine.edge(1 + 2 * bottom);
-      if (engine.flip()) x = 1 - x;
-      for (let turn = 0; turn < engine.quarter_turns(); turn++) [x, y] = [y, 1 - x];
-      const [u, v, w] = perspective(zone ?? WHOLE).map(([a, b, c]) => a * x + b * y + c);
-      return [u / w, v / w];
-    });
-    return { values: this.#view(Float32Array, at, rows * columns).slice(), rows, columns, corners };
+    return { values: this.#view(Float32Array, at, rows * columns).slice(), rows, columns, corners: this.crop(zone) };
   }
 
   #lap(stage) {

@@ -1,6 +1,7 @@
-// The page. It follows edge-nsvm.mjs and drawing.js in one inline script, and uses their names.
+// The page. It follows edge-nsvm.mjs, marks.js, heat.js and photo.js in one inline script.
 
-const MAX_PHOTO_PIXELS = 4096 * 4096; // Safari on a phone makes no larger canvas.
+const SHOWN_PIXELS = 1 << 22;
+const STALE_MS = 3000;
 const MAX_CLASS_ROWS = 8;
 const TIMED_FRAMES = 30; // A browser's clock is too coarse for one frame.
 const OR_PHOTO = "You can still choose a photo.";
@@ -9,13 +10,9 @@ const CAMERA_FAULTS = {
   NotFoundError: "No camera was found. Connect one, then tap Camera.",
   NotReadableError: "The camera is in use. Close the other app that has it, then tap Camera.",
 };
-const LEGENDS = {
-  classify: "Orange marks the evidence for the nearest class, and blue that against it.",
-  locate: "Rings mark the objects found, and orange the evidence for them.",
-  anomaly: "Orange marks what is unlike the good parts.",
-};
 
 const byId = (id) => document.getElementById(id);
+const settings = JSON.parse(byId("settings").textContent);
 const video = document.querySelector("video"), picture = byId("picture");
 const pen = picture.getContext("2d", { willReadFrequently: true });
 const isOn = (id) => byId(id).getAttribute("aria-pressed") === "true";
@@ -23,8 +20,14 @@ const setOn = (id, on) => byId(id).setAttribute("aria-pressed", on);
 const percent = (share) => `${Math.round(100 * share)}%`;
 
 let groups; // For each model: {classifier, zones}.
-let zones, timesMs = [];
+let zones, timesMs = [], image, found = [], tapped;
 let turn = 0; // Rises with each change of source, so that a late frame or photo is dropped.
+
+const labelsSeen = [];
+function colourOf(label) {
+  if (label !== null && !labelsSeen.includes(label)) labelsSeen.push(label);
+  return label === null ? null : classColour(labelsSeen.indexOf(label));
+}
 
 function say(sentence) {
   byId("notice").textContent = sentence;
@@ -33,6 +36,7 @@ function say(sentence) {
 
 async function loadModels() {
   const fetched = (name) => read(new URL(name, location.href));
+  for (const [name, digest] of Object.entries(settings.digests)) digests.set(new URL(name, location.href).href, digest);
   zones = JSON.parse(new TextDecoder().decode(await fetched("zones.json")));
   const all = zones.length ? zones : [{ model: "model.nsvm" }];
   groups = await Promise.all([...new Set(all.map((zone) => zone.model))].map(async (name) => ({
@@ -44,8 +48,6 @@ async function loadModels() {
     // A browser compiles code as it is first used, which would count in the first photo's time.
     for (let i = 0; i < 3; i++) classifier.classify(new ImageData(320, 240));
   }
-  const tasks = new Set(groups.map(({ classifier }) => classifier.task));
-  byId("legend").textContent = [...tasks].map((task) => LEGENDS[task]).join(" ");
   setOn("evidence", zones.length < 2);
 }
 
@@ -93,15 +95,28 @@ function showRows(rows) {
     const row = list.children[index];
     [row.firstChild.textContent, row.lastChild.textContent] = [name, value];
     row.style.setProperty("--share", percent(share));
-    row.style.setProperty("--class", colourOf(label));
+    row.style.setProperty("--class", colourOf(label) ?? "gray");
   });
 }
 
+function drawMarks() {
+  const canvas = byId("marks"), { clientWidth: width, clientHeight: height } = canvas;
+  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  const marker = Object.assign(canvas.getContext("2d"), { toScreen: ([x, y]) => [x * width, y * height] });
+  marker.scale(devicePixelRatio, devicePixelRatio);
+  for (const { zone, crop, result } of found) {
+    if (String(crop) !== String(WHOLE) && !zone.corners) paintZones(marker, [crop], null, { width: 2 });
+    if (zone.corners) paintZones(marker, [zone.corners], colourOf(result.label), { fill: isOn("evidence") ? 0 : 0.2 });
+    for (const { label, x, y } of result.objects ?? []) paintPoint(marker, [x, y], colourOf(label), 4);
+  }
+  for (const { zone } of found) if (zone.corners) paintCaption(marker, zone.corners, zone.name, zone === tapped);
+}
+
 function classifyPicture() {
-  const { width, height } = picture, image = pen.getImageData(0, 0, width, height), explain = isOn("evidence");
-  const found = groups
+  const { width, height } = image, explain = isOn("evidence");
+  found = groups
     .flatMap((group) => group.classifier.classifyZones(image, group.zones, { explain })
-      .map((result, index) => ({ zone: group.zones[index], result })))
+      .map((result, index) => ({ zone: group.zones[index], crop: group.classifier.crop(), result })))
     .sort((a, b) => zones.indexOf(a.zone) - zones.indexOf(b.zone));
   timesMs = [...timesMs.slice(1 - TIMED_FRAMES), found.reduce((sum, { result }) => sum + result.time_ms.total, 0)];
   const meanMs = timesMs.reduce((sum, ms) => sum + ms) / timesMs.length;
@@ -110,18 +125,21 @@ function classifyPicture() {
   for (const id of ["picture", "marks", "verdict", "rows"]) byId(id).hidden = false;
   byId("heat").hidden = byId("legend").hidden = !explain;
   if (explain) drawHeat(byId("heat"), width / height, found);
-  drawMarks(byId("marks"), found);
+  drawMarks();
   [byId("label").textContent, byId("detail").textContent] = zones.length ? describeZones(found) : describe(found[0].result);
   byId("time").textContent = `${meanMs.toFixed(1)} ms per frame of ${width}×${height}`;
   showRows(rowsOf(found));
 }
 
-function show(source, width, height) {
-  const scale = Math.min(1, Math.sqrt(MAX_PHOTO_PIXELS / (width * height)));
-  resize(picture, Math.floor(width * scale), Math.floor(height * scale));
-  Object.assign(pen, { fillStyle: "#fff", imageSmoothingQuality: "high" });
-  if (source !== video) pen.fillRect(0, 0, picture.width, picture.height);
-  pen.drawImage(source, 0, 0, picture.width, picture.height);
+function hideFindings() {
+  for (const id of ["picture", "heat", "marks", "verdict", "rows", "legend"]) byId(id).hidden = true;
+  byId("time").textContent = "";
+}
+
+function showFrame() {
+  resize(picture, video.videoWidth, video.videoHeight);
+  pen.drawImage(video, 0, 0);
+  image = pen.getImageData(0, 0, picture.width, picture.height);
   classifyPicture();
 }
 
@@ -140,19 +158,31 @@ async function startCamera() {
     return;
   }
   const own = stopCamera("Waiting for the camera. Allow it when the browser asks.");
-  const width = Math.max(640, Math.round(Math.sqrt(document.body.dataset.cameraArea * 4 / 3)));
+  const width = Math.max(640, Math.round(Math.sqrt(settings.camera_area * 4 / 3)));
   const nextFrame = video.requestVideoFrameCallback?.bind(video) ?? requestAnimationFrame;
   const fail = (error) => own === turn && stopCamera(
     `${CAMERA_FAULTS[error.name] ?? `The camera failed (${error.message}). Tap Camera to try again.`} ${OR_PHOTO}`,
   );
-  const frame = () => {
-    if (own !== turn) return;
+  let shownMs = performance.now(), shownFrames = 0;
+  const framesSoFar = () => video.getVideoPlaybackQuality().totalVideoFrames;
+  const show = () => {
     try {
-      if (video.videoWidth) show(video, video.videoWidth, video.videoHeight);
-      nextFrame(frame);
+      if (!video.videoWidth) return;
+      [shownMs, shownFrames] = [performance.now(), framesSoFar()];
+      say("");
+      showFrame();
     } catch (error) {
       fail(error);
     }
+  };
+  const frame = () => own === turn && (show(), nextFrame(frame));
+  // Some browsers make no callback for a video that is as good as hidden, and a camera can stall.
+  const watch = () => {
+    if (own !== turn) return;
+    const ageMs = document.hidden ? 0 : performance.now() - shownMs;
+    if (ageMs > STALE_MS / 10 && framesSoFar() > shownFrames) show();
+    else if (ageMs > STALE_MS) hideFindings(), say(`The camera gives no picture. Tap Camera twice to start it again. ${OR_PHOTO}`);
+    setTimeout(watch, STALE_MS / 10);
   };
   setOn("camera", true);
   try {
@@ -164,8 +194,9 @@ async function startCamera() {
     if (own !== turn) return track.stop();
     track.onended = () => fail(new Error("it was disconnected"));
     video.srcObject = stream;
+    shownMs = performance.now();
+    watch();
     await video.play();
-    say("");
     nextFrame(frame);
   } catch (error) {
     fail(error);
@@ -174,34 +205,40 @@ async function startCamera() {
 
 async function showPhoto(file) {
   const own = stopCamera();
-  let bitmap;
   try {
-    // Training applies no colour profile either.
-    bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" });
-    if (own === turn) show(bitmap, bitmap.width, bitmap.height);
+    const photo = await readPhoto(file, settings.levels), scale = Math.min(1, Math.sqrt(SHOWN_PIXELS / (photo.width * photo.height)));
+    const bitmap = await createImageBitmap(photo);
+    if (own === turn) {
+      resize(picture, photo.width * scale, photo.height * scale);
+      pen.drawImage(bitmap, 0, 0, picture.width, picture.height);
+      image = photo;
+      classifyPicture();
+    }
+    bitmap.close();
   } catch {
     if (own !== turn) return;
-    for (const id of ["picture", "heat", "marks", "verdict", "rows", "legend"]) byId(id).hidden = true;
-    byId("time").textContent = "";
-    say(`This browser cannot read ${file.name} as a photo. Choose a JPEG or a PNG.`);
-  } finally {
-    bitmap?.close();
+    hideFindings();
+    say(`This browser cannot read ${file.name} as a photo, or it is damaged. Choose a JPEG or a PNG.`);
   }
 }
 
 async function keepOffline() {
-  const tell = (sentence) => { byId("offline").textContent = sentence; };
-  if (!navigator.serviceWorker) return tell("To work offline, the page needs HTTPS and a window that is not private.");
+  const tell = (sentence) => { byId("offline").textContent = sentence; }, workers = navigator.serviceWorker;
+  if (!workers) return tell("To work offline, the page needs HTTPS and a window that is not private.");
+  // A new export has been stored whole, and has taken the place of this one.
+  if (workers.controller) workers.oncontrollerchange = () => location.reload();
   try {
-    // A browser looks for a newer offline.js by itself.
-    const earlier = await navigator.serviceWorker.getRegistration();
+    const earlier = await workers.getRegistration();
     const stored = earlier?.active?.scriptURL === new URL("offline.js", location.href).href;
-    const { installing } = stored ? {} : await navigator.serviceWorker.register("offline.js");
+    if (stored) earlier.update().catch(() => {});
+    const { installing } = stored ? {} : await workers.register("offline.js");
     while (installing && installing.state !== "activated") {
       if (installing.state === "redundant") throw new Error();
       await new Promise((resolve) => { installing.onstatechange = resolve; });
     }
-    tell("The page works offline now, and can be added to the home screen.");
+    // Only Safari has `standalone`. Its home screen's apps have storage of their own.
+    const onceMore = navigator.standalone === false ? " Open it from there once while online." : "";
+    tell(`The page works offline now, and can be added to the home screen.${onceMore}`);
   } catch {
     tell("It could not be stored for use offline. The host must have the whole folder, and serve offline.js as JavaScript.");
   }
@@ -217,9 +254,10 @@ async function main() {
   } catch (error) {
     const remedy = knows(BITSELECT) ? " Check that the whole folder is on the host, then reload." : "";
     return say(`The model could not be loaded: ${error.message}.${remedy}`);
+  } finally {
+    keepOffline();
   }
   for (const button of byId("buttons").children) button.disabled = false;
-  keepOffline();
   startCamera();
 }
 
@@ -233,6 +271,11 @@ byId("evidence").onclick = () => {
   setOn("evidence", !isOn("evidence"));
   if (!picture.hidden) classifyPicture();
 };
+byId("marks").onclick = ({ offsetX, offsetY, target }) => {
+  tapped = zones.find(({ corners }) => contains(corners, [offsetX / target.clientWidth, offsetY / target.clientHeight]));
+  drawMarks();
+};
+new ResizeObserver(drawMarks).observe(byId("stage"));
 // A phone pauses the video while the page is out of sight.
 document.onvisibilitychange = () => !document.hidden && video.srcObject && video.play().catch(startCamera);
 addEventListener("beforeinstallprompt", (offer) => {

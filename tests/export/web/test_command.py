@@ -62,3 +62,11 @@ def test_without_the_compiler_the_extra_is_named(model_path, tmp_path, monkeypat
     monkeypatch.setitem(sys.modules, "ziglang", None)
     with pytest.raises(EdgeNsvmError, match=r'pip install ".\[wasm\]"'):
         export_web(model_path, tmp_path)
+
+
+def test_an_earlier_exports_models_go_and_the_users_own_stay(model_path, tmp_path):
+    other = shutil.copy(model_path, tmp_path / "model-3.nsvm")
+    zones = [Zone.from_crop("a", (0, 0, 0.5, 1), other), Zone.from_crop("b", (0.5, 0, 0.5, 1))]
+    assert "model-2.nsvm" in export_web(model_path, tmp_path, zones=zones)
+    export_web(model_path, tmp_path)
+    assert {path.name for path in tmp_path.glob("*.nsvm")} == {"model.nsvm", "model-3.nsvm"}

@@ -1,20 +1,27 @@
 """The exported page in Chromium, at a phone's size, with a video as its camera."""
 
+import io
 import re
+import shutil
 from contextlib import closing
 from dataclasses import replace
 
 import cv2
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
-from edge_nsvm import Classifier, load_model, save_model
+from edge_nsvm import Classifier, View, load_model, read_image, save_model
+from edge_nsvm.benchmarks.static_host import StaticHost
 from edge_nsvm.export.web import export_web
+from edge_nsvm.export.web.wasm import ASSETS
 from edge_nsvm.zones import Zone
 from tests.engine.random_heads import random_head_model
-from tests.support import photo
-from tests.support.static_host import StaticHost
-from tests.web.pages import PHONE, chromium, open_tab, wait_for
+from tests.support import photo, real_data
+from tests.web.pages import PHONE, chromium, open_tab
+
+pytestmark = pytest.mark.slow
 
 INSECURE_NAME = "phone.test"
 SUFFIXES = (".js", ".mjs", ".wasm", ".nsvm", ".json", ".webmanifest", ".png")
@@ -81,7 +88,7 @@ def test_it_follows_the_back_camera_then_works_offline_and_takes_a_new_export(
 
         export_web(renamed, folder)
         with StaticHost(tmp_path, port=host.server_port):
-            wait_for(lambda: tab.goto(link) and tab.inner_text("#verdict:visible").startswith("c "))
+            shows("c")
         shows("c")
     assert set(asked) <= {("GET", link + name) for name in ("", *files)}
 
@@ -141,3 +148,128 @@ def test_without_https_it_says_so_and_shows_a_photos_zones_with_all_three_tasks(
             (tmp_path / "web/model.nsvm").unlink()
             tab.reload()
             expect(tab.locator("#notice")).to_contain_text("model.nsvm: cannot read")
+
+
+UPDATE_FAILS = """async () => {
+    const registration = await navigator.serviceWorker.getRegistration();
+    const worker = (await registration.update()).installing;
+    while (worker && !["redundant", "activated"].includes(worker.state))
+        await new Promise((resolve) => (worker.onstatechange = resolve));
+    return worker?.state !== "activated";
+}"""
+
+
+@pytest.mark.parametrize("fault", ["old model", "half a model", "maintenance page"])
+def test_an_update_that_is_not_whole_leaves_the_offline_copy(browser, model_path, tmp_path, fault):
+    folder, renamed = tmp_path / "web", tmp_path / "renamed.nsvm"
+    old = export_web(model_path, folder)["model.nsvm"]
+    save_model(replace(load_model(model_path), classes=("a", "b", "c")), renamed)
+    with closing(browser.new_context(permissions=["camera"], **PHONE)) as context:
+        tab = context.new_page()
+        with StaticHost(folder) as host:
+            tab.goto(host.url)
+            expect(tab.locator("#offline")).to_contain_text("works offline")
+            new = export_web(renamed, folder, zones=[Zone.from_crop("all", (0, 0, 1, 1))])
+            name, content = {
+                "old model": ("model.nsvm", old),
+                "half a model": ("model.nsvm", new["model.nsvm"][:5000]),
+                "maintenance page": ("index.html", b"<h1>Back soon</h1>"),
+            }[fault]
+            (folder / name).write_bytes(content)
+            tab.reload()
+            assert tab.evaluate(UPDATE_FAILS)
+        tab.reload()
+        expect(tab.locator("#label")).to_have_text("stripes")
+        (folder / name).write_bytes(new[name])
+        with StaticHost(folder, port=host.server_port):
+            tab.reload()
+            expect(tab.locator("#label")).to_have_text("1 c")
+        assert len(tab.evaluate("caches.keys()")) == 1
+
+
+def test_a_first_visit_never_runs_new_zones_with_an_old_model(browser, model_path, tmp_path):
+    export_web(model_path, tmp_path, zones=[Zone.from_crop("all", (0, 0, 1, 1))])
+    shutil.copy(model_path, tmp_path / "model.nsvm")
+    with StaticHost(tmp_path) as host, open_tab(browser, f"{host.url}/", **PHONE) as tab:
+        expect(tab.locator("#notice")).to_contain_text("of another export")
+
+
+def test_frames_without_callbacks_are_shown_with_the_crop_and_a_stall_is_told(
+    browser, model_path, tmp_path
+):
+    save_model(replace(load_model(model_path), view=View((0, 0, 0.9, 0.9))), tmp_path / "crop")
+    export_web(tmp_path / "crop", tmp_path)
+    with (
+        StaticHost(tmp_path) as host,
+        closing(browser.new_context(permissions=["camera"], **PHONE)) as context,
+    ):
+        tab = context.new_page()
+        tab.add_init_script("HTMLVideoElement.prototype.requestVideoFrameCallback = () => {}")
+        tab.goto(host.url)
+        expect(tab.locator("#verdict")).to_be_visible()
+        assert tab.locator("#marks").evaluate(PAINTED)
+        tab.evaluate("document.querySelector('video').srcObject = new MediaStream()")
+        expect(tab.locator("#notice")).to_contain_text("gives no picture")
+        expect(tab.locator("#verdict")).to_be_hidden()
+
+
+@pytest.fixture
+def page_reads(browser, tmp_path):
+    """The BGR pixels that the page's reader makes of a file in `tmp_path`, or None."""
+    script = "".join((ASSETS / name).read_text() for name in ("edge-nsvm.mjs", "photo.js"))
+    (tmp_path / "index.html").write_text(f"""<script type="module">{script}
+        window.post = async ([name, levels]) => {{
+            const image = await readPhoto(await (await fetch(name)).blob(), levels).catch(() => 0);
+            await fetch("", {{ method: "POST", body: image.data ?? "" }});
+            return image && [image.height, image.width, 4];
+        }}</script>""")
+    with StaticHost(tmp_path) as host, open_tab(browser, f"{host.url}/") as tab:
+
+        def read(content, levels=None):
+            (path := tmp_path / f"{hash(content)}").write_bytes(content)
+            shape, pixels = tab.evaluate("post", [path.name, levels]), host.posted.get()
+            return path, np.frombuffer(pixels, np.uint8).reshape(shape)[
+                ..., 2::-1
+            ] if shape else None
+
+        yield read
+
+
+def encoded(image, kind, orientation=1, **options):
+    file, exif = io.BytesIO(), Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(image).save(file, kind, exif=exif, **options)
+    return file.getvalue()
+
+
+def test_a_photo_has_the_pixels_that_run_reads(page_reads):
+    rgb = photo("dots", 3)
+    alpha = photo("stripes", 3)[..., :1] // 128 * 200
+    exact = {"lossless": True, "exact": True}
+    thermal = encoded(rgb[..., 0].astype(np.uint16) + 29_440, "PNG")
+    cases = [
+        *((encoded(rgb, "WEBP", turn, **exact), None) for turn in range(1, 9)),
+        *((encoded(rgb, kind, 6), None) for kind in ("PNG", "JPEG")),
+        *((encoded(np.dstack([ink, alpha]), kind, **exact), None)
+          for ink in (rgb, rgb * 0) for kind in ("PNG", "WEBP")),
+        (thermal, None),
+        (thermal, (29_000.5, 30_000)),
+        (cv2.imencode(".png", rgb.astype(np.uint16) * 3)[1].tobytes(), None),
+    ]  # fmt: skip
+    for index, (content, levels) in enumerate(cases):
+        path, pixels = page_reads(content, levels)
+        assert np.array_equal(pixels, read_image(path, levels=levels)), index
+
+
+def test_all_of_pngsuite_has_the_pixels_that_run_reads(page_reads):
+    for path in sorted(real_data("formats/pngsuite").glob("*.png")):
+        assert np.array_equal(page_reads(path.read_bytes())[1], read_image(path)), path.name
+
+
+def test_a_large_photo_is_reduced_as_run_reduces_it_and_a_cut_one_is_refused(page_reads):
+    content = encoded(cv2.resize(photo("dots", 3), (2601, 1951)), "JPEG", 6, quality=90)
+    path, pixels = page_reads(content)
+    assert pixels.shape == (1301, 976, 3)
+    assert cv2.absdiff(pixels.copy(), read_image(path)).mean() < 0.6
+    for whole in (content, encoded(photo("dots", 3), "PNG")):
+        assert page_reads(whole[: len(whole) // 2])[1] is None

@@ -1,16 +1,8 @@
-// What is drawn over the picture. Each of `found` is {zone, result}, and a zone may lack corners.
+// The evidence as colours over the picture. Each of `found` is {zone, result}.
 
 // Orange and blue: a pair that most colour-blind people can tell apart.
 const FOR = [255, 110, 0], AGAINST = [20, 130, 255], OPACITY = 0.55;
 const HEAT_PIXELS = 320 * 240;
-const PALETTE = ["#2b86e8", "#e8890c", "#12a574", "#d65db1", "#c9b100", "#8b6cf0", "#e5484d", "#00a8c2"];
-
-const labelsSeen = [];
-function colourOf(label) {
-  if (label === null) return "#98a2b3";
-  if (!labelsSeen.includes(label)) labelsSeen.push(label);
-  return PALETTE[labelsSeen.indexOf(label) % PALETTE.length];
-}
 
 function resize(canvas, width, height) {
   [width, height] = [width, height].map((side) => Math.max(1, Math.round(side)));
@@ -53,28 +45,4 @@ function drawHeat(canvas, aspect, found) {
   const pixels = new ImageData(canvas.width, canvas.height);
   for (const { result } of found) if (result.evidence) paintEvidence(pixels, result.evidence);
   canvas.getContext("2d").putImageData(pixels, 0, 0);
-}
-
-function drawMarks(canvas, found) {
-  resize(canvas, canvas.clientWidth * devicePixelRatio, canvas.clientHeight * devicePixelRatio);
-  const { width, height } = canvas, pen = canvas.getContext("2d");
-  const stroke = (label) => {
-    for (const [colour, thickness] of [["#000a", 3.5], [colourOf(label), 2]]) {
-      Object.assign(pen, { strokeStyle: colour, lineWidth: thickness * devicePixelRatio });
-      pen.stroke();
-    }
-  };
-  pen.clearRect(0, 0, width, height);
-  pen.lineJoin = "round";
-  for (const { zone, result } of found) {
-    pen.beginPath();
-    for (const [x, y] of zone.corners ?? []) pen.lineTo(x * width, y * height);
-    pen.closePath();
-    stroke(result.label);
-    for (const { label, x, y } of result.objects ?? []) {
-      pen.beginPath();
-      pen.arc(x * width, y * height, 7 * devicePixelRatio, 0, 2 * Math.PI);
-      stroke(label);
-    }
-  }
 }
