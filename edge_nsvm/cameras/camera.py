@@ -5,13 +5,13 @@ import math
 import threading
 import time
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 
 from edge_nsvm.cameras.admission import Admission, Admit, OverBudget
 from edge_nsvm.cameras.colour import to_bgr
-from edge_nsvm.cameras.device import STALL_S, Device, Request
+from edge_nsvm.cameras.device import STALL_S, Asleep, Device, Request
 from edge_nsvm.cameras.find import AUTO, find_camera
 from edge_nsvm.cameras.pacing import Backoff, RateLimit
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
@@ -23,9 +23,12 @@ from edge_nsvm.pictures.frames import Image, Pixels
 _log = logging.getLogger(__name__)
 
 FIRST_FRAME_S = 8.0
+WAKE_S = 45.0
+"""What a run gives a camera to wake, as one on a battery must, or any after a power cut."""
 _SETTLING_S = 1.5
 _RECOVERED_S = 1.0
 _POLL_S = 0.2
+_ASK_S = 2.0
 _CLOSE_S = 1.0
 
 
@@ -40,8 +43,9 @@ class Camera(Source):
     """`source` is `auto`, an index, a device, `picamera2[:N]`, `rpicam[:N]`, a URL or a video file.
 
     `area` is the least number of pixels wanted, and `fps` the most frames a second. A video file
-    ends the frames unless `repeat` is set. A fault before the first frame raises `EdgeNsvmError`;
-    after it, the camera is reopened for as long as it takes. `admit` is told the memory that
+    ends the frames unless `repeat` is set. A fault before the first frame raises `EdgeNsvmError`,
+    though a camera that is silent or out of reach is first tried for `wake_s`. After the first
+    frame, the camera is reopened for as long as it takes. `admit` is told the memory that
     reading will take, before the first frame and whenever frames grow. It refuses that by raising
     `EdgeNsvmError`, which ends the frames.
     """
@@ -54,7 +58,9 @@ class Camera(Source):
         fps: float | None = None,
         repeat: bool = False,
         admit: Admit | None = None,
+        wake_s: float = 0.0,
     ) -> None:
+        self._wake_s = wake_s
         self._address = find_camera(source)
         self.name = as_text(self._address.name)
         self._request, self._repeat = Request(area, fps, Admission(admit)), repeat
@@ -63,11 +69,14 @@ class Camera(Source):
         self, stopped: Callable[[], bool] = lambda: False
     ) -> Generator[Frame | Outage, None, None]:
         reader = _Reader(
-            partial(self._address.open, self._request), self._request.fps, self._repeat
+            partial(self._address.open, self._request),
+            self._request.fps,
+            self._repeat,
+            self._wake_s,
         )
         reader.start()
         index, lost = 0, False
-        overdue_s = math.inf if self._address.local else time.monotonic() + FIRST_FRAME_S
+        started_s, warned = time.monotonic(), False
         try:
             while not stopped():
                 slot = reader.take()
@@ -81,15 +90,19 @@ class Camera(Source):
                 elif reader.ended:
                     return
                 elif not lost and (fault := reader.fault(self._patience_s(index))):
-                    if not index:
+                    if index:
+                        _log.warning("%s: %s; reopening it", self.name, fault)
+                        lost = True
+                        yield Outage(f"{self.name}: {fault}")
+                    elif not reader.asleep or time.monotonic() - started_s >= self._wake_s:
                         raise EdgeNsvmError(f"{self.name}: {fault}")
-                    _log.warning("%s: %s; reopening it", self.name, fault)
-                    lost = True
-                    yield Outage(f"{self.name}: {fault}")
-                elif not index and time.monotonic() > overdue_s:
+                    elif not warned:
+                        _log.warning("%s: %s. Giving it %g s", self.name, fault, self._wake_s)
+                        warned = True
+                elif not (index or warned) and time.monotonic() > started_s + FIRST_FRAME_S:
                     # A silent camera cannot be told from a slow one, so it is given more time.
                     _log.warning("%s: no frame yet. Still waiting, in case it is slow", self.name)
-                    overdue_s = math.inf
+                    warned = True
         finally:
             reader.close()
 
@@ -105,7 +118,9 @@ class _Reader(threading.Thread):
     Three slots turn: one being filled, the newest whole frame, and the one lent to the caller.
     """
 
-    def __init__(self, open_device: Callable[[], Device], fps: float | None, repeat: bool) -> None:
+    def __init__(
+        self, open_device: Callable[[], Device], fps: float | None, repeat: bool, wake_s: float
+    ) -> None:
         # A daemon, as a driver that hangs must not keep the process alive.
         # `run_command` looks for it by this name.
         super().__init__(name="camera", daemon=True)
@@ -115,8 +130,9 @@ class _Reader(threading.Thread):
         self._changed = threading.Condition()
         self._closing = threading.Event()
         self._device: Device | None = None
-        self._fresh = self._finished = False
+        self._fresh = self._finished = self._woken = False
         self._fault = self.refusal = ""
+        self._wake_s, self.asleep = wake_s, True
         self._heard_s = time.monotonic()
 
     def take(self) -> _Slot | None:
@@ -159,12 +175,23 @@ class _Reader(threading.Thread):
                 return
             # Drivers raise what they like, and none of it may end a run of months.
             except Exception as error:
+                self.asleep = isinstance(error, Asleep)
                 self._fault = str(error).strip() or type(error).__name__
                 if self._heard_s > opened_s + _RECOVERED_S:
                     backoff.reset()
-                self._closing.wait(backoff.next_s())
+                # Until its first frame, a camera is asked often, so that it is not missed.
+                self._closing.wait(min(backoff.next_s(), math.inf if self._woken else _ASK_S))
+
+    def _wake(self, device: Device) -> None:
+        """Opening a sensor again would only begin its slow start anew."""
+        for _ in range(int(self._wake_s / STALL_S)):
+            with suppress(Asleep):
+                return None if self._closing.is_set() else device.grab()
+        return None
 
     def _drain(self, device: Device) -> None:
+        if device.settling_frames and self._wake_s:
+            self._wake(device)
         settled_s = time.monotonic() + _SETTLING_S
         for _ in range(device.settling_frames):
             if self._closing.is_set() or time.monotonic() > settled_s:
@@ -180,7 +207,7 @@ class _Reader(threading.Thread):
                 self._heard_s = slot.clock_s = now_s
                 with self._changed:
                     self._filling, self._newest = self._newest, slot
-                    self._fresh, self._fault = True, ""
+                    self._fresh, self._fault, self._woken = True, "", True
                     self._changed.notify()
 
 

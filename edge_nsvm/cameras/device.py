@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from edge_nsvm.cameras.admission import Admission
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
 STALL_S = 5.0
 """A device that gives nothing for this long has stalled."""
 SETTLING_FRAMES = 20
 """Automatic exposure and white balance need this many frames after a sensor starts."""
+
+
+class Asleep(EdgeNsvmError):
+    """The camera is silent or out of reach, as one is that has not woken yet."""
 
 
 @dataclass(frozen=True)

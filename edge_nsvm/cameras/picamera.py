@@ -14,12 +14,12 @@ from edge_nsvm.cameras.device import (
     SETTLING_FRAMES,
     STALL_S,
     Address,
+    Asleep,
     Device,
     Request,
     yuv420_planes,
 )
 from edge_nsvm.cameras.sizes import WHOLE_FIELD, SensorMode
-from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import camera_bytes
 from edge_nsvm.pictures.frames import Pixels, YuvPlanes
 
@@ -106,7 +106,7 @@ class Picamera(Device):
             self._request = self._camera.capture_request(wait=STALL_S)
         except TimeoutError:
             self._camera.cancel_all_and_flush()
-            raise EdgeNsvmError("gives no frames: check the ribbon cable") from None
+            raise Asleep("gives no frames: check the ribbon cable") from None
 
     def retrieve(self, buffer: Pixels | None) -> tuple[YuvPlanes, Pixels]:
         from picamera2 import MappedArray

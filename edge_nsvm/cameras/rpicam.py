@@ -14,6 +14,7 @@ from edge_nsvm.cameras.device import (
     SETTLING_FRAMES,
     STALL_S,
     Address,
+    Asleep,
     Device,
     Request,
     yuv420_planes,
@@ -90,7 +91,8 @@ class Rpicam(Device):
         while rest:
             ready, _, _ = select.select(pipes, [], [], max(0.0, deadline_s - time.monotonic()))
             if not ready or time.monotonic() > deadline_s + STALL_S:
-                raise EdgeNsvmError(f"gives no frames: check the ribbon cable{self._complaint}")
+                fault = Asleep if len(rest) == self._frame.size else EdgeNsvmError
+                raise fault(f"gives no frames: check the ribbon cable{self._complaint}")
             if self._errors in ready:
                 if text := os.read(self._errors.fileno(), 65536).decode(errors="replace"):
                     self._complaint = f" ({text.strip().rpartition(chr(10))[2]})"

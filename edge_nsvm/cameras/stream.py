@@ -1,5 +1,6 @@
 """Network cameras: RTSP, MJPEG, snapshots, and whatever else FFmpeg opens from a URL."""
 
+import errno
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
@@ -9,7 +10,7 @@ from functools import partial
 import av
 
 from edge_nsvm.cameras.decoder import Decoder, Packet, open_container
-from edge_nsvm.cameras.device import STALL_S, Request
+from edge_nsvm.cameras.device import STALL_S, Asleep, Request
 from edge_nsvm.cameras.pacing import Playback
 from edge_nsvm.cameras.video import DecodedDevice
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -17,6 +18,10 @@ from edge_nsvm.common.errors import EdgeNsvmError
 WAIT_S = 30.0
 """For a camera to answer, and then again for its first key frame."""
 _LONGEST_GAP_S = 80.0
+_OUT_OF_REACH = {
+    *(errno.ECONNREFUSED, errno.ECONNRESET, errno.ETIMEDOUT, errno.EHOSTUNREACH),
+    *(errno.ENETUNREACH, errno.EIO),  # FFmpeg gives the last for a name that it cannot look up.
+}
 _FEW_FRAMES = 8
 """A stream that falls silent after no more than this may be slow, and not stalled."""
 _SNAPSHOT_S = 0.2
@@ -52,7 +57,8 @@ class Stream(DecodedDevice):
             raise EOFError from None
         except av.FFmpegError as error:
             # Its own text quotes the URL, password and all.
-            raise EdgeNsvmError(_cause(error)) from None
+            away = isinstance(error, av.HTTPServerError) or error.errno in _OUT_OF_REACH
+            raise (Asleep if away else EdgeNsvmError)(_cause(error)) from None
 
     def close(self) -> None:
         self._frames.close()
@@ -72,7 +78,7 @@ class Stream(DecodedDevice):
                     silent = True
             if silent:
                 if count > _FEW_FRAMES or gap_s >= _LONGEST_GAP_S:
-                    raise EdgeNsvmError(f"gave no frame for {gap_s:g} s")
+                    raise Asleep(f"gave no frame for {gap_s:g} s")
                 self._link.gap_s = 2 * gap_s
             elif video.is_still and (missed := 0 if count else missed + 1) <= _FEW_FRAMES:
                 answer_s = 2 * STALL_S
@@ -97,7 +103,7 @@ class Stream(DecodedDevice):
             # Many small cameras get MJPEG's framing wrong. This goes by the JPEGs alone.
             return Decoder(connect({"probesize": "32"}, "mjpeg"), admission, held_frames=3)
         except av.ExitError:
-            raise EdgeNsvmError(f"gave no frame for {answer_s:g} s") from None
+            raise Asleep(f"gave no frame for {answer_s:g} s") from None
 
     def _whole_frames(self, video: Decoder, gap_s: float) -> Generator[None, None, None]:
         """After damage, frames are left out up to the next key frame, as they build on it."""

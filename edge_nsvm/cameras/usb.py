@@ -7,7 +7,7 @@ from typing import cast
 
 import cv2
 
-from edge_nsvm.cameras.device import SETTLING_FRAMES, STALL_S, Device, Request
+from edge_nsvm.cameras.device import SETTLING_FRAMES, STALL_S, Asleep, Device, Request
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import camera_bytes
 from edge_nsvm.pictures.frames import Pixels
@@ -44,7 +44,7 @@ class UsbCamera(Device):
 
     def grab(self) -> None:
         if not self._capture.grab():
-            raise EdgeNsvmError("gives no frames")
+            raise Asleep("gives no frames")
 
     def retrieve(self, buffer: Pixels | None) -> tuple[Pixels, Pixels] | None:
         decoded, pixels = self._capture.retrieve(buffer)

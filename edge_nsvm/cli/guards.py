@@ -17,8 +17,8 @@ _OUTPUT_FLAGS = {"--output", "--report", "--csv"}
 """Any other file that a command is given is an input."""
 _TRAINING = {"train", "teach"}
 """The commands that may replace a model."""
-_EDITED = {("teach", "--zones"), ("bench", "reports")}
-"""By command and option, the inputs that are there to be changed. A merge keeps every run."""
+_EDITED = {("teach", "--zones")}
+"""By command and option, the inputs that are there to be changed."""
 
 _log = logging.getLogger(__name__)
 

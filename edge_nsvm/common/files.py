@@ -5,6 +5,7 @@ Only a plain file is ever replaced, and within a command, none that the command 
 
 import os
 import stat
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,6 +37,19 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Yield a hidden folder, whose content moves into the empty `folder` if the block succeeds."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".edge-nsvm-", dir=folder) as draft:
+            yield Path(draft)
+            for path in list(Path(draft).iterdir()):
+                path.rename(folder / path.name)
+    except OSError as error:
+        raise EdgeNsvmError(f"{folder}: cannot write: {error.strerror or error}") from error
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from edge_nsvm.cameras import Camera, Files, Frame, Outage, Source
+from edge_nsvm.cameras.camera import WAKE_S
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import InputBudget
 from edge_nsvm.live import Debounce, Loop, MotionGate, Output, stop_on_signals
@@ -97,7 +98,9 @@ def _source(settings: Settings, models: Models) -> Camera | Files:
             return int(plan(math.ceil(input_bytes * (1 + extra))) / (1 + extra))
 
     if settings.camera is not None:
-        return Camera(settings.camera, area=models.camera_area, fps=settings.fps, admit=admit)
+        return Camera(
+            settings.camera, area=models.camera_area, fps=settings.fps, admit=admit, wake_s=WAKE_S
+        )
     levels = models.classifiers[0].model.view.levels
     return Files(settings.inputs, fps=settings.fps, levels=levels, admit=admit)
 

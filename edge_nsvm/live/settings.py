@@ -128,7 +128,7 @@ class Settings:
         "Publish the state to mqtt[s]://[USER:PASSWORD@]HOST[:PORT].",
         metavar="URL",
         secret=True,
-        output=lambda s, _: _load("mqtt").Mqtt(s.mqtt, s.name, s.mqtt_ca, s.send_snapshots),
+        output=lambda s, _: _load("mqtt").Mqtt(s.mqtt, s.name, s.mqtt_ca, s.send_snapshots, s.job),
         needs=Needs("MQTT", 0, 12 * _KIB),
     )
     mqtt_ca: Path | None = option(
@@ -236,6 +236,13 @@ class Settings:
     @property
     def live(self) -> bool:
         return self.camera is not None
+
+    @property
+    def job(self) -> str:
+        """What tells this run from others on a broker, and is the same tomorrow."""
+        machine = Path("/etc/machine-id")
+        files = (path.absolute() for path in (self.model_path, self.zones) if path)
+        return f"{machine.is_file() and machine.read_bytes()!r} {self.camera} {[*map(str, files)]}"
 
     def chosen(self) -> Iterator[Option]:
         """The options that are set."""

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from edge_nsvm import EdgeNsvmError
-from edge_nsvm.common.files import check_writable, replacing, write_atomically
+from edge_nsvm.common.files import check_writable, filling, replacing, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
@@ -43,3 +43,13 @@ def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
     (path := tmp_path / "model.nsvm").touch(0o600)
     write_atomically(path, b"new")
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+def test_a_folder_that_could_not_be_filled_is_left_empty(tmp_path):
+    with pytest.raises(EdgeNsvmError, match="No space"), filling(tmp_path / "out") as draft:
+        (draft / "half.jpg").write_bytes(b"\xff")
+        raise OSError(28, "No space left on device")
+    assert not list((tmp_path / "out").iterdir())
+    with filling(tmp_path / "out") as draft:
+        (draft / "whole.jpg").touch()
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["whole.jpg"]

@@ -182,6 +182,55 @@ def test_a_broker_that_returns_gets_the_present_state_and_no_old_ones(output, br
     assert [payload for topic, payload in listener.history if topic == STATE] == ["open"]
 
 
+def keep_playing(*runs):
+    for output, level in runs:
+        play([level], output)
+
+
+def states(listener):
+    return {
+        topic: each for topic, each in dict(listener.newest).items() if topic.endswith("/state")
+    }
+
+
+@pytest.mark.parametrize("jobs", [("a", "b"), ("a", "a")], ids=["two jobs", "one job twice"])
+@pytest.mark.parametrize("together", [False, True])
+def test_two_runs_of_one_name_do_not_fight_and_the_cause_is_named(
+    broker, keep, caplog, jobs, together
+):
+    listener, address = keep(Listener(broker.port)), f"127.0.0.1:{broker.port}"
+    first = keep(Mqtt(address, None, job=jobs[0]))
+    if not together:
+        wait_for(lambda: keep_playing((first, 20)) or states(listener))
+    second = keep(Mqtt(address, None, job=jobs[1]))
+    wait_for(lambda: keep_playing((first, 20), (second, 40)) or len(states(listener)) == 2)
+    assert sorted(states(listener).values()) == ["closed", "open"]
+    assert {each for each in listener.history if "/state" in each[0]} == {*states(listener).items()}
+    assert "is another run's" in caplog.text and "connection lost" not in caplog.text
+
+
+def test_a_run_that_gave_way_keeps_its_name_when_it_next_starts_first(broker, keep):
+    listener, address = keep(Listener(broker.port)), f"127.0.0.1:{broker.port}"
+    with closing(Mqtt(address, None, job="a")) as first:
+        wait_for(lambda: keep_playing((first, 20)) or states(listener))
+        with closing(Mqtt(address, None, job="b")) as second:
+            wait_for(lambda: keep_playing((second, 40)) or len(states(listener)) == 2)
+    again = keep(Mqtt(address, None, job="b"))
+    wait_for(lambda: keep_playing((again, 0)) or "None" in states(listener).values())
+    assert sorted(states(listener).values()) == ["None", "closed"]
+
+
+def test_the_will_of_an_earlier_connection_does_not_leave_the_sensor_unavailable(
+    output, port, keep
+):
+    listener = keep(Listener(port))
+    play([20], output)
+    hears(listener, AVAILABILITY, "online")
+    listener.history.clear()
+    listener.client.publish(AVAILABILITY, "offline", retain=True)
+    wait_for(lambda: listener.history[-2:] == [(AVAILABILITY, "offline"), (AVAILABILITY, "online")])
+
+
 def test_a_frozen_broker_holds_up_neither_frames_nor_closing(broker):
     output = Mqtt(f"127.0.0.1:{broker.port}", "Garage door")
     play([20], output)
@@ -202,7 +251,7 @@ def test_discovery_is_sent_again_when_home_assistant_starts(output, port, keep):
 
 
 def test_a_run_of_one_frame_delivers_over_tls_with_a_password(certificate, port, keep, monkeypatch):
-    monkeypatch.setattr("edge_nsvm.outputs.mqtt.CLOSE_S", 60)
+    monkeypatch.setattr("edge_nsvm.outputs.mqtt_session.CLOSE_S", 60)
     address = f"mqtts://me:p@ss%2Fwörd@127.0.0.1:{port}"
     play_and_close([40], Mqtt(address, "Garage door", certificate))
     listener = keep(Listener(port, ("me", PASSWORD), certificate))

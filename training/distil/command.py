@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import filling
 from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.data.depth import with_levels
@@ -87,7 +88,8 @@ def suggest(
                 :each_count
             ]
         advice = "Rename each folder for its class, merge or delete the others, and train on them."
-    _save(folders, output)
+    with filling(output) as draft:
+        _save(folders, draft)
     for name, paths in folders.items():
         click.echo(f"{len(paths):>5}  {name}")
     saved = sum(map(len, folders.values()))

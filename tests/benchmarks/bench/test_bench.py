@@ -190,9 +190,11 @@ def test_the_page_fits_a_phone(benched):
         assert tab.locator("html, .wide").evaluate_all(too_wide) == 0
 
 
-def test_a_merge_may_replace_one_of_its_reports(tmp_path):
+def test_a_merge_does_not_replace_one_of_its_reports(tmp_path):
     for name in "ab":
         run = Run(name, {}, (Figure("time_ms", "m", "total", "measured", 1),), ())
         (tmp_path / f"{name}.json").write_text(to_json([run]))
-    assert not edge_nsvm("bench", "--merge", "a.json", "b.json", "-o", "a", cwd=tmp_path).returncode
-    assert [run.machine for run in read_runs(tmp_path / "a.json")] == ["a", "b"]
+    done = edge_nsvm("bench", "--merge", "a.json", "b.json", "-o", "a", cwd=tmp_path)
+    assert done.returncode == 1 and "it is the input a.json" in done.stderr
+    assert [run.machine for run in read_runs(tmp_path / "a.json")] == ["a"]
+    assert not (tmp_path / "a.html").exists()
