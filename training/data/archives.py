@@ -13,7 +13,6 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from lzma import LZMAError
@@ -31,7 +30,7 @@ MAX_RATIO = 50
 _ANY_RATIO_BYTES = 256 << 20
 _MAX_NESTING = 3
 _SUFFIX = re.compile(r"\.(zip|tm|tar|tgz|tbz2|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
-_UTF8_FLAG, _ENCRYPTED_FLAG = 0x800, 0x1
+_UNIX, _ENCRYPTED_FLAG = 3, 0x1
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, LZMAError, EOFError)
 
 _log = logging.getLogger(__name__)
@@ -61,8 +60,8 @@ class _Allowance:
             )
 
 
-_unpacked: dict[Path, tuple[_Allowance, int]] = {}
-"""The allowance and the depth of nesting of each temporary folder."""
+_unpacked: dict[Path, tuple[_Allowance, int, Path]] = {}
+"""The allowance, the depth of nesting and the archive of each temporary folder."""
 
 
 def is_archive(path: Path) -> bool:
@@ -83,6 +82,14 @@ def unpacked(path: Path) -> Path:
     return _unpack(path, (status.st_ino, status.st_size, status.st_mtime_ns))
 
 
+def packed_path(path: Path) -> Path:
+    """Where an unpacked file would be if its archive were a folder."""
+    for folder in (path, *path.parents):
+        if folder in _unpacked:
+            return packed_path(_unpacked[folder][2]) / path.relative_to(folder)
+    return path.absolute()
+
+
 def scratch_folder() -> Path:
     """A new temporary folder, which lasts until the program ends."""
     # /tmp is in memory on many systems, Raspberry Pi OS among them.
@@ -95,7 +102,7 @@ def scratch_folder() -> Path:
 @cache
 def _unpack(path: Path, version: object) -> Path:
     limit_bytes = min(MAX_BYTES, _ANY_RATIO_BYTES + MAX_RATIO * path.stat().st_size)
-    outer = (_unpacked[folder] for folder in path.parents if folder in _unpacked)
+    outer = (_unpacked[folder][:2] for folder in path.parents if folder in _unpacked)
     allowance, depth = next(outer, (_Allowance(limit_bytes), 0))
     if depth == _MAX_NESTING:
         raise EdgeNsvmError(f"{path}: archives may lie {_MAX_NESTING} deep in each other, no more")
@@ -113,7 +120,7 @@ def _unpack(path: Path, version: object) -> Path:
         elif getattr(error, "errno", None) == errno.ENOSPC:
             cause = f"{scratch.parent} is full. Set TMPDIR to a folder with more room"
         raise EdgeNsvmError(f"{path}: cannot unpack it: {cause}") from error
-    _unpacked[folder] = allowance, depth + 1
+    _unpacked[folder] = allowance, depth + 1, path
     return folder
 
 
@@ -138,10 +145,13 @@ def _members(path: Path, folder: Path, allowance: _Allowance) -> Iterator[_Membe
             "it is no zip or tar file, or is truncated. Unpack it yourself, and give the folder"
         )
     with zipfile.ZipFile(path) as archive:
+        unix = any(item.create_system == _UNIX for item in archive.infolist())
+    # A Mac writes names in UTF-8 without the flag for it. Windows writes the format's default.
+    with zipfile.ZipFile(path, metadata_encoding="utf-8" if unix else None) as archive:
         items = archive.infolist()
         allowance.take(sum(item.file_size for item in items), len(items))
         for item in items:
-            name = _zip_name(item)
+            name = item.filename.replace("\\", "/")  # As PowerShell writes it.
             if item.flag_bits & _ENCRYPTED_FLAG:
                 raise EdgeNsvmError("it has a password. Unpack it yourself and give the folder")
             if stat.S_ISLNK(item.external_attr >> 16):
@@ -149,15 +159,6 @@ def _members(path: Path, folder: Path, allowance: _Allowance) -> Iterator[_Membe
             else:
                 reader = None if name.endswith("/") else partial(archive.open, item)
                 yield _Member(name, reader)
-
-
-def _zip_name(item: zipfile.ZipInfo) -> str:
-    """A Mac writes UTF-8 without saying so, and PowerShell writes backslashes."""
-    name = item.filename
-    if not item.flag_bits & _UTF8_FLAG:
-        with suppress(UnicodeError):
-            name = name.encode("cp437").decode()
-    return os.fsdecode(name.encode()).replace("\\", "/")
 
 
 def _parts(name: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Class folders for the teaching page, which changes a data set where it lies."""
 
 import logging
-import os
 import shutil
 import tempfile
 from contextlib import suppress
@@ -57,7 +56,7 @@ def _is_in_class_folders(dataset: Dataset, data: Path) -> bool:
 def _copy(dataset: Dataset, root: Path) -> None:
     for path, label in (*zip(dataset.paths, dataset.labels, strict=True), *dataset.clips):
         name = dataset.classes[label].replace("/", "-")
-        folder = root / os.fsdecode(f"{'_' * is_junk(name)}{name}".encode())
+        folder = root / f"{'_' * is_junk(name)}{name}"
         folder.mkdir(parents=True, exist_ok=True)
         place, number = folder / path.name, 1
         while place.exists():

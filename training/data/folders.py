@@ -1,9 +1,6 @@
 """The one reader of labelled photos, whatever their layout. docs/photos.md lists the layouts."""
 
 import logging
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -18,25 +15,24 @@ from edge_nsvm.pictures.folders import (
     name_order,
     walk_files,
 )
-from edge_nsvm.training.data.archives import is_archive, unpacked
-from edge_nsvm.training.data.clips import list_videos
-from edge_nsvm.training.data.label_choice import labels_from_files
-from edge_nsvm.training.data.labels import (
-    NO_LABEL,
-    is_label_file,
-    labels_in_names,
-)
-from edge_nsvm.training.data.parts import (
+from edge_nsvm.training.data.annotations.document import Entry
+from edge_nsvm.training.data.annotations.readers import OF_LABELS, Reading
+from edge_nsvm.training.data.archives import packed_path, unpacked
+from edge_nsvm.training.data.class_folders import photos_in, read_class_folders, second_copies
+from edge_nsvm.training.data.index import Index
+from edge_nsvm.training.data.labels import labels_of, sorts_batches
+from edge_nsvm.training.data.named_photos import labels_in_names
+from edge_nsvm.training.data.part_names import (
     SPLIT_NAMES,
     Split,
-    archives_in,
-    children,
-    name_of,
+    part_key,
     part_of,
-    parts_in,
+    preference,
     subject,
-    unwrap,
 )
+from edge_nsvm.training.data.parts import children, name_of, parts_in, unwrap
+from edge_nsvm.training.data.subsets import choose, parts_of
+from edge_nsvm.training.data.text import is_text
 
 __all__ = ["SPLIT_NAMES", "Dataset", "Split", "part_folders", "read_classes", "split_folder"]
 
@@ -71,19 +67,17 @@ def read_classes(folder: Path, split: Split, known: Collection[str] = ()) -> Dat
     the model, tells a lone class from a folder that wraps the set.
     """
     known = set(map(composed, known))
-    if is_label_file(folder) and folder.is_file():
+    if is_text(folder) and folder.is_file():
         beside = children(folder.parent) or list_images(folder.parent, below=False)
         *trails, last = _trails(folder.parent if beside else folder.parent.parent, split, known)[:1]
-        files = [folder]
     else:
         *trails, last = _trails(unpacked(folder), split, known)
-        files = []
     for trail in trails:
         try:
-            return _read(folder, trail, split, files)
+            return _read(folder, trail, split, known)
         except _Unlabelled:
             _log.warning("Skipped %s: its photos have no labels", trail[-1])
-    return _read(folder, last, split, files)
+    return _read(folder, last, split, known)
 
 
 def split_folder(folder: Path, split: Split) -> Path:
@@ -122,155 +116,93 @@ def _trails(folder: Path, split: Split, known: Collection[str] = ()) -> list[lis
     return [trail + unwrap(unpacked(part), known) for part in parts[split]]
 
 
-def _read(data: Path, trail: list[Path], split: Split, files: Sequence[Path]) -> Dataset:
-    folder = trail[-1]
-    copies = _second_copies(children(folder))
-    by_child = {child: _photos(child) for child in children(folder) if child not in copies}
+def _read(data: Path, trail: list[Path], split: Split, known: Collection[str]) -> Dataset:
+    """By a file of labels, or else by class folders, or else by the photos' names."""
+    folder, given = trail[-1], is_text(data) and data.is_file()
+    copies = second_copies(found := children(folder))
+    by_child = {child: photos_in(child) for child in found if child not in copies}
     for copy in copies:
         _log.warning("Skipped %s: it holds the same classes again", copy)
     if copies and len(by_child) == 1:
-        return _read(data, trail + unwrap(next(iter(by_child))), split, files)
-    loose = list_images(folder, below=False)
-    photos = [*loose, *(photo for found in by_child.values() for photo in found)]
-    labels = labels_from_files(trail, split, photos, by_child, files)
-    if files and not labels:
-        raise EdgeNsvmError(f"{files[0]}: it gives no label for any photo in {folder}")
-    numbered = not files and (folder == unpacked(data) or not subject(folder))
-    if not labels and not by_child and (labels := labels_in_names(photos, numbered)):
-        _log.info("Taking the classes from the names of the photos, such as %s", photos[0].name)
-    if labels:
+        return _read(data, trail + unwrap(next(iter(by_child))), split, known)
+    folder_of = {photo: name_of(child) for child, own in by_child.items() for photo in own}
+    photos = [*list_images(folder, below=False), *folder_of]
+    index = Index(trail[0], photos, [data] if given else _files_around(trail))
+    has_folders = len(by_child) > 1 and not given
+    reading = _read_files(index, trail, has_folders)
+    by_file = sorts_batches(reading, folder_of) or not has_folders
+    by_file &= any(entry.tags for _, entry in reading.paired)
+    parts = parts_of(index, reading.paired, by_folder=by_file and not given)
+    if given and len(own := {parts[photo] for photo, _ in reading.paired}) == 1:
+        parts = {photo: "" for photo in parts if parts[photo] in own}
+    photos = choose(data, parts, split)
+    if split == "test" and (tests := [n for n in set(parts.values()) if part_of(n) == "test"]):
+        photos = [p for p in photos if part_key(parts[p]) == part_key(min(tests, key=preference))]
+
+    if by_file and (labels := labels_of(reading, photos, known)):
         return _dataset(data, split, labels)
+    if given:
+        raise EdgeNsvmError(f"{data}: it gives no label for any photo in {folder}")
     if not by_child:
-        return _lone_class(trail, split, photos)
-    if folder != data and folder != unpacked(data):
-        _log.info("Using %s", folder)
-    _name_doubts(folder, split, by_child, loose)
-    by_child = _own_parts(by_child, split) or by_child
-    labels = {photo: name_of(child) for child, found in by_child.items() for photo in found}
-    # A phone's live photo comes with a video of the same name.
-    stems = {photo.with_suffix("") for photo in labels}
-    clips = {
-        clip: name_of(child)
-        for child in by_child
-        for clip in list_videos(unpacked(child))
-        if clip.with_suffix("") not in stems
-    }
-    _check_empty(folder, split, by_child, {*labels.values(), *clips.values()}, copies)
-    return _dataset(folder, split, labels, clips)
+        numbered = folder == unpacked(data) or not subject(name_of(folder))
+        if labels := labels_in_names(photos, numbered):
+            _log.info("Reading the labels from the photos' names, such as %s", photos[0].name)
+            return _dataset(data, split, labels)
+        return _lone_class(trail, split, photos, index.files)
+    _log.info("Reading the labels as class folders, from %s", folder)
+    labels, clips = read_class_folders(folder, split, by_child, copies)
+    labels = {photo: labels[photo] for photo in photos if photo in labels}
+    return _dataset(
+        folder, split, labels, clips if len(photos) == len(parts) or split == "train" else {}
+    )
 
 
-def _second_copies(found: Sequence[Path]) -> list[Path]:
-    """Many downloads hold their set twice: `Waste/` beside `waste/`, or among its classes."""
-    inside = {child: set(_inner_names(child)) for child in found if child.is_dir()}
-    names = set(map(name_of, found))
-    if len(set(map(_loosely, names))) == 1 and len(inside) == 2:
-        first, second = inside.values()
-        return [found[1]] if first == second and len(first) > 1 else []
-    others = {child: names - {name_of(child)} for child, inner in inside.items() if len(inner) > 1}
-    return [child for child in others if inside[child] == others[child]]
+def _files_around(trail: Sequence[Path]) -> list[Path]:
+    """The text files among the photos, above them, and in folders such as `labels/` on the way."""
+    files = list(walk_files(trail[-1]))
+    for folder in trail[:-1]:
+        bare = set(list_folders(folder)).difference(children(folder))
+        files += [*list_files(folder), *(p for each in sorted(bare) for p in walk_files(each))]
+    return list(filter(is_text, dict.fromkeys(files)))
 
 
-def _photos(child: Path) -> list[Path]:
-    """Those in a folder or an archive, or failing that, in its archives."""
-    folder = unpacked(child)
-    return list_images(folder) or [
-        photo for path in walk_files(folder) if is_archive(path) for photo in _photos(path)
-    ]
+def _read_files(index: Index, trail: Sequence[Path], has_folders: bool) -> Reading:
+    """Class folders need no file, so beside them one that cannot be read is only named."""
+    faults: list[EdgeNsvmError] = []
+    files = [path for path in index.files if not (has_folders and index.has(path.stem))]
+    reading = Reading(index).read(OF_LABELS, files, faults if has_folders else None)
+    for fault in faults:
+        _log.warning("Skipped %s", fault)
+    # Another part's folder may hold photos of the same names.
+    for outer, inner in pairwise(trail):
+        if files and part_of(own := name_of(inner)):
+            others = {part_key(name_of(child)) for child in children(outer)} - {part_key(own), ""}
+            reading.paired = [p for p in reading.paired if _part(index, p[1], inner) not in others]
+            reading.unpaired = [
+                p for p in reading.unpaired if _part(index, p[1], inner) not in others
+            ]
+    return reading
 
 
-def _lone_class(trail: list[Path], split: Split, photos: Sequence[Path]) -> Dataset:
+def _part(index: Index, entry: Entry, folder: Path) -> str:
+    """Of an entry in a file that lies outside a part's `folder`."""
+    names = (entry.stated_part(), *Path(entry.names[0]).parts[:-1], index.part(entry.source))
+    inside = packed_path(entry.source).is_relative_to(packed_path(folder))
+    return "" if inside else next(filter(None, map(part_key, names)), "")
+
+
+def _lone_class(
+    trail: list[Path], split: Split, photos: Sequence[Path], files: Sequence[Path]
+) -> Dataset:
     """The photos lie side by side in the trail's last folder."""
     folder = _class_level(trail)
     name = name_of(trail[-1])
     if photos and name != name_of(folder) and not part_of(name):
         return _dataset(folder, split, dict.fromkeys(photos, name))
     cause = "the photos are not in class folders, and no file labels them"
-    if tables := [p.name for each in trail for p in list_files(each) if is_label_file(p)]:
-        cause += f" ({', '.join(tables[:3])}: no row has both a photo's name and its label)"
+    if files:
+        cause += f" (no reader finds their labels in {', '.join(path.name for path in files[:3])})"
     raise _Unlabelled(f"{folder}: {cause if photos else 'no photos found'}. {_LAYOUT}")
-
-
-def _own_parts(by_child: Mapping[Path, list[Path]], split: Split) -> dict[Path, list[Path]]:
-    """For `glass/train`, `glass/test`, `paper/train` and so on. Empty for any other layout."""
-    chosen = {}
-    for child in by_child:
-        parts = parts_in(unpacked(child))
-        if not (parts and all(parts.values())):
-            return {}
-        chosen[child] = _photos(parts[split][0])
-    _log.info("Using the %s part of each class", split)
-    return chosen
-
-
-def _name_doubts(
-    folder: Path, split: Split, by_child: Mapping[Path, list[Path]], loose: Sequence[Path]
-) -> None:
-    if loose:
-        _log.warning(
-            "Skipped %d photos that are in no class folder, such as %s", len(loose), loose[0]
-        )
-    for path in archives_in(folder):
-        if path not in by_child:
-            _log.warning("Skipped %s: to make it a class, unpack it beside the others", path)
-    for child in by_child:
-        if split == "train" and name_of(child).lower() in NO_LABEL:
-            _log.warning("Warning: %s is taken as a class. If it is none, move it away", child)
-    inside = {child: _inner_names(child) for child in by_child}
-    counts = Counter([*map(name_of, by_child), *(n for names in inside.values() for n in names)])
-    own_parts = all(names and all(map(part_of, names)) for names in inside.values())
-    # Classes show as the same names in two places, or as what lies in or around a part.
-    doubtful = [
-        child
-        for child, names in inside.items()
-        if sum(counts[name] > 1 or bool(part_of(name)) for name in names) > 1
-        or (len(names) > 1 and part_of(name_of(child)))
-    ]
-    if doubtful and not own_parts and split == "train" and not _sorted_cuts(by_child):
-        _log.warning(
-            "Warning: '%s' is taken as one class. If its folders (%s) are the classes, give %s",
-            name_of(doubtful[0]),
-            ", ".join(inside[doubtful[0]][:5]),
-            doubtful[0],
-        )
-
-
-def _sorted_cuts(by_child: Mapping[Path, list[Path]]) -> bool:
-    """Whether the folders in the classes are zones, as in `free/bay 1/monday-0.png`.
-
-    `cut` gives a frame one name in every zone, and each of those PNGs is in one class at most.
-    """
-    cuts = [photo.parts[-2:] for photos in by_child.values() for photo in photos]
-    frames = {name for _, name in cuts}
-    return len(frames) < len(set(cuts)) == len(cuts) and all(n.endswith(".png") for n in frames)
-
-
-def _inner_names(child: Path) -> list[str]:
-    """Those of the folders in a class that could be classes themselves, as days could not."""
-    names = map(name_of, children(unwrap(unpacked(child))[-1]))
-    return [name for name in names if not re.search(r"\d{4}-?\d\d-?\d\d", name)]
-
-
-def _loosely(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().strip(" .")
-
-
-def _check_empty(
-    folder: Path,
-    split: Split,
-    by_child: Collection[Path],
-    classes: Collection[str],
-    copies: Collection[Path],
-) -> None:
-    for path in dict.fromkeys([*list_folders(folder), *by_child]):
-        if name_of(path) in classes or path in copies:
-            continue
-        # A folder of notes is no class, but a bare one is a class that someone forgot to fill.
-        if split == "train" and not (len(classes) > 1 and any(walk_files(unpacked(path)))):
-            raise EdgeNsvmError(
-                f"{path}: the class '{name_of(path)}' is empty. "
-                "Add photos to it, or remove the folder."
-            )
-        _log.warning("Skipped %s: it holds no photos", path)
 
 
 def _dataset(
@@ -284,10 +216,6 @@ def _dataset(
         raise EdgeNsvmError(
             f"{place}: '{classes[0]}' is the only class, and training needs at least two. {_LAYOUT}"
         )
-    spellings: dict[str, str] = {}
-    for name in classes:
-        if (other := spellings.setdefault(_loosely(name), name)) != name:
-            _log.warning("Warning: '%s' and '%s' are taken as two classes", other, name)
     numbers = {name: number for number, name in enumerate(classes)}
     paths = sorted(photos, key=lambda path: numbers[photos[path]])
     return Dataset(

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.training.data.text import read_text
 
 LIST_NAMES = (("TrainImages.txt", "TestImages.txt"), ("train.txt", "test.txt"))
 _IMAGE_FOLDERS = ("Images", "images")
-_MAX_LIST_BYTES = 256 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +46,6 @@ def read_lists(folder: Path) -> tuple[Labelled, Labelled]:
     return _labelled(classes, train), _labelled(classes, test)
 
 
-def read_text(path: Path, limit_bytes: int = _MAX_LIST_BYTES) -> str:
-    try:
-        if path.stat().st_size > limit_bytes:
-            raise EdgeNsvmError(f"{path}: a list may hold at most {limit_bytes >> 20} MiB")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise EdgeNsvmError(f"{path}: cannot read: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise EdgeNsvmError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
-
-
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that is not blank, after its place as `file:number`."""
     text = read_text(path)
@@ -68,8 +57,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def listed_image(place: str, root: Path, name: str) -> Path:
-    # Through bytes, so that a name outside ASCII is found in a C locale too.
-    path = root / os.fsdecode(name.encode())
+    path = root / name
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
         raise EdgeNsvmError(f"{place}: there is no image {path}")
     return path

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from edge_nsvm.pictures.folders import (
     composed,
@@ -15,41 +14,13 @@ from edge_nsvm.pictures.folders import (
 from edge_nsvm.pictures.images import is_image
 from edge_nsvm.training.data.archives import archive_stem, is_archive, unpacked
 from edge_nsvm.training.data.clips import is_clip
+from edge_nsvm.training.data.named_photos import labels_in_names
+from edge_nsvm.training.data.part_names import SPLIT_NAMES, Split, part_of, preference, subject
+from edge_nsvm.training.data.text import is_text
 
-Split: TypeAlias = Literal["train", "test"]
-
-SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
-    "train": ("train", "training"),
-    "test": (
-        "test",
-        "testing",
-        "val",
-        "valid",
-        "validation",
-        "eval",
-        "evaluation",
-        "dev",
-        "holdout",
-    ),
-}
-"""In order of preference."""
-
-_PARTS = {word: split for split, words in SPLIT_NAMES.items() for word in words}
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _UNLABELLED = re.compile(r"(^|[\W_])(pred(ict(ions?)?)?|unlabell?ed|samples?)($|[\W_])", re.I)
 _DOWNLOAD_ENDING = re.compile(r"(-samples)?( ?\(\d+\))?$")
 """What Teachable Machine, and then a browser, adds to the name of a class."""
-
-
-def part_of(name: str) -> Split | None:
-    """The part that a name such as `seg_train`, `Validation Data` or `testset` speaks of."""
-    return _PARTS.get(_read_name(name)[0])
-
-
-def preference(name: str) -> int:
-    """Lower for `test` than for `valid`, and for `train` than for `train_extra`."""
-    word, rest = _read_name(name)
-    return 100 * list(_PARTS).index(word) + len(rest)
 
 
 def name_of(child: Path) -> str:
@@ -106,15 +77,14 @@ def parts_in(folder: Path) -> dict[Split, list[Path]]:
     # `train` beside `bus` is a class, and so are `valid` beside `invalid`, and `test tube`.
     if all(parts.values()):
         train, test = parts["train"][0], parts["test"][0]
-        alike = _read_name(name_of(train))[1] == _read_name(name_of(test))[1]
-        nested = _nests(train)
-        if alike:
-            return parts if nested or len(named) == len(found) else {}
-        if len(named) == len(found) and (nested or not subject(train) + subject(test)):
+        subjects, nested = {subject(name_of(train)), subject(name_of(test))}, _nests(train)
+        if len(named) == len(found) and (
+            nested or subjects == {""} or (len(subjects) == 1 and _is_labelled(train))
+        ):
             return parts
-        return parts if nested and _nests(test) else {}
+        return parts if nested and (len(subjects) == 1 or _nests(test)) else {}
     others = [c for c in found if c not in named and not _UNLABELLED.search(name_of(c))]
-    lone = not others and not subject(named[0])
+    lone = not others and not subject(name_of(named[0]))
     return parts if lone and _nests(named[0]) else {}
 
 
@@ -122,19 +92,12 @@ def _nests(child: Path) -> bool:
     return is_archive(child) or bool(list_folders(child) or children(child))
 
 
-def subject(part: Path) -> str:
-    """What its name says besides the part and that it holds data: `tube` for `test tube`."""
-    word, rest = _read_name(name := name_of(part))
-    return re.sub("data|set|images?|imgs?|photos|seg", "", rest if word else name.lower())
-
-
-def _read_name(name: str) -> tuple[str, str]:
-    """The word that names a part, if there is one, and the other letters."""
-    words = [re.sub("(?<=.)(set|data)$", "", word.lower()) for word in _WORD.findall(name)]
-    named = [word for word in words if word in _PARTS]
-    if len({_PARTS[word] for word in named}) != 1:
-        return "", ""
-    return named[0], "".join(word for word in words if word not in _PARTS)
+def _is_labelled(part: Path) -> bool:
+    """Whether a file or their names may label its photos. Otherwise it may be a class."""
+    files = list_files(part)
+    return any(map(is_text, [*files, *list_files(part.parent)])) or bool(
+        labels_in_names(files, False)
+    )
 
 
 def _holds_photos(folder: Path) -> bool:

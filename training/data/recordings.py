@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge_nsvm.pictures.images import exif_time
 
-_DATE = re.compile(
+DATE = re.compile(
     r"(?<!\d)(20\d\d)([-_.:]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?:\d{4}|\d{6}|\d{9})?(?!\d)"
 )
 """Perhaps with the time straight after it."""
@@ -41,8 +41,8 @@ def origins(paths: Sequence[Path], labels: Sequence[int]) -> list[Origin]:
 
 
 def _origin(path: Path, top: Path, class_folder: Path) -> Origin:
-    dates = (_DATE.search(part) for part in reversed(path.relative_to(top).parts))
-    date = next(filter(None, dates), None) or _DATE.search(exif_time(path))
+    dates = (DATE.search(part) for part in reversed(path.relative_to(top).parts))
+    date = next(filter(None, dates), None) or DATE.search(exif_time(path))
     frame = _FRAME.fullmatch(path.stem)
     return Origin(
         day="-".join(date.group(1, 3, 4)) if date else "",

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.data.lists import Labelled, listed_image, numbered_lines
 
 SETS_FOLDER = Path("ImageSets", "Main")
@@ -38,7 +37,7 @@ def _read_set(folder: Path, classes: list[str], name: str) -> Labelled:
             raise EdgeNsvmError(f"{file}: every label is 0, as in a set whose labels are withheld")
     images = folder / "JPEGImages"
     return Labelled(
-        tuple(map(as_text, classes)),
+        tuple(classes),
         tuple(listed_image(str(files[0]), images, f"{image}.jpg") for image in columns[0]),
         np.array([[column[image] for column in columns] for image in columns[0]], np.int8),
     )

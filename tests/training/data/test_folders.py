@@ -40,7 +40,7 @@ def test_a_split_folder_gives_the_matching_part_and_says_so(tmp_path, caplog, pa
     for split, part in (("train", parts[0]), ("test", test)):
         data = read_classes(tmp_path, split)
         assert data.paths == (tmp_path / part / "a/1.jpg", tmp_path / part / "b/1.jpg")
-        assert f"Using {tmp_path / part}" in caplog.text
+        assert f"as class folders, from {tmp_path / part}" in caplog.text
 
 
 @pytest.mark.parametrize(

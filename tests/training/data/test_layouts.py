@@ -63,7 +63,12 @@ def test_parts_are_found_by_any_name_and_under_any_wrapping(tmp_path, train, tes
 
 @pytest.mark.parametrize(
     "classes",
-    [("test tube", "toy train"), ("bus_station", "train_station"), ("invalid id", "valid id")],
+    [
+        ("test tube", "toy train"),
+        ("bus_station", "train_station"),
+        ("invalid id", "valid id"),
+        ("test item", "train item"),
+    ],
 )
 def test_classes_whose_names_hold_a_parts_word_stay_classes(tmp_path, classes):
     touch(tmp_path, *(f"{name}/1.jpg" for name in classes))
@@ -308,9 +313,35 @@ def test_a_set_that_a_download_holds_twice_is_read_once(tmp_path, places, caplog
         ("labels.json", json.dumps({f"{n}.jpg": label(n) for n in TRAIN})),
         ("train.json", json.dumps([{"image": n, "w": 9, "class": label(n)} for n in TRAIN])),
         ("all.csv", "".join(f"TRAIN,gs://bucket/{n}.jpg,{label(n)}\n" for n in TRAIN)),
+        ("tags.csv", "".join(f'{n}.jpg,"[{label(n)}]"\n' for n in TRAIN)),
+        ("tags.json", json.dumps([{"image": n, "annotations": [label(n)]} for n in TRAIN])),
+        ("case.csv", "file,label\ng1,glass\ng2,Glass\np1,paper\np2,paper"),
+        (
+            "p.json",
+            json.dumps(
+                [
+                    {
+                        "data": {"image": f"/data/upload/1/0a1b2c3d-{n}.jpg"},
+                        "annotations": [{"result": [{"value": {"choices": [label(n)]}}]}],
+                    }
+                    for n in TRAIN
+                ]
+            ),
+        ),
+        (
+            "p.csv",
+            "annotation_id,annotator,kind,image\n"
+            + "".join(f"1,1,{label(n)},{n}.jpg\n" for n in TRAIN),
+        ),
+        (
+            "annotations.xml",
+            "<annotations>"
+            + "".join(f'<image name="{n}.jpg"><tag label="{label(n)}"/></image>' for n in TRAIN)
+            + "</annotations>",
+        ),
         ("a.csv", "annotator,choice,image\n" + "".join(f"1,{label(n)},{n}.jpg\n" for n in TRAIN)),
     ],
-    ids=["list", "mapping", "records", "vertex", "label-studio"],
+    ids=lambda value: value[:12],
 )
 def test_lists_and_json_give_labels_as_tables_do(tmp_path, name, text):
     fill(tmp_path, "images/{n}.jpg")
@@ -329,6 +360,25 @@ def test_a_numbered_name_gives_the_class_unless_a_camera_chose_it(tmp_path, patt
     assert read_classes(tmp_path / "pets", "train").classes == ("great_dane", "pug")
     shutil.copytree(tmp_path / "named", tmp_path / "begun/dog")
     assert editable(tmp_path / "begun") == tmp_path / "begun"
+
+
+@pytest.mark.parametrize(
+    ("name", "row"), [("meta/{}.txt", "{c}/{n}"), ("{}.txt", "images/{c}/{n}.jpg {g}")]
+)
+def test_lists_split_class_folders(tmp_path, name, row):
+    fill(tmp_path, "images/{c}/{n}.jpg", TRAIN + TEST)
+    for part, stems in ("train", TRAIN), ("test", TEST):
+        touch(tmp_path, name.format(part))
+        table(tmp_path / name.format(part), "", row, stems)
+    assert_reads(tmp_path, "train", TRAIN)
+    assert_reads(tmp_path, "test", TEST)
+
+
+def test_a_photo_that_both_tables_list_is_not_trained_on(tmp_path):
+    fill(tmp_path, "images/{n}.jpg", TRAIN + TEST)
+    table(tmp_path / "train.csv", "file,label", "{n}.jpg,{c}", TRAIN + TEST[:1])
+    table(tmp_path / "test.csv", "file,label", "{n}.jpg,{c}", TEST)
+    assert_reads(tmp_path, "train", TRAIN)
 
 
 def test_a_class_called_unlabeled_is_doubted(tmp_path, caplog):

@@ -1,1 +1,1 @@
-"""Reading where the objects are from what labelling tools export."""
+"""Reading what labelling tools export: a reader for each, in the table of `readers`."""

@@ -1,33 +1,34 @@
-"""Pairing a folder's photos with their annotations, whatever its layout."""
+"""The marked photos of a data set, whichever tools marked them."""
 
-import csv
 import logging
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import note_inputs
-from edge_nsvm.pictures.folders import as_text, composed, walk_files
-from edge_nsvm.pictures.images import image_size, is_image
-from edge_nsvm.training.data.annotations import formats, masks
-from edge_nsvm.training.data.annotations.marks import Entry, Mark
-from edge_nsvm.training.data.archives import unpacked
-from edge_nsvm.training.data.lists import read_text
-from edge_nsvm.training.data.parts import Split, part_of
+from edge_nsvm.pictures.images import image_size
+from edge_nsvm.training.data.annotations.class_lists import is_class_list
+from edge_nsvm.training.data.annotations.document import Entry
+from edge_nsvm.training.data.annotations.marks import Mark
+from edge_nsvm.training.data.annotations.readers import OF_MARKS, OF_MASKS, Reading, spellings
+from edge_nsvm.training.data.contents import open_set
+from edge_nsvm.training.data.part_names import Split
+from edge_nsvm.training.data.subsets import choose, parts_of
+from edge_nsvm.training.data.text import is_text, read_text
 
-_READERS = {
-    ".xml": formats.read_xml,
-    ".json": formats.read_json,
-    ".csv": formats.read_csv,
-    ".tsv": formats.read_csv,
-}
 _OVERHANG = 0.05
 """A box may pass the photo's edge by this share of the photo without a word."""
+_ROUNDING = 0.015
+"""Two formats give one mark within this share of the photo."""
 _MOST_WARNINGS = 20
+_NAME = re.compile(r"(?<![\w./-])[\w./-]+\.(?:jpe?g|png|bmp|tiff?|webp|heic)", re.IGNORECASE)
 
 _log = logging.getLogger(__name__)
 
@@ -37,217 +38,145 @@ class Marked:
     path: Path
     marks: tuple[Mark, ...]
     """In shares of the upright photo."""
+    annotated: bool = True
+    """False if no file speaks of the photo, so that it only counts as empty."""
 
 
-class Folder:
-    """The files below `data`, sorted into photos, masks and the rest."""
+def read_marked(data: Path, split: Split, known: Collection[str] = ()) -> list[Marked]:
+    """The photos of one part, or all where there are no parts. One with no marks is a negative.
 
-    def __init__(self, data: Path) -> None:
-        self.root = root = unpacked(data).absolute()
-        files = list(walk_files(root))
-        # In MVTec's layout, the masks of `test/` lie beside it.
-        if (beside := root.parent / "ground_truth").is_dir() and root.name == "test":
-            self.root = root.parent
-            files += walk_files(beside)
-        pictures = dict.fromkeys(filter(is_image, files))
-        self.others = [path for path in files if path not in pictures]
-        self._by_stem: dict[str, list[Path]] = {}
-        suspects = [path for path in pictures if masks.may_be_mask(self.relative(path))]
-        for path in pictures.keys() - suspects:
-            self._by_stem.setdefault(_key(path.stem), []).append(path)
-        # A folder called `with_mask` holds photos, of which no other picture has the name.
-        paired = {path.parent for path in suspects if self.find(masks.photo_names(path), path)}
-        self.masks = [path for path in suspects if path.parent in paired]
-        for path in set(suspects) - set(self.masks):
-            self._by_stem.setdefault(_key(path.stem), []).append(path)
-        self.photos = list(filter(set(pictures).difference(self.masks).__contains__, pictures))
-        if not self.photos:
-            raise EdgeNsvmError(f"{data}: no photos found")
-
-    def relative(self, path: Path) -> Path:
-        return path.relative_to(self.root)
-
-    def part(self, path: Path) -> Split | None:
-        return next(filter(None, map(part_of, reversed(self.relative(path).parts[:-1]))), None)
-
-    def named(self, name: str) -> list[Path]:
-        """The photos of this name in any folder, with or without its ending."""
-        last = _steps(name)[-1]
-        return self._by_stem.get(last) or self._by_stem.get(last.rpartition(".")[0], [])
-
-    def find(self, names: Iterable[str], source: Path) -> Path | None:
-        """Of the photos with such a name, the one whose path is most like it and like `source`."""
-        for name in names:
-            hints = {*_steps(name), *map(_key, source.parts)}
-            part = self.part(source) or (None if source.stem in names else part_of(source.stem))
-            ranked = sorted(
-                (len(hints.intersection(map(_key, path.parts))), self.part(path) == part, path)
-                for path in self.named(name)
-                if not part or self.part(path) in (None, part)
-            )
-            if len(ranked) == 1 or (ranked and ranked[-1][:2] > ranked[-2][:2]):
-                return ranked[-1][2]
-        return None
-
-
-def read_marked(data: Path, split: Split) -> list[Marked]:
-    """The photos of one part, or all where there are no parts. One with no marks is a negative."""
-    folder, faults = Folder(data), list[str]()
-    parts = {path: folder.part(path) for path in folder.photos} | _listed_parts(folder)
-    marks: dict[Path, list[Mark]] = {}
-    kinds: dict[Path, str] = {}
-    for entry in _entries(folder):
-        if not (photo := folder.find(entry.names, entry.source)):
-            faults.append(f"{entry.source}: {_why_unpaired(entry, folder)}, so it is left out")
-        # Of one photo's marks in several formats, the first is enough.
-        elif kinds.setdefault(photo, entry.source.suffix) == entry.source.suffix:
-            if not parts[photo] and entry.source.stem not in entry.names:
-                parts[photo] = part_of(entry.source.stem) or folder.part(entry.source)
-            try:
-                marks.setdefault(photo, []).extend(_in_shares(entry, photo, faults))
-            except EdgeNsvmError as error:
-                faults.append(f"Skipped {error}")
-                folder.photos[:] = [path for path in folder.photos if path != photo]
+    `known` are a model's classes, whose spelling the labels then take.
+    """
+    index, masks = open_set(data)
+    given = is_text(data) and data.is_file() and not is_class_list(data)
+    reading = Reading(index).read(OF_MARKS, [data.absolute()] if given else index.files)
+    # Masks beside boxes, as in VOC, show the same objects less exactly.
+    if not any(entry.marks for _, entry in reading.paired):
+        reading.read(OF_MASKS, masks)
+    faults = [_why_unpaired(*each) for each in reading.unpaired]
+    marks, unknown = _by_photo(reading, faults)
+    parts = parts_of(index, reading.paired)
+    if given:  # It speaks for its own part, and other files for the rest.
+        own = {parts[photo] for photo in marks}
+        parts = {p: name if len(own) > 1 else "" for p, name in parts.items() if name in own}
+    else:
+        _refuse_unread(reading)
     for fault in faults[:_MOST_WARNINGS]:
         _log.warning("%s", fault)
     if len(faults) > _MOST_WARNINGS:
         _log.warning("%d more annotations have such faults", len(faults) - _MOST_WARNINGS)
-    if not any(marks.values()) and split == "train":
-        raise EdgeNsvmError(
-            f"{data}: no marked objects found. Give a folder that holds the photos and their "
-            "Pascal VOC, COCO, YOLO, LabelMe, CVAT or CSV annotations, or their masks"
-        )
 
-    chosen = [path for path in folder.photos if (parts[path] or "train") == split]
-    if not chosen:
-        chosen = folder.photos
-    elif len(chosen) < len(folder.photos):
-        if split == "train" and not any(map(marks.get, chosen)):
-            _log.warning("Only the test photos of %s have marked objects, so all are used", data)
-            chosen = folder.photos
-        else:
-            _log.info("Using the %d photos of the %s part of %s", len(chosen), split, data)
+    chosen = [photo for photo in choose(data, parts, split) if photo not in unknown]
+    if not any(map(marks.get, chosen)) and (split == "train" or (faults and not marks)):
+        raise EdgeNsvmError(f"{data}: {_why_unmarked(reading, faults, any(marks.values()))}")
+    wanted = set(chosen)
+    reading.announce("marks", (entry.source for p, entry in reading.paired if p in wanted))
     if bare := [path for path in chosen if path not in marks]:
         _log.info("%d photos have no annotation and count as empty, such as %s", len(bare), bare[0])
     note_inputs(chosen)
-    return [Marked(path, tuple(dict.fromkeys(marks.get(path, ())))) for path in chosen]
+    spelled = spellings((mark.label for found in marks.values() for mark in found), known)
+    named = {p: [replace(m, label=spelled[m.label]) for m in marks.get(p, ())] for p in chosen}
+    return [Marked(path, tuple(dict.fromkeys(named[path])), path in marks) for path in chosen]
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn whatever a faulty annotation raises into an error that names it."""
-    note_inputs([path])
-    try:
-        yield
-    except KeyError as error:
-        raise EdgeNsvmError(f"{path}: cannot read the annotations: {error} is missing") from error
-    except (
-        AttributeError,
-        LookupError,
-        OSError,
-        RecursionError,
-        TypeError,
-        ValueError,
-        csv.Error,
-    ) as error:
-        raise EdgeNsvmError(f"{path}: cannot read the annotations: {error}") from error
+def _why_unpaired(photos: Collection[Path], entry: Entry) -> str:
+    said = f"{entry.source}: the photo '{entry.names[-1]}'"
+    if photos:
+        first, second = sorted(photos)[:2]
+        raise EdgeNsvmError(f"{said} could be {first} or {second}. Put the file beside its photo")
+    return f"{said} is missing, so it is left out"
 
 
-def _key(name: str) -> str:
-    return composed(name).strip().casefold()
+def _why_unmarked(reading: Reading, faults: Sequence[str], tested: bool) -> str:
+    if tested:
+        return "only its test photos have marks. To train on those, give their folder itself"
+    if faults:
+        return f"none of its marks fits a photo. The first fault: {faults[0]}"
+    unread = [path.name for path in reading.index.files if path not in reading.reader]
+    if unread and not reading.reader:
+        return f"no reader knows {', '.join(unread[:3])}. Marks are read as {', '.join(OF_MARKS)}"
+    return "no marked objects found. Give a folder with the photos and their annotations or masks"
 
 
-def _steps(name: str) -> list[str]:
-    return re.split(r"[/\\]", _key(name))
+def _refuse_unread(reading: Reading) -> None:
+    """A file of an unknown format, which speaks only of photos that would count as empty."""
+    index, marked = reading.index, {photo for photo, _ in reading.paired}
+    for path in index.files:
+        if path in reading.reader or is_class_list(path) or not is_text(path):
+            continue
+        names = [path.stem]
+        with suppress(EdgeNsvmError):
+            rest, count = re.subn(_NAME, "", text := read_text(path))
+            if len(re.findall(r"[\s,;:>\[]\d", rest)) >= 2 * count:
+                names += set(re.findall(_NAME, text))
+        photos = {photo for name in names for photo in index.find(name, path)}
+        if photos and photos.isdisjoint(marked):
+            raise EdgeNsvmError(
+                f"{path}: no reader knows this file, and {min(photos).name} has no other marks. "
+                f"Move it away, or export it as one of: {', '.join(OF_MARKS)}"
+            )
 
 
-def _why_unpaired(entry: Entry, folder: Folder) -> str:
-    name = as_text(entry.names[-1])
-    paths = sorted({path for each in entry.names for path in folder.named(each)})
-    if not paths:
-        return f"the photo '{name}' is missing"
-    shown = " or ".join(as_text(str(folder.relative(path))) for path in paths[:2])
-    if len(paths) == 1:
-        return f"the photo '{name}' is only in another part of the set, as {shown}"
-    return f"the photo '{name}' could be {shown}"
+def _by_photo(reading: Reading, faults: list[str]) -> tuple[dict[Path, list[Mark]], set[Path]]:
+    """Each photo's marks, and the photos whose objects are not known."""
+    marks: dict[Path, list[Mark]] = defaultdict(list)
+    first: dict[Path, Entry] = {}
+    unknown = set()
+    for photo, entry in reading.paired:
+        try:
+            found = list(_in_shares(entry, photo, faults))
+        except EdgeNsvmError as error:
+            faults.append(f"Skipped {error}")
+            unknown.add(photo)
+            continue
+        before = marks[photo]
+        if found and (other := first.setdefault(photo, entry)) is not entry:
+            old, new = _centres(before), _centres(found)
+            # Each class may have a table of its own.
+            alike = reading.reader[other.source] == reading.reader[entry.source]
+            apart = alike and other.source != entry.source and not entry.is_sidecar
+            labels = old.keys() & new.keys() if apart else old.keys() | new.keys()
+            if not all(_agree(old[label], new[label]) for label in labels):
+                raise EdgeNsvmError(
+                    f"{photo} is marked twice, and differently: in {other.source} and in "
+                    f"{entry.source}. Keep one of them"
+                )
+            found = [mark for mark in found if not old.get(mark.label.casefold())]
+        before += found
+    return dict(marks), unknown - marks.keys()
 
 
-def _entries(folder: Folder) -> Iterator[Entry]:
-    texts = [path for path in folder.others if _is_yolo(path, folder)]
-    for path in folder.others:
-        if reader := _READERS.get(path.suffix.lower()):
-            with reading(path):
-                yield from reader(path)
-    names = _class_names(folder) if texts or folder.masks else []
-    for path in texts:
-        with reading(path):
-            yield from formats.read_yolo(path, names)
-    # VOC has each photo's mask twice, and only one of them tells the classes.
-    by_class = any(path.parent.name == "SegmentationClass" for path in folder.masks)
-    for path in folder.masks:
-        if not (by_class and path.parent.name == "SegmentationObject"):
-            with reading(path):
-                yield from masks.read_mask(path, folder.relative(path), names)
+def _centres(marks: Sequence[Mark]) -> dict[str, list[tuple[float, float]]]:
+    centres = defaultdict(list)
+    for mark in marks:
+        centres[mark.label.casefold()].append(mark.centre)
+    return centres
 
 
-def _is_yolo(path: Path, folder: Folder) -> bool:
-    if path.suffix.lower() != ".txt" or path.name.lower() in formats.NAME_FILES:
-        return False
-    if folder.find([path.stem], path):
-        return True
-    # One whose photo is missing is told from notes and lists by its look.
-    with reading(path), path.open("rb") as file:
-        return bool(re.match(rb"\s*\d+([ \t]+[01]?\.\d+){2}", file.read(100)))
-
-
-def _class_names(folder: Folder) -> Sequence[str]:
-    for path in sorted(folder.others, key=lambda path: len(path.parts)):
-        listed = path.name.lower() in formats.NAME_FILES or path.name == "_darknet.labels"
-        if listed or path.suffix.lower() in (".names", ".yaml", ".yml"):
-            with reading(path):
-                if names := formats.read_names(path):
-                    return names
-    return []
-
-
-def _listed_parts(folder: Folder) -> dict[Path, Split | None]:
-    """From lists such as VOC's `ImageSets/Main/test.txt`. A photo in two is for training."""
-    parts: dict[Path, Split | None] = {}
-    for stems, part in ((("test", "val", "valid"), "test"), (("train", "trainval"), "train")):
-        for path in folder.others:
-            if path.suffix == ".txt" and path.stem in stems:
-                names = read_text(path).splitlines()
-                photos = filter(None, (folder.find([name], path) for name in names))
-                parts |= dict.fromkeys(photos, part_of(part))
-    return parts
+def _agree(old: Sequence[tuple[float, float]], new: Sequence[tuple[float, float]]) -> bool:
+    return len(old) == len(new) and np.allclose(np.sort(old, 0), np.sort(new, 0), 0, _ROUNDING)
 
 
 def _in_shares(entry: Entry, photo: Path, faults: list[str]) -> Iterator[Mark]:
+    if entry.marks is None:
+        raise EdgeNsvmError(f"{photo}: {entry.source.name} says that nobody has marked it")
     own = image_size(photo)
-    width, height = entry.size or own
-    if entry.marks and entry.size not in (None, (1, 1)) and own[0] != own[1]:
-        turned = math.isclose(width / height, own[1] / own[0], rel_tol=0.01)
-        if turned and not math.isclose(width / height, own[0] / own[1], rel_tol=0.02):
-            raise EdgeNsvmError(
-                f"{photo}: it is {own[0]}×{own[1]} upright, but {entry.source.name} marks it "
-                f"at {width:g}×{height:g}, on its side"
-            )
-    for given in entry.marks:
-        xs, ys = (
-            (given.left / width, given.right / width),
-            (given.top / height, given.bottom / height),
+    width, height = entry.size if min(entry.size) > 0 else own
+    turned = width != height and math.isclose(width / height, own[1] / own[0], rel_tol=0.01)
+    if entry.marks and turned and not math.isclose(width / height, own[0] / own[1], rel_tol=0.02):
+        raise EdgeNsvmError(
+            f"{photo}: it is {own[0]}×{own[1]} upright, but {entry.source.name} marks it "
+            f"at {width:g}×{height:g}, on its side"
         )
-        mark = Mark.around(composed(given.label).strip() or formats.UNNAMED, xs, ys, given.optional)
-        clipped = [min(max(share, 0.0), 1.0) for share in (*xs, *ys)]
-        if not mark.is_inside or min(*xs, *ys) < -_OVERHANG or max(*xs, *ys) > 1 + _OVERHANG:
+    for given in entry.marks:
+        edges = given.left / width, given.top / height, given.right / width, given.bottom / height
+        inside = Mark(given.label, *edges).is_inside
+        if not inside or min(edges) < -_OVERHANG or max(edges) > 1 + _OVERHANG:
             x, y = given.centre
-            where = "partly outside" if mark.is_inside else "outside"
-            outcome = "cut to fit" if mark.is_inside else "left out"
             faults.append(
-                f"{entry.source}: '{mark.label}' at {x:g}, {y:g} lies {where} {photo.name} "
-                f"({width:g}×{height:g}), and is {outcome}"
+                f"{entry.source}: '{given.label}' at {x:g}, {y:g} lies {'partly ' * inside}outside "
+                f"{photo.name} ({width:g}×{height:g}), and is {'cut' if inside else 'left out'}"
             )
-        if mark.is_inside:
-            yield replace(
-                mark, left=clipped[0], right=clipped[1], top=clipped[2], bottom=clipped[3]
-            )
+        if inside:
+            left, top, right, bottom = (min(max(edge, 0.0), 1.0) for edge in edges)
+            yield Mark(given.label, left, top, right, bottom, given.optional)

@@ -1,10 +1,13 @@
-"""Marked objects, and what a file of any format says of one photo."""
+"""A marked object."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from edge_nsvm.pictures.frames import View, place_in_view
+from edge_nsvm.training.data.text import number
+
+UNNAMED = "object"
+"""The class of marks that have none."""
 
 
 @dataclass(frozen=True)
@@ -21,9 +24,32 @@ class Mark:
 
     @classmethod
     def around(
-        cls, label: str, xs: Sequence[float], ys: Sequence[float], optional: bool = False
+        cls, label: str, xs: Iterable[object], ys: Iterable[object], optional: bool = False
     ) -> "Mark":
-        return cls(label, min(xs), min(ys), max(xs), max(ys), optional)
+        """From numbers as a file gives them."""
+        across, down = sorted(map(number, xs)), sorted(map(number, ys))
+        return cls(
+            str(label).strip() or UNNAMED, across[0], down[0], across[-1], down[-1], optional
+        )
+
+    @classmethod
+    def box(cls, label: str, *box: object, optional: bool = False) -> "Mark":
+        x, y, width, height = map(number, box)
+        return cls.around(label, [x, x + width], [y, y + height], optional)
+
+    @classmethod
+    def centred(cls, label: str, *box: object) -> "Mark":
+        x, y, width, height = map(number, box)
+        return cls.box(label, x - width / 2, y - height / 2, width, height)
+
+    @classmethod
+    def union(cls, marks: Sequence["Mark"]) -> "Mark":
+        xs = [x for mark in marks for x in (mark.left, mark.right)]
+        return cls.around(marks[0].label, xs, [y for m in marks for y in (m.top, m.bottom)])
+
+    def scaled(self, x: float, y: float) -> "Mark":
+        edges = self.left * x, self.top * y, self.right * x, self.bottom * y
+        return Mark(self.label, *edges, self.optional)
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -46,14 +72,4 @@ class Mark:
         """From shares of the photo to shares of the view."""
         x0, y0 = place_in_view(self.left, self.top, view)
         x1, y1 = place_in_view(self.right, self.bottom, view)
-        return Mark.around(self.label, [x0, x1], [y0, y1], self.optional)
-
-
-@dataclass(frozen=True)
-class Entry:
-    source: Path
-    names: tuple[str, ...]
-    """What the photo may be called, the likeliest first."""
-    marks: Sequence[Mark]
-    size: tuple[float, float] | None = None
-    """The photo's width and height in the marks' units. None means its own pixels."""
+        return Mark(self.label, min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1), self.optional)

@@ -9,32 +9,35 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from edge_nsvm.training.data.annotations.formats import UNNAMED
-from edge_nsvm.training.data.annotations.marks import Entry, Mark
-from edge_nsvm.training.data.parts import part_of
+from edge_nsvm.training.data.annotations.document import Document, Entry
+from edge_nsvm.training.data.annotations.marks import UNNAMED, Mark
+from edge_nsvm.training.data.part_names import part_of
+from edge_nsvm.training.data.text import reading
 
 _FOLDER = re.compile(
-    r"(\w+[ _-])?(masks?|ground[ _-]?truth|gt|labels|annotations|segmentation(class|object)?s?)",
+    r"(?!with|no[ _-]|missing)(\w+[ _-])?(masks?|ground[ _-]?truth|gt)([ _-](dir|images|\d+))?"
+    r"|((train|test|val)\w*[ _-])?(labels|annotations)|(\w+[ _-])?segmentation(class|object)?s?",
     re.IGNORECASE,
 )
 _ENDING = re.compile(r"[ _.-](mask|label|gt|seg)$", re.IGNORECASE)
 _VOID = 255
-"""In a palette, what VOC draws around each object."""
+"""What VOC draws around each object."""
 _LEAST_PIXELS = 4
+_VOC = "/SegmentationClass/", "/SegmentationObject/"
 
 
-def may_be_mask(relative: Path) -> bool:
-    """By its name or its folder's."""
-    return bool(_ENDING.search(relative.stem)) or any(map(_FOLDER.fullmatch, relative.parts[:-1]))
+def may_be_mask(path: Path, folders: Sequence[str]) -> bool:
+    """By its name or its folders'."""
+    return bool(_ENDING.search(path.stem)) or any(map(_FOLDER.fullmatch, folders))
 
 
-def photo_names(mask: Path) -> tuple[str, ...]:
-    return _ENDING.sub("", mask.stem), mask.stem
+def photo_name(mask: Path) -> str:
+    return _ENDING.sub("", mask.stem)
 
 
 def mask_values(path: Path) -> NDArray[np.int32]:
     """A number for each pixel: 0 for none, else its palette index, grey level or 0xRRGGBB."""
-    with Image.open(path) as image:
+    with reading(path), Image.open(path) as image:
         lossy, indexed = image.format == "JPEG", image.mode == "P"
         values = np.asarray(image.convert("RGBA") if len(image.getbands()) > 1 else image, np.int32)
     if indexed:
@@ -45,39 +48,57 @@ def mask_values(path: Path) -> NDArray[np.int32]:
             colours = (colours if colours.any() else colours + 255) * (alpha > 127)[..., None]
         grey = lossy or not np.ptp(colours, axis=2).any()
         values = (colours.max(2) if grey else colours @ [1 << 16, 1 << 8, 1]).astype(np.int32)
-    # A soft edge has levels that fill no 2 × 2 square.
-    corner = values[1:, 1:]
-    solid = (corner == values[:-1, 1:]) & (corner == values[1:, :-1]) & (corner == values[:-1, :-1])
-    levels = np.unique(values[values > 0])
-    if lossy or (64 < values.max() < 256 and len(levels) > len(set(corner[solid & (corner > 0)]))):
+    if lossy or (64 < values.max() < 256 and _is_soft(values.astype(np.uint8))):
         return (values > max(values.max() // 2, 32)).astype(np.int32) * 255
     return values
 
 
-def read_mask(path: Path, relative: Path, names: Sequence[str]) -> Iterator[Entry]:
+def _is_soft(grey: NDArray[np.uint8]) -> bool:
+    """Whether half the levels are an edge's: such pixels lie between a lower and a higher one."""
+    square = np.ones((3, 3), np.uint8)
+    between = (cv2.erode(grey, square) < grey) & (grey < cv2.dilate(grey, square))
+    pixels, sloped = (
+        np.bincount(each, minlength=256)[1:] for each in (grey.ravel(), grey[between])
+    )
+    return bool(2 * np.sum(sloped > 0.9 * pixels) >= np.count_nonzero(pixels))
+
+
+def read(file: Document) -> Iterator[Entry]:
     """Each connected region of one value is an object.
 
-    Its class is its value's in `names`, or else the mask's folder, as in `ground_truth/crack/`.
+    Its class is its value's in the list of classes, or else its folder, as `ground_truth/crack/`.
     """
+    path, folders = file.path, file.index.folders(file.path)
+    # VOC has each mask twice: one tells the classes, and the other the objects.
+    twins = [path.as_posix().replace(*pair) for pair in (_VOC, _VOC[::-1])]
+    objects, classes = (Path(twin) if Path(twin).exists() else path for twin in twins)
+    if classes != path:
+        return
     values = mask_values(path)
-    folders = relative.parts[:-1]
     start = max((n + 1 for n, name in enumerate(folders) if _FOLDER.fullmatch(name)), default=99)
-    default = next((name for name in folders[start:] if not part_of(name)), UNNAMED)
-    labels = dict(enumerate(name.partition(":")[0] for name in names))
-    if "background" not in labels.get(0, "background").lower():
-        labels = {number + 1: name for number, name in labels.items()}
-    for name in names:
-        if colour := re.match(r"([^:]+):(\d+),(\d+),(\d+)", name):
-            red, green, blue = map(int, colour.groups()[1:])
-            labels.setdefault(
-                red if red == green == blue else red << 16 | green << 8 | blue, colour[1]
-            )
+    folder = next((name for name in folders[start:] if not part_of(name)), "")
+    names = {} if _VOC[1] in path.as_posix() else file.class_lists.of(path)[0]
+    if "background" not in names.get(0, "background").lower():
+        names = {value + 1: name for value, name in names.items()}
+    listed = {name for value, name in names.items() if value}
     marks = []
-    for value in np.unique(values[values > 0]).tolist():
-        regions = cv2.connectedComponentsWithStats((values == value).astype(np.uint8))[2][1:]
-        marks += [
-            Mark(labels.get(value, default), left, top, left + width, top + height)
-            for left, top, width, height, pixels in regions.tolist()
-            if pixels >= min(_LEAST_PIXELS, regions[:, 4].max())
-        ]
-    yield Entry(path, photo_names(path), marks, (values.shape[1], values.shape[0]))
+    for (x, y), box in _regions(values if objects == path else mask_values(objects) * (values > 0)):
+        value = int(values[y, x])
+        if value not in names and len(listed) > 1 and not folder:
+            if value == _VOID:
+                continue
+            raise ValueError(f"the list of classes has no name for its value {value}")
+        marks.append(Mark.box(names.get(value) or folder or min(listed, default=UNNAMED), *box))
+    yield Entry(path, [photo_name(path), path.stem], marks, values.shape[::-1])
+
+
+def _regions(values: NDArray[np.int32]) -> Iterator[tuple[tuple[int, int], list[int]]]:
+    """A pixel of each region's value, and its box. Each value is searched only where it lies."""
+    places = np.argwhere(values > 0)[np.argsort(values[values > 0], kind="stable")]
+    for own in np.split(places, np.flatnonzero(np.diff(values[tuple(places.T)])) + 1):
+        if len(own):
+            (top, left), (bottom, right), (y, x) = own.min(0), own.max(0) + 1, own[0]
+            inside = (values[top:bottom, left:right] == values[y, x]).astype(np.uint8)
+            stats = cv2.connectedComponentsWithStats(inside)[2][1:] + np.array([left, top, 0, 0, 0])
+            kept = stats[stats[:, 4] >= min(_LEAST_PIXELS, stats[:, 4].max())]
+            yield from (((x, y), box) for box in kept[:, :4].tolist())

@@ -130,6 +130,131 @@ def two_formats(root):
     yolo(root)
 
 
+def cvat_video(root):
+    (root / "images/a.jpg").rename(root / "images/frame_000000.jpg")
+    (root / "images/empty.jpg").rename(root / "images/frame_000001.jpg")
+    track = '<track label="{}"><box frame="0" outside="0" {box}/><box frame="1" outside="1" {box}/>'
+    corners = 'xtl="{}" ytl="{}" xbr="{}" ybr="{}"'
+    tracks = "".join(track.format(n, box=corners.format(*box)) + "</track>" for n, *box in BOXES)
+    write(root / "annotations.xml", f"<annotations>{tracks}</annotations>")
+
+
+def cvat_shapes(root):
+    shapes = (
+        '<mask label="nut" rle="0, 400" left="10" top="20" width="20" height="20"/><tag label="x"/>'
+        '<ellipse label="Schraube ö" cx="70" cy="20" rx="20" ry="10"/>'
+    )
+    image = f'<image name="a.jpg" subset="default" width="100" height="50">{shapes}</image>'
+    write(root / "annotations.xml", f"<annotations>{image}</annotations>")
+
+
+def yolo_shapes(line, yaml=""):
+    def export(root):
+        rows = [(n, a / 100, b / 50, c / 100, d / 50) for n, (_, a, b, c, d) in enumerate(BOXES)]
+        lines = (
+            line.format(*row, box=box)
+            for row, box in zip(rows, yolo_text().splitlines(), strict=True)
+        )
+        write(root / "labels/a.txt", "\n".join(lines))
+        write(root / "data.yaml", f"{yaml}\nnames: {json.dumps(NAMES)}")
+
+    return export
+
+
+def regions():
+    """As Label Studio has them, in percent. The second is drawn upright and turned."""
+    size = {"original_width": 100, "original_height": 50}
+    return [
+        {"x": 10, "y": 40, "width": 20, "height": 40, "rectanglelabels": NAMES[:1], **size},
+        {"x": 90, "y": 20, "width": 20, "height": 80, "rotation": 90, "labels": NAMES[1:], **size},
+    ]
+
+
+def label_studio_json(root):
+    result = [{"id": str(n), "value": region} for n, region in enumerate(regions())]
+    annotations = [{"result": [], "was_cancelled": True}, {"result": result}]
+    data = {"image": "/data/upload/3/0a1b2c3d-a.jpg"}
+    write(root / "project-3.json", [{"data": data, "annotations": annotations}])
+
+
+def label_studio_min(root):
+    image = "/data/local-files/?d=my%20photos/a.jpg"
+    write(
+        root / "p.json", [{"image": image, "label": regions(), "annotator": 1, "annotation_id": 1}]
+    )
+
+
+def label_studio_csv(root):
+    cell = json.dumps(regions()).replace('"', '""')
+    write(root / "p.csv", f'annotation_id,annotator,image,label\n1,1,s3://b/a.jpg,"{cell}"')
+
+
+def boxes(keys, centred=False):
+    sized = [(n, x0, y0, x1 - x0, y1 - y0) for n, x0, y0, x1, y1 in BOXES]
+    placed = [(n, x + centred * w / 2, y + centred * h / 2, w, h) for n, x, y, w, h in sized]
+    return [dict(zip(keys.split(), each, strict=True)) for each in placed]
+
+
+def edge_impulse(root):
+    found = boxes("label x y width height")
+    write(root / "images/bounding_boxes.labels", {"boundingBoxes": {"a.jpg": found}})
+    file = {"path": "images/a.jpg", "category": "training", "boundingBoxes": found}
+    write(root / "info.labels", {"files": [file | {"label": {"type": "unlabeled"}}]})
+
+
+def create_ml(root):
+    found = boxes("label x y width height", centred=True)
+    annotations = [{"label": each["label"], "coordinates": each} for each in found]
+    write(root / "images/a.json", [{"image": "a.jpg", "annotations": annotations}])
+
+
+def makesense_boxes(heading):
+    def export(root):
+        rows = ("{n},{x},{y},{w},{h},a.jpg,100,50".format(**each) for each in boxes("n x y w h"))
+        write(root / "labels_test-rig_2024.csv", heading + "\n".join(rows))
+
+    return export
+
+
+def makesense_polygons(root):
+    found = {
+        str(n): {
+            "shape_attributes": {"all_points_x": [x0, x1, x0], "all_points_y": [y0, y0, y1]},
+            "region_attributes": {"label": label},
+        }
+        for n, (label, x0, y0, x1, y1) in enumerate(BOXES)
+    }
+    write(root / "labels.json", {"a.jpg": {"filename": "a.jpg", "regions": found}})
+
+
+def roboflow_retinanet(root):
+    rows = ("a.jpg,{1},{2},{3},{4},{0}".format(*box) for box in BOXES)
+    write(root / "images/_annotations.csv", "\n".join(rows))
+
+
+def roboflow_keras(root):
+    write(root / "images/_annotations.txt", "a.jpg 10,20,30,40,0 50,10,90,30,1\nempty.jpg\n")
+    write(root / "images/_classes.txt", "\n".join(NAMES))
+
+
+def roboflow_masks(root):
+    save(Image.fromarray(painted((1, 2))), root / "images/a_mask.png")
+    write(root / "images/_classes.csv", "Pixel Value, Class\n0, background\n1, nut\n2, Schraube ö")
+
+
+def labelme_converted(root):
+    indexed_mask(root)
+    (root / "classes.txt").rename(root / "class_names.txt")
+    save(Image.fromarray(painted((2, 1))), root / "SegmentationObject/a.png")
+    for previews in ("SegmentationClassVisualization", "Visualization"):
+        photo(root / previews / "a.jpg")
+
+
+def a_table_for_each_class(root):
+    for name, *box in BOXES:
+        write(root / f"{name}.csv", "file,label,x1,y1,x2,y2\na,{},{},{},{},{}".format(name, *box))
+
+
 def in_pixels(marks):
     return sorted(
         (m.label, *np.rint([100 * m.left, 50 * m.top, 100 * m.right, 50 * m.bottom])) for m in marks
@@ -141,14 +266,26 @@ def in_pixels(marks):
     [
         *(voc, voc_of_a_larger_original, coco, yolo, yolo_with_yaml, labelme, cvat, spreadsheet),
         *(indexed_mask, coloured_mask, masks_by_folder, two_formats),
+        *(cvat_video, cvat_shapes, label_studio_json, label_studio_min, label_studio_csv),
+        *(edge_impulse, create_ml, makesense_polygons, labelme_converted, a_table_for_each_class),
+        *(roboflow_retinanet, roboflow_keras, roboflow_masks, makesense_boxes("")),
+        makesense_boxes(
+            "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name,image_width,image_height\n"
+        ),
+        yolo_shapes("{box} 0.9 0.9 0.1 0.1", "kpt_shape: [2, 2]"),
+        yolo_shapes("{box} 0.9 0.9 2 0.0 0.0 0"),
+        yolo_shapes("{0} {1} {2} {3} {2} {3} {4}"),
+        yolo_shapes("{0} {1} {2} {3} {2} {3} {4} {1} {4} 7"),
     ],
 )
 def test_every_format_gives_the_same_boxes_and_keeps_the_negative(tmp_path, export, caplog):
     photo(tmp_path / "images/a.jpg"), photo(tmp_path / "images/empty.jpg")
     export(tmp_path)
+    caplog.set_level("INFO", "edge_nsvm")
     marked, empty = read_marked(tmp_path, "train")
     assert (in_pixels(marked.marks), empty.marks) == (sorted(BOXES), ())
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
+    assert "Reading the marks as " in caplog.text
 
 
 def test_an_archive_is_read_as_its_folder(tmp_path):
@@ -214,17 +351,6 @@ def test_a_missing_photo_and_a_box_outside_are_named(tmp_path, caplog):
         assert words in caplog.text
 
 
-def test_an_annotation_without_its_photo_gives_the_cause(tmp_path, caplog):
-    for name in ("train/a", "one/twin", "two/twin", "test/apart"):
-        photo(tmp_path / f"{name}.jpg")
-    for name in ("a", "gone", "twin", "apart"):
-        write(tmp_path / f"train/{name}.xml", voc_text(name=f"{name}.jpg"))
-    read_marked(tmp_path, "train")
-    assert "'gone.jpg' is missing, so it is left out" in caplog.text
-    assert "'twin.jpg' could be one/twin.jpg or two/twin.jpg" in caplog.text
-    assert "another part of the set, as test/apart.jpg" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
@@ -233,6 +359,10 @@ def test_an_annotation_without_its_photo_gives_the_cause(tmp_path, caplog):
         ("a.json", {"shapes": [{"points": [[1, 1]]}]}, "'label' is missing"),
         ("a.txt", "0 .5 .5 .1 .1\n0 .5", "line 2"),
         ("a.csv", "image,x,y\na.jpg,1,one", "line 2: 'one' is not a number"),
+        ("a.csv", "image,x,y,label\na.jpg,1,1,nut\na.jpg,2,2,", "line 3: its 'label' is empty"),
+        ("all.json", coco_content(None), "no file name"),
+        ("a.json", {"objects": []}, "no reader knows"),
+        ("all.csv", "picture,u,v\na.jpg,10,20", "no reader knows"),
         ("a_mask.png", "no picture", "cannot identify"),
     ],
 )
@@ -240,6 +370,70 @@ def test_a_faulty_file_is_named_with_the_cause(tmp_path, name, content, cause):
     photo(tmp_path / "a.jpg"), write(tmp_path / name, content)
     with pytest.raises(EdgeNsvmError, match=f"{name}: .*{cause}"):
         read_marked(tmp_path, "train")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("data.yaml", "names: [{0: nut}]", "must be a list"),
+        ("classes.txt", "# parts\nnut\nbolt", "each line is a class"),
+        ("classes.txt", "nut", "no number 1"),
+    ],
+)
+def test_a_faulty_list_of_classes_is_named(tmp_path, name, text, cause):
+    photo(tmp_path / "a.jpg"), write(tmp_path / "a.txt", yolo_text()), write(tmp_path / name, text)
+    with pytest.raises(EdgeNsvmError, match=cause):
+        read_marked(tmp_path, "train")
+
+
+def test_each_folder_of_labelimg_has_its_own_classes(tmp_path):
+    lists = {"monday": ["#8 screw", "nut"], "tuesday": ["nut", "#8 screw"]}
+    for day, names in lists.items():
+        photo(tmp_path / day / "a.jpg"), write(tmp_path / day / "a.txt", yolo_text())
+        write(tmp_path / day / "classes.txt", "\n".join(names))
+    marked = read_marked(tmp_path, "train")
+    assert [[mark.label for mark in each.marks] for each in marked] == list(lists.values())
+    photo(tmp_path / "friday/a.jpg"), write(tmp_path / "friday/a.txt", yolo_text())
+    with pytest.raises(EdgeNsvmError, match="calls class 0 '#8 screw', and"):
+        read_marked(tmp_path, "train")
+
+
+def test_a_label_in_another_case_is_the_same_class(tmp_path):
+    photo(tmp_path / "a.jpg")
+    write(tmp_path / "p.csv", "Disc,5,5,a.jpg,100,50\ndisc,9,5,a.jpg,100,50\ndisc,7,9,a.jpg,100,50")
+    for known, label in ((), "disc"), (["DISC"], "DISC"):
+        marks = read_marked(tmp_path, "test", known)[0].marks
+        assert [(mark.label, mark.is_point) for mark in marks] == [(label, True)] * 3
+
+
+def test_a_sliver_leaves_the_other_instances_of_a_mask_whole(tmp_path):
+    mask = np.zeros((50, 100), np.uint8)
+    for n in range(100):
+        mask[n // 20 * 5 : n // 20 * 5 + 5, n % 20 * 5 : n % 20 * 5 + 5] = n + 1
+    mask[40, 10:30] = 101
+    photo(tmp_path / "a.jpg"), save(Image.fromarray(mask), tmp_path / "masks/a.png")
+    assert len(read_marked(tmp_path, "train")[0].marks) == 101
+
+
+def test_label_studios_coco_marks_a_turned_photo_upright_and_loses_points(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (50, 100)).save(tmp_path / "a.jpg", exif=exif)
+    content = coco_content() | {"info": {"contributor": "Label Studio"}}
+    content["images"][0] |= {"width": 50, "height": 100}
+    content["annotations"][1] |= {"bbox": [25, 20, 20, 40], "segmentation": [[25, 20, 45, 60]]}
+    write(tmp_path / "result.json", content)
+    assert in_pixels(read_marked(tmp_path, "train")[0].marks) == sorted(BOXES)
+    content["annotations"] = [content["annotations"][0] | {"keypoints": [10, 20, 2, 30, 40, 2]}]
+    write(tmp_path / "result.json", content)
+    with pytest.raises(EdgeNsvmError, match="Export as JSON"):
+        read_marked(tmp_path, "train")
+
+
+def test_a_task_that_nobody_marked_is_not_empty(tmp_path):
+    photo(tmp_path / "a.jpg"), photo(tmp_path / "b.jpg"), voc(tmp_path)
+    write(tmp_path / "tasks.json", [{"data": {"image": "b.jpg"}, "annotations": []}])
+    assert [each.path.name for each in read_marked(tmp_path, "train")] == ["a.jpg"]
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])

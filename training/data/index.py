@@ -1,0 +1,113 @@
+"""The one index of a data set's photos, in which every reader's names are looked up."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence, Set
+from functools import lru_cache
+from itertools import takewhile
+from pathlib import Path
+
+from edge_nsvm.pictures.folders import composed
+from edge_nsvm.training.data.archives import packed_path
+from edge_nsvm.training.data.part_names import is_only_a_part, part_key, part_of
+
+_ROLE = re.compile(
+    r"(?<![a-z])((jpeg)?image|img|photo|picture|label|annotation|ann|mask|gt|ground.?truth"
+    r"|segmentation(class|object)?|data|dir|xml|txt|json|zip)s?(?![a-z])|^\.+$"
+)
+"""Words that tell what a folder holds, and not of which photos."""
+_PICTURE_SUFFIX = re.compile(r"\.(jpe?g|png|bmp|tiff?|webp|hei[cf]|avif|gif|p[bgpn]m)$")
+
+
+class Index:
+    """A photo's places are its folders without their roles, so `labels/monday/1.txt` and
+    `monday_images/1.jpg` have the same. A name finds a photo in time that is constant."""
+
+    def __init__(self, root: Path, photos: Sequence[Path], files: Sequence[Path] = ()) -> None:
+        self.root, self.photos, self.files = root, photos, files
+        self._folders: dict[Path, tuple[str, ...]] = {}
+        self._wrapping = _common({self.folders(photo) for photo in photos})
+        self._at: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        self._within: dict[tuple[str, str], set[Path]] = defaultdict(set)
+        for photo in photos:
+            places = _places(self.folders(photo))
+            for name in {_key(photo.name), _key(photo.stem)}:
+                self._at[*places, name].append(photo)
+                for place in ("", *places, "/" + part_key(self.part(photo))):
+                    self._within[place, name].add(photo)
+        self._known = {place for place, _ in self._within} - {"/"}
+
+    def folders(self, path: Path) -> tuple[str, ...]:
+        """Those between the root and a file, or none for a file outside it."""
+        if (folder := path.parent) not in self._folders:
+            inner, root = packed_path(folder), packed_path(self.root)
+            inside = inner.is_relative_to(root)
+            self._folders[folder] = inner.relative_to(root).parts if inside else ()
+        return self._folders[folder]
+
+    def part(self, path: Path) -> str:
+        """The name of the file's folder that is a part, or empty."""
+        folders = self.folders(path)
+        depth = len(_common([folders, self._wrapping]))
+        names = [*filter(part_of, folders[depth:])] or [*filter(is_only_a_part, folders[:depth])]
+        tests = [name for name in names if part_of(name) == "test" and is_only_a_part(name)]
+        return (tests or names or [""])[0]
+
+    def has(self, name: str) -> bool:
+        """Whether any photo is called so, in any folder and case, with or without its suffix."""
+        return any(("", key) in self._within for key in _keys(_steps(name)[-1]))
+
+    def places(self, name: str, source: Path) -> tuple[str, ...]:
+        """Where the file `source` says that the photo `name` is."""
+        return _places([*self.folders(source), *_steps(name)[-4:-1]])
+
+    def find(
+        self, name: str, source: Path, part: str = "", spoken: Set[str] = frozenset()
+    ) -> Collection[Path]:
+        """The photos that `source` may mean: one, or none, or several where it is in doubt.
+
+        `spoken` are the places that files like it speak of. A photo in one of those is not taken
+        for one that was said to be elsewhere.
+        """
+        *folders, last = _steps(name)
+        relative = Path(os.path.normpath("/".join([".", *self.folders(source), *folders]))).parts
+        for key in _keys(last):
+            for path in (relative, folders) if folders else (relative,):
+                if found := self._at.get((*_places(path), key)):
+                    found = [p for p in found if (p.parent.name,) == tuple(path[-1:])] or found
+                    return [p for p in found if last in (p.name, p.stem)] or found
+        said = set(self.places(name, source))
+        needed = self._known & {"", *said, "/" + part_key(part or self.part(source))}
+        for key in _keys(last):
+            least, *more = sorted((self._within.get((p, key), set()) for p in needed), key=len)
+            if len(photos := least.intersection(*more) if more else least) > 1:
+                return photos
+            for photo in photos:
+                own = set(_places(self.folders(photo)))
+                if not (said - own and (own & spoken) - said):
+                    return photos
+        return ()
+
+
+def _common(paths: Iterable[Sequence[str]]) -> list[str]:
+    levels = zip(*paths, strict=False)
+    return [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
+
+
+@lru_cache(4096)
+def _key(name: str) -> str:
+    return composed(name).strip().casefold()
+
+
+def _keys(name: str) -> tuple[str, str]:
+    """A photo may have been converted since it was marked."""
+    return _key(name), _PICTURE_SUFFIX.sub("", _key(name))
+
+
+def _steps(name: str) -> list[str]:
+    return re.split(r"[/\\]+", name.strip())
+
+
+def _places(folders: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(None, (_ROLE.sub("", _key(name)).strip(" _-.") for name in folders)))
