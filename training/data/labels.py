@@ -37,7 +37,8 @@ def labels_of(reading: Reading, photos: Sequence[Path], known: Collection[str]) 
     lost = [entry.names[0] for _, entry in reading.unpaired if entry.source in sources]
     for cause, names in {
         "are listed but missing, or share their name": lost,
-        "have no label": [p for p in photos if p not in labels or not labels[p][0]],
+        "no file lists": [photo for photo in photos if photo not in labels],
+        "have no label": [photo for photo in labels if not labels[photo][0]],
         "have several labels": [photo for photo in labels if len(labels[photo][0]) > 1],
     }.items():
         if names and pairs:

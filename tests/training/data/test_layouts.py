@@ -238,7 +238,7 @@ def test_every_row_and_photo_that_is_left_out_is_named(tmp_path, caplog):
 def test_a_doubtful_column_or_table_is_asked_about(tmp_path):
     fill(tmp_path, "{n}.jpg")
     table(tmp_path / "a.csv", "file,material,owner", "{n}.jpg,{c},me")
-    with pytest.raises(EdgeNsvmError, match=r"a\.csv: cannot tell which column.*material, owner"):
+    with pytest.raises(EdgeNsvmError, match=r"a\.csv: .*cannot tell which column.*material, owner"):
         read_classes(tmp_path, "train")
     table(tmp_path / "a.csv", "file,label", "{n}.jpg,{c}")
     table(tmp_path / "b.csv", "file,label", "{n}.jpg,not {c}")

@@ -17,6 +17,7 @@ from edge_nsvm.pictures.images import image_size
 from edge_nsvm.training.data.annotations.class_lists import is_class_list
 from edge_nsvm.training.data.annotations.document import Entry
 from edge_nsvm.training.data.annotations.marks import Mark
+from edge_nsvm.training.data.annotations.masks import photo_name
 from edge_nsvm.training.data.annotations.readers import OF_MARKS, OF_MASKS, Reading, spellings
 from edge_nsvm.training.data.contents import open_set
 from edge_nsvm.training.data.part_names import Split
@@ -51,8 +52,9 @@ def read_marked(data: Path, split: Split, known: Collection[str] = ()) -> list[M
     given = is_text(data) and data.is_file() and not is_class_list(data)
     reading = Reading(index).read(OF_MARKS, [data.absolute()] if given else index.files)
     # Masks beside boxes, as in VOC, show the same objects less exactly.
-    if not any(entry.marks for _, entry in reading.paired):
-        reading.read(OF_MASKS, masks)
+    boxed = {photo for photo, entry in reading.paired if entry.marks}
+    masks = [mask for mask in masks if boxed.isdisjoint(index.find(photo_name(mask), mask))]
+    reading.read(OF_MASKS, [] if given else masks)
     faults = [_why_unpaired(*each) for each in reading.unpaired]
     marks, unknown = _by_photo(reading, faults)
     parts = parts_of(index, reading.paired)
@@ -132,9 +134,10 @@ def _by_photo(reading: Reading, faults: list[str]) -> tuple[dict[Path, list[Mark
         before = marks[photo]
         if found and (other := first.setdefault(photo, entry)) is not entry:
             old, new = _centres(before), _centres(found)
-            # Each class may have a table of its own.
+            # Each class may have a table or a mask of its own.
             alike = reading.reader[other.source] == reading.reader[entry.source]
-            apart = alike and other.source != entry.source and not entry.is_sidecar
+            whole = entry.is_sidecar and is_text(entry.source)
+            apart = alike and other.source != entry.source and not whole
             labels = old.keys() & new.keys() if apart else old.keys() | new.keys()
             if not all(_agree(old[label], new[label]) for label in labels):
                 raise EdgeNsvmError(
