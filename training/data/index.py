@@ -39,11 +39,10 @@ class Index:
         self._known = {place for place, _ in self._within} - {"/"}
 
     def folders(self, path: Path) -> tuple[str, ...]:
-        """Those between the root and a file, or none for a file outside it."""
+        """Those on the way from the root to a file."""
         if (folder := path.parent) not in self._folders:
-            inner, root = packed_path(folder), packed_path(self.root)
-            inside = inner.is_relative_to(root)
-            self._folders[folder] = inner.relative_to(root).parts if inside else ()
+            way = os.path.relpath(packed_path(folder), packed_path(self.root))
+            self._folders[folder] = Path(way).parts
         return self._folders[folder]
 
     def part(self, path: Path) -> str:

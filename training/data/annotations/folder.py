@@ -20,7 +20,7 @@ from edge_nsvm.training.data.annotations.marks import Mark
 from edge_nsvm.training.data.annotations.masks import photo_name
 from edge_nsvm.training.data.annotations.readers import OF_MARKS, OF_MASKS, Reading, spellings
 from edge_nsvm.training.data.contents import open_set
-from edge_nsvm.training.data.part_names import Split
+from edge_nsvm.training.data.part_names import Split, part_of
 from edge_nsvm.training.data.subsets import choose, parts_of
 from edge_nsvm.training.data.text import is_text, read_text
 
@@ -39,8 +39,6 @@ class Marked:
     path: Path
     marks: tuple[Mark, ...]
     """In shares of the upright photo."""
-    annotated: bool = True
-    """False if no file speaks of the photo, so that it only counts as empty."""
 
 
 def read_marked(data: Path, split: Split, known: Collection[str] = ()) -> list[Marked]:
@@ -48,13 +46,9 @@ def read_marked(data: Path, split: Split, known: Collection[str] = ()) -> list[M
 
     `known` are a model's classes, whose spelling the labels then take.
     """
-    index, masks = open_set(data)
     given = is_text(data) and data.is_file() and not is_class_list(data)
-    reading = Reading(index).read(OF_MARKS, [data.absolute()] if given else index.files)
-    # Masks beside boxes, as in VOC, show the same objects less exactly.
-    boxed = {photo for photo, entry in reading.paired if entry.marks}
-    masks = [mask for mask in masks if boxed.isdisjoint(index.find(photo_name(mask), mask))]
-    reading.read(OF_MASKS, [] if given else masks)
+    reading = _read(data, given)
+    index = reading.index
     faults = [_why_unpaired(*each) for each in reading.unpaired]
     marks, unknown = _by_photo(reading, faults)
     parts = parts_of(index, reading.paired)
@@ -74,11 +68,34 @@ def read_marked(data: Path, split: Split, known: Collection[str] = ()) -> list[M
     wanted = set(chosen)
     reading.announce("marks", (entry.source for p, entry in reading.paired if p in wanted))
     if bare := [path for path in chosen if path not in marks]:
-        _log.info("%d photos have no annotation and count as empty, such as %s", len(bare), bare[0])
+        # The teaching page shows such photos as waiting, until someone says "Nothing here".
+        waiting = (data / ".task").exists()
+        fate = "are left out" if waiting else "count as empty"
+        _log.info("%d photos have no annotation and %s, such as %s", len(bare), fate, bare[0])
+        chosen = [path for path in chosen if path in marks or not waiting]
     note_inputs(chosen)
     spelled = spellings((mark.label for found in marks.values() for mark in found), known)
     named = {p: [replace(m, label=spelled[m.label]) for m in marks.get(p, ())] for p in chosen}
-    return [Marked(path, tuple(dict.fromkeys(named[path])), path in marks) for path in chosen]
+    return [Marked(path, tuple(dict.fromkeys(named[path]))) for path in chosen]
+
+
+def unmarked(data: Path) -> list[Path]:
+    """The training photos that no annotation names. None are known in a set that has a fault."""
+    with suppress(EdgeNsvmError):
+        reading = _read(data, False)
+        named = {photo for photo, entry in reading.paired if entry.marks is not None}
+        parts = parts_of(reading.index, reading.paired)
+        return [photo for photo in parts if photo not in named and part_of(parts[photo]) != "test"]
+    return []
+
+
+def _read(data: Path, given: bool) -> Reading:
+    index, masks = open_set(data)
+    reading = Reading(index).read(OF_MARKS, [data.absolute()] if given else index.files)
+    # Masks beside boxes, as in VOC, show the same objects less exactly.
+    boxed = {photo for photo, entry in reading.paired if entry.marks}
+    masks = [mask for mask in masks if boxed.isdisjoint(index.find(photo_name(mask), mask))]
+    return reading.read(OF_MASKS, [] if given else masks)
 
 
 def _why_unpaired(photos: Collection[Path], entry: Entry) -> str:

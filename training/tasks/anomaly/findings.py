@@ -20,7 +20,6 @@ from edge_nsvm.models.result import Result
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.pictures.heatmap import overlay
-from edge_nsvm.training.data.annotations.folder import reading
 from edge_nsvm.training.data.annotations.masks import mask_values
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.evaluation.findings import (
@@ -163,8 +162,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
 
 
 def _defect(mask: Path, photo: Pixels) -> Pixels:
-    with reading(mask):
-        marked = (mask_values(mask) > 0).astype(np.uint8)
+    marked = (mask_values(mask) > 0).astype(np.uint8)
     return np.asarray(
         cv2.resize(marked, photo.shape[1::-1], interpolation=cv2.INTER_NEAREST), np.uint8
     )

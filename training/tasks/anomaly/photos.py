@@ -133,12 +133,7 @@ def _masks(index: Index, masks: Sequence[Path]) -> dict[Path, Path]:
     """MVTec's `ground_truth` is of the test photos."""
     found = {}
     for mask in masks:
-        name = (
-            f"{mask.parent.name}/{photo_name(mask)}"
-            if not index.folders(mask)
-            else photo_name(mask)
-        )
-        photos = index.find(name, mask)
+        photos = index.find(name := photo_name(mask), mask)
         photos = photos if len(photos) < 2 else index.find(name, mask, "test")
         found |= dict.fromkeys(photos, mask) if len(photos) == 1 else {}
     return found

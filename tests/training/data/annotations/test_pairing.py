@@ -3,7 +3,7 @@
 import pytest
 
 from edge_nsvm import EdgeNsvmError
-from edge_nsvm.training.data.annotations.folder import read_marked
+from edge_nsvm.training.data.annotations.folder import read_marked, unmarked
 from tests.training.data.annotations.test_formats import (
     BOXES,
     coco_content,
@@ -86,6 +86,14 @@ def test_a_test_photo_is_never_trained_on(tmp_path, files):
         write(tmp_path / name, text)
     assert counts(tmp_path) == {"images/one/a.jpg": 2}
     assert counts(tmp_path, "test") == {"images/two/b.jpg": 2}
+
+
+def test_a_teaching_folders_unmarked_photos_wait_and_are_not_empty(tmp_path):
+    paths = [photo(tmp_path / f"{name}.jpg") for name in "abc"]
+    write(tmp_path / ".task", "locate")
+    assert unmarked(tmp_path) == paths
+    write(tmp_path / "a.xml", voc_text()), write(tmp_path / "b.json", {"shapes": []})
+    assert (counts(tmp_path), unmarked(tmp_path)) == ({"a.jpg": 2, "b.jpg": 0}, paths[2:])
 
 
 def test_a_val_that_repeats_the_training_photos_is_no_part(tmp_path):
