@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, TypeAlias, cast
@@ -37,6 +38,9 @@ _ANY_METADATA: dict[str, Any] = (
 _HLG = ColorTrc.ARIB_STD_B67
 _HDR = (_HLG, ColorTrc.SMPTE2084)
 """HLG, which phones record, and HDR10. Both look pale and flat until they are tone-mapped."""
+
+# PyAV 19 warns of them, but which of our options apply is known only once the format is.
+warnings.filterwarnings("ignore", "The demuxer did not use these options")
 
 
 def open_container(
