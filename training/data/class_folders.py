@@ -2,7 +2,6 @@
 
 import logging
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from edge_nsvm.training.data.clips import list_videos
 from edge_nsvm.training.data.labels import NO_LABEL
 from edge_nsvm.training.data.part_names import Split, part_of
 from edge_nsvm.training.data.parts import archives_in, children, name_of, parts_in, unwrap
+from edge_nsvm.training.data.text import loosely
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def second_copies(found: Sequence[Path]) -> list[Path]:
     """Many downloads hold their set twice: `Waste/` beside `waste/`, or among its classes."""
     inside = {child: set(_inner_names(child)) for child in found if child.is_dir()}
     names = set(map(name_of, found))
-    if len(set(map(_loosely, names))) == 1 and len(inside) == 2:
+    if len(set(map(loosely, names))) == 1 and len(inside) == 2:
         first, second = inside.values()
         return [found[1]] if first == second and len(first) > 1 else []
     others = {child: names - {name_of(child)} for child, inner in inside.items() if len(inner) > 1}
@@ -78,7 +78,7 @@ def _name_doubts(folder: Path, split: Split, by_child: Mapping[Path, list[Path]]
             _log.warning("Skipped %s: to make it a class, unpack it beside the others", path)
     spellings: dict[str, str] = {}
     for child in by_child:
-        if (other := spellings.setdefault(_loosely(name_of(child)), name_of(child))) != name_of(
+        if (other := spellings.setdefault(loosely(name_of(child)), name_of(child))) != name_of(
             child
         ):
             _log.warning("Warning: '%s' and '%s' are taken as two classes", other, name_of(child))
@@ -117,10 +117,6 @@ def _inner_names(child: Path) -> list[str]:
     """Those of the folders in a class that could be classes themselves, as days could not."""
     names = map(name_of, children(unwrap(unpacked(child))[-1]))
     return [name for name in names if not re.search(r"\d{4}-?\d\d-?\d\d", name)]
-
-
-def _loosely(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().strip(" .")
 
 
 def _check_empty(

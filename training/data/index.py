@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -22,21 +22,31 @@ _PICTURE_SUFFIX = re.compile(r"\.(jpe?g|png|bmp|tiff?|webp|hei[cf]|avif|gif|p[bg
 
 class Index:
     """A photo's places are its folders without their roles, so `labels/monday/1.txt` and
-    `monday_images/1.jpg` have the same. A name finds a photo in time that is constant."""
+    `monday_images/1.jpg` have the same. The tables are built on first use."""
 
     def __init__(self, root: Path, photos: Sequence[Path], files: Sequence[Path] = ()) -> None:
         self.root, self.photos, self.files = root, photos, files
         self._folders: dict[Path, tuple[str, ...]] = {}
         self._wrapping = _common({self.folders(photo) for photo in photos})
-        self._at: dict[tuple[str, ...], list[Path]] = defaultdict(list)
-        self._within: dict[tuple[str, str], set[Path]] = defaultdict(set)
-        for photo in photos:
-            places = _places(self.folders(photo))
+
+    @cached_property
+    def _at(self) -> dict[tuple[str, ...], list[Path]]:
+        """By all their places in order, and then their name."""
+        found = defaultdict(list)
+        for photo in self.photos:
             for name in {_key(photo.name), _key(photo.stem)}:
-                self._at[*places, name].append(photo)
+                found[*_places(self.folders(photo)), name].append(photo)
+        return found
+
+    @cached_property
+    def _within(self) -> dict[str, dict[str, set[Path]]]:
+        """By any one place or their part, and then by their name. All are in the place ""."""
+        found: dict[str, dict[str, set[Path]]] = defaultdict(lambda: defaultdict(set))
+        for (*places, name), photos in self._at.items():
+            for photo in photos:
                 for place in ("", *places, "/" + part_key(self.part(photo))):
-                    self._within[place, name].add(photo)
-        self._known = {place for place, _ in self._within} - {"/"}
+                    found[place][name].add(photo)
+        return found
 
     def folders(self, path: Path) -> tuple[str, ...]:
         """Those on the way from the root to a file."""
@@ -55,7 +65,7 @@ class Index:
 
     def has(self, name: str) -> bool:
         """Whether any photo is called so, in any folder and case, with or without its suffix."""
-        return any(("", key) in self._within for key in _keys(_steps(name)[-1]))
+        return any(key in self._within[""] for key in _keys(_steps(name)[-1]))
 
     def places(self, name: str, source: Path) -> tuple[str, ...]:
         """Where the file `source` says that the photo `name` is."""
@@ -77,9 +87,10 @@ class Index:
                     found = [p for p in found if (p.parent.name,) == tuple(path[-1:])] or found
                     return [p for p in found if last in (p.name, p.stem)] or found
         said = set(self.places(name, source))
-        needed = self._known & {"", *said, "/" + part_key(part or self.part(source))}
-        for key in _keys(last):
-            least, *more = sorted((self._within.get((p, key), set()) for p in needed), key=len)
+        hints = {"", *said, "/" + part_key(part or self.part(source))} - {"/"}
+        needed = [self._within[place] for place in hints if place in self._within]
+        for key in _keys(last) if needed else ():
+            least, *more = sorted((each.get(key, set()) for each in needed), key=len)
             if len(photos := least.intersection(*more) if more else least) > 1:
                 return photos
             for photo in photos:

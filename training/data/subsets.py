@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -54,7 +55,9 @@ def _lists(index: Index) -> Iterator[tuple[str, Iterable[Path]]]:
     """Such as VOC's `ImageSets/Main/val.txt`, Food-101's `meta/test.txt` and `data.yaml`."""
     for path in index.files:
         if path.suffix.lower() == ".txt" and part_of(path.stem) and not index.has(path.stem):
-            yield path.stem, _listed(index, path, path.stem)
+            # Notes such as `training log.txt` need not be readable.
+            with suppress(*[] if is_only_a_part(path.stem) else [EdgeNsvmError]):
+                yield path.stem, list(_listed(index, path, path.stem))
         for part, places in read_yaml(path).items():
             for place in [places] if isinstance(places, str) else places:
                 if is_only_a_part(part) and isinstance(place, str):
@@ -76,6 +79,9 @@ def _below(index: Index, home: Path, place: Path, part: str) -> Iterable[Path]:
 
 def _listed(index: Index, path: Path, part: str) -> Iterator[Path]:
     for line in filter(str.strip, read_text(path).splitlines()):
-        if len(found := index.find(line, path, part)) > 1:
+        found = index.find(line, path, part)
+        if not found and is_only_a_part(part):  # A label or a mask may follow the name.
+            found = index.find(line.split()[0], path, part)
+        if len(found) > 1 and part_of(part) == "test":
             raise EdgeNsvmError(f"{path}: several photos are called '{line}'. Add its folder")
-        yield from found
+        yield from found if len(found) == 1 else ()

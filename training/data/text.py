@@ -2,6 +2,7 @@
 
 import csv
 import math
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,6 +41,12 @@ def reading(path: Path) -> Iterator[None]:
     except (*_FAULTS, ArithmeticError, csv.Error, ParseError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise EdgeNsvmError(f"{path}: cannot read it: {cause}") from error
+
+
+def loosely(name: str) -> str:
+    """The same for the ways in which one class is typed. The letters `A` and `a` stay two."""
+    name = " ".join(unicodedata.normalize("NFKC", name).split()).rstrip(".")
+    return name.casefold() if len(name) > 1 else name
 
 
 def number(text: object) -> float:

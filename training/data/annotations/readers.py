@@ -27,7 +27,7 @@ from edge_nsvm.training.data.annotations import (
 from edge_nsvm.training.data.annotations.class_lists import ClassLists
 from edge_nsvm.training.data.annotations.document import Document, Entry
 from edge_nsvm.training.data.index import Index
-from edge_nsvm.training.data.text import reading
+from edge_nsvm.training.data.text import loosely, reading
 
 Readers: TypeAlias = Mapping[str, Callable[[Document], Iterator[Entry]]]
 """A reader gives nothing for a file that is not its own, and raises ValueError for a faulty one.
@@ -108,7 +108,8 @@ class Reading:
 def spellings(labels: Iterable[str], known: Collection[str]) -> dict[str, str]:
     """`Disc` and `disc` are one class, spelled as `known` has it, or else as most labels are."""
     counts = Counter(labels)
-    clean = {label: " ".join(composed(label).split()) for label in counts}
-    usual = {clean[label].casefold(): clean[label] for label, _ in reversed(counts.most_common())}
-    usual |= {composed(name).casefold(): name for name in known}
-    return {label: label if label in known else usual[clean[label].casefold()] for label in counts}
+    usual = {
+        loosely(name): " ".join(composed(name).split()) for name, _ in counts.most_common()[::-1]
+    }
+    usual |= {loosely(name): name for name in known}
+    return {label: label if label in known else usual[loosely(label)] for label in counts}

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -69,6 +70,9 @@ def _names(index: Index, labels: Mapping[Path, str]) -> dict[Path, tuple[str, ..
         names[photo] = (labels[photo],) if by_label else tuple(folders)
     # A wrapping such as `anomaly-project/` says nothing, unless the photos lie directly in it.
     while len({each[:1] for each in names.values()}) == 1 and min(map(len, names.values())) > 1:
+        good, plain = _verdict(min(names.values())[0])
+        if plain and (good or not any(_said(each[1:])[0] for each in set(names.values()))):
+            break
         names = {photo: each[1:] for photo, each in names.items()}
     return names
 
@@ -80,11 +84,11 @@ def _sort(root: Path, groups: set[tuple[str, ...]], split: Split) -> dict[tuple[
     # Where one is plainly good, `almost good` is not. It may be empty yet, as `teach` makes it.
     if (True, True) in said.values() or (() not in said and _has_good(root, True)):
         return {group: verdict == (True, True) for group, verdict in said.items()}
+    if own == (True, True):
+        return {group: verdict != (False, True) for group, verdict in said.items()}
     if any(good for good, _ in said.values()):
         return {group: bool(good) for group, (good, _) in said.items()}
     unnamed = [group for group, (good, _) in said.items() if good is None]
-    if own[0]:
-        return {group: group in unnamed for group in said}
     # A folder that is given to learn from holds good photos, whatever it is called.
     beside_good = not part_of(root.name) and unnamed == [()] and _has_good(root.parent, False)
     if split == "test" and (
@@ -110,6 +114,7 @@ def _said(names: Sequence[str]) -> tuple[bool | None, bool]:
     return max(verdicts, key=lambda each: each[1], default=(None, False))
 
 
+@lru_cache(1024)
 def _verdict(name: str) -> tuple[bool | None, bool]:
     """Whether the name means good, bad or neither, and whether it plainly says no more."""
     spaced = re.sub(r"(?i)\b(non?|not)(?=ok|good|def|anomal)|(?<=defect)(?=free)", r"\1 ", name)

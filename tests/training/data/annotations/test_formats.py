@@ -360,6 +360,8 @@ def test_a_missing_photo_and_a_box_outside_are_named(tmp_path, caplog):
         ("a.txt", "0 .5 .5 .1 .1\n0 .5", "line 2"),
         ("a.csv", "image,x,y\na.jpg,1,one", "line 2: 'one' is not a number"),
         ("a.csv", "image,x,y,label\na.jpg,1,1,nut\na.jpg,2,2,", "line 3: its 'label' is empty"),
+        ("a.csv", "image;x;y\na.jpg;1.200;30", "'1.200' may be in thousands"),
+        ("a.csv", "image,x,y,species\na,1,1,ant\na,9,9,bee", "'species' the heading 'label'"),
         ("all.json", coco_content(None), "no file name"),
         ("a.json", {"objects": []}, "no reader knows"),
         ("all.csv", "picture,u,v\na.jpg,10,20", "no reader knows"),

@@ -76,6 +76,8 @@ def test_files_that_disagree_stop_the_command_unless_one_is_given(tmp_path):
         {"train.txt": "data/images/one/a.jpg\nimages/two/b.jpg", "valid.txt": "./images/two/b.jpg"},
         {"data.yaml": "path: /home/me/set\ntrain: images/one\nval: [../images/two]"},
         {"data.yaml": "train: images\nval: held.txt", "held.txt": "images/two/b.jpg"},
+        {"val.txt": "images/two/b.jpg masks/b.png"},
+        {"all.csv": "image,x,y,split\nb.jpg,,,test"},
         {"all.xml": '<annotations><image name="b.jpg" subset="Test"/></annotations>'},
     ],
 )

@@ -27,6 +27,7 @@ def stems(data, split="train"):
         ("good", "missing_labels"),
         ("good/bad light", "bent/good side"),
         ("anomaly-project/0_good", "anomaly-project/1_cut"),
+        ("anomaly/ok_front", "anomaly/def_front"),
         ("train/good", "train/cut"),
     ],
 )
@@ -50,6 +51,8 @@ def test_days_are_all_good_and_so_is_whatever_lies_in_good(tmp_path):
         tmp_path, "days/2025-01-01/1.jpg", "days/2025-01-02/2.jpg", "good/a/1.jpg", "good/b/2.jpg"
     )
     assert stems(tmp_path / "days") == stems(tmp_path / "good") == ["12", ""]
+    touch(tmp_path, "set/good/a/1.jpg", "set/good/b/2.jpg")
+    assert stems(tmp_path / "set") == ["12", ""]
 
 
 def test_nothing_is_good_beside_an_empty_good_folder(tmp_path):
