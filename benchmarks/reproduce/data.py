@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_nsvm.benchmarks.reproduce.lists import LIST_NAMES, Labelled, read_lists
+from edge_nsvm.benchmarks.reproduce.voc import SETS_FOLDER, read_voc
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import list_folders
-from edge_nsvm.training.data.folders import Split, read_classes
-from edge_nsvm.training.data.lists import LIST_NAMES, Labelled, read_lists
-from edge_nsvm.training.data.voc import SETS_FOLDER, read_voc
+from edge_nsvm.training.data.folders import read_classes
+from edge_nsvm.training.data.part_names import Split
 
 TITLES = {
     "fmd": "FMD",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_nsvm.benchmarks.reproduce.data import FOLDS
-from edge_nsvm.training.data.voc import eleven_point_ap
+from edge_nsvm.benchmarks.reproduce.voc import eleven_point_ap
 from edge_nsvm.training.estimators.kernels import radial
 from edge_nsvm.training.estimators.lanes import Array
 from edge_nsvm.training.estimators.svm import solve_precomputed

@@ -34,7 +34,7 @@ from edge_nsvm.training.data.parts import children, name_of, parts_in, unwrap
 from edge_nsvm.training.data.subsets import choose, parts_of
 from edge_nsvm.training.data.text import is_text
 
-__all__ = ["SPLIT_NAMES", "Dataset", "Split", "part_folders", "read_classes", "split_folder"]
+__all__ = ["SPLIT_NAMES", "Dataset", "part_folders", "read_classes", "split_folder"]
 
 _LAYOUT = (
     "Give a folder that holds one folder of photos per class, as photos/open/1.jpg, "

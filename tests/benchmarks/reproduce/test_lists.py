@@ -1,7 +1,7 @@
 import pytest
 
+from edge_nsvm.benchmarks.reproduce.lists import read_lists
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.training.data.lists import read_lists
 
 IMAGES = ["kitchen/int474.jpg", "kitchen/a b.jpg", "猫/1.jpg", "猫/2.jpg", "loose.jpg"]
 

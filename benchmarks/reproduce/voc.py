@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edge_nsvm.benchmarks.reproduce.lists import Labelled, listed_image, numbered_lines
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.training.data.lists import Labelled, listed_image, numbered_lines
 
 SETS_FOLDER = Path("ImageSets", "Main")
 

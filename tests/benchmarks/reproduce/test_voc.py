@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge_nsvm.benchmarks.reproduce.voc import eleven_point_ap, read_voc
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.training.data.voc import eleven_point_ap, read_voc
 
 # The development kit pads a label to two characters.
 FILES = {
