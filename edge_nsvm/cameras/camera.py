@@ -37,6 +37,7 @@ class _Slot:
     buffer: Pixels | None = None
     image: Image | None = None
     clock_s: float = 0.0
+    key_frames: int | None = None
 
 
 class Camera(Source):
@@ -83,7 +84,7 @@ class Camera(Source):
                 if slot and slot.image is not None:
                     if lost:
                         _log.info("%s: frames are coming again", self.name)
-                    yield Frame(slot.image, self.name, index, slot.clock_s)
+                    yield Frame(slot.image, self.name, index, slot.clock_s, slot.key_frames)
                     index, lost = index + 1, False
                 elif reader.refusal:
                     raise OverBudget(f"{self.name}: {reader.refusal}")
@@ -204,6 +205,7 @@ class _Reader(threading.Thread):
                 self._heard_s = now_s
             elif retrieved := device.retrieve(slot.buffer):
                 slot.image, slot.buffer = retrieved
+                slot.key_frames = device.key_frames
                 self._heard_s = slot.clock_s = now_s
                 with self._changed:
                     self._filling, self._newest = self._newest, slot

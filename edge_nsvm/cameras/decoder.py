@@ -74,7 +74,7 @@ class Decoder:
         self._offset_s: float | None = None
         self.clock_s = 0.0
         """The time of `frame` since the first one."""
-        self.faults = 0
+        self.faults = self.key_frame_count = 0
         try:
             self._stream = _main_video(container)
             self._codec = self._stream.codec_context
@@ -127,6 +127,7 @@ class Decoder:
         while frames:
             self.frame = frames.pop(0)
             self.faults += self.frame.is_corrupt
+            self.key_frame_count += self.frame.key_frame
             self._advance(self.frame)
             yield self.frame
 

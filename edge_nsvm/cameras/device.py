@@ -33,6 +33,8 @@ class Device(Protocol):
     """An open camera, used by one thread. Faults raise `EdgeNsvmError` with the bare cause."""
 
     settling_frames: int = 0
+    key_frames: int | None = None
+    """As `Frame` has them, up to the frame last retrieved."""
 
     def grab(self) -> None:
         """Wait for the next frame, or raise once it is overdue. A file's end raises `EOFError`."""

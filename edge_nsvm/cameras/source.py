@@ -17,6 +17,8 @@ class Frame:
     """Counts from 0 within the source. Frames that a camera skipped are not counted."""
     clock_s: float
     """`time.monotonic()` when a camera's frame arrived, or the position in a video file."""
+    key_frames: int | None = None
+    """How many have come so far, in a video whose other frames may repeat earlier pixels."""
 
 
 @dataclass(frozen=True)

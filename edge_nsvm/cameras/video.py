@@ -40,7 +40,7 @@ def video_frames(
         for index in _play(video, name):
             if limit.allows(video.clock_s):
                 buffer = video.to_bgr(buffer)
-                yield Frame(buffer, name, index, video.clock_s)
+                yield Frame(buffer, name, index, video.clock_s, video.key_frame_count)
 
 
 def sample_video(path: str | Path, count: int) -> Generator[Frame, None, None]:
@@ -87,6 +87,7 @@ class DecodedDevice(Device):
 
     def retrieve(self, buffer: Pixels | None) -> tuple[Pixels, Pixels]:
         pixels = self._video.to_bgr(buffer)
+        self.key_frames = None if self._video.is_still else self._video.key_frame_count
         return pixels, pixels
 
     def interrupt(self) -> None:

@@ -20,10 +20,9 @@ from edge_nsvm.zones.cut import cut as cut_zones
 def cut(inputs: tuple[Path, ...], zones_path: Path, output: Path, fps: float | None) -> None:
     """Save each zone's picture from photos or videos, as `run` will see it."""
     zones = read_zones(zones_path)
-    done = cut_zones(inputs, zones, output, fps=fps)
+    done = cut_zones(inputs, zones, output, fps=fps, zones_path=zones_path)
     click.echo(
-        f"Wrote {done.frames * len(zones)} pictures to {output} "
-        f"(zones: {len(zones)}, frames: {done.frames})."
+        f"Wrote {done.pictures} pictures to {output} (zones: {len(zones)}, frames: {done.frames})."
     )
     if done.skipped_files:
         raise EdgeNsvmError(f"{done.skipped_files} of the files could not be read")

@@ -11,7 +11,7 @@ from edge_nsvm.cameras import Camera, Files, Frame, Outage, Source
 from edge_nsvm.cameras.camera import WAKE_S
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import InputBudget
-from edge_nsvm.live import Debounce, Loop, MotionGate, Output, stop_on_signals
+from edge_nsvm.live import Debounce, Following, Loop, MotionGate, Output, stop_on_signals
 from edge_nsvm.live.debounce import DEFAULT_UNKNOWN_S
 from edge_nsvm.live.models import Models
 from edge_nsvm.live.reload import Reloader
@@ -43,6 +43,7 @@ def run_job(settings: Settings) -> Summary:
             debounce=_debounce(settings),
             zones=reloader.models.zones,
             zone_classifiers=reloader.models.by_path,
+            view=settings.view != "ignore" and _following(settings),
         )
 
         def stop() -> None:
@@ -75,6 +76,13 @@ class _BeforeEach(Source):
             for event in events:
                 self.call()
                 yield event
+
+
+def _following(settings: Settings) -> Following:
+    following = Following(settings.zones, settings.model_path, settings.live)
+    if settings.view == "new":
+        following.accept()
+    return following
 
 
 def _debounce(settings: Settings) -> Debounce:

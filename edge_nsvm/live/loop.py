@@ -7,11 +7,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from edge_nsvm.cameras.source import Frame, Outage, Source
+from edge_nsvm.cameras import Camera, Frame, Outage, Source
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.fields import Field, Fields, titled
 from edge_nsvm.inference.gate import MotionGate
 from edge_nsvm.live.debounce import Debounce
+from edge_nsvm.live.following import Following
 from edge_nsvm.live.scene import Scene, Stage
 from edge_nsvm.live.verdicts import Gates, States, classify, withhold
 from edge_nsvm.outputs import Output, Record
@@ -29,6 +30,7 @@ class Loop:
     With `zones`, each gets its own copy of `gate` and `debounce`, and its own record of each frame.
     A zone that names a model uses the classifier that `zone_classifiers` holds for that path.
     Stages `before` see the records ahead of the gate, and those `after` see them with their states.
+    `view` follows a camera that moves. The default keeps no file, and False turns it off.
 
     Every frame reaches every output, also a gated one, and also while there is no classifier.
     `swap`, `set_zones` and `stop` may be called from any thread. The caller closes outputs and
@@ -47,9 +49,12 @@ class Loop:
         zone_classifiers: "Mapping[Path, Classifier] | None" = None,
         before: Sequence[Stage] = (),
         after: Sequence[Stage] = (),
+        view: Following | bool = True,
     ) -> None:
         self._source, self._classifier, self._outputs = source, classifier, outputs
+        self.view = Following(camera=isinstance(source, Camera)) if view is True else view or None
         self.stages: list[Stage] = [
+            *([self.view] if self.view else []),
             *before,
             *([Gates(gate)] if gate else []),
             classify,

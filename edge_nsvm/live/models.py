@@ -15,6 +15,7 @@ from edge_nsvm.inference.thresholds import (
     parse_thresholds,
     thresholds_for,
 )
+from edge_nsvm.live.following import VIEW
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import Model
@@ -29,7 +30,7 @@ class Models:
     `before_reading` is told each file that is about to be read.
     """
 
-    choices: tuple[Field, ...] = ()
+    choices: tuple[Field, ...] = (VIEW,)
     """The fields of the whole frame that a pin may follow."""
 
     def __init__(
@@ -102,6 +103,7 @@ def _open(path: Path, zone: Zone | None, settings: Settings) -> Classifier:
             kernels=settings.kernels,
             unknown=DEFAULT_UNKNOWN if settings.unknown is None else settings.unknown,
             cascade=settings.cascade,
+            judge_blank=settings.view == "ignore",
             thresholds=thresholds_for(model, parse_thresholds(settings.thresholds)),
         )
     except EdgeNsvmError as error:

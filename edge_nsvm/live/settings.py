@@ -53,6 +53,13 @@ class Settings:
         needs=Needs("zones", 0, 16 * _KIB),
         kw_only=True,
     )
+    view: str = option(
+        "--view",
+        "Follow a camera that moves, take what it shows now as the new view, or do neither.",
+        "follow",
+        type=click.Choice(["follow", "new", "ignore"]),
+        kw_only=True,
+    )
     fps: float | None = option(
         "--fps", "Take at most this many frames a second.", type=Number(0, min_open=True)
     )

@@ -12,6 +12,8 @@ from edge_nsvm.live.scene import Scene
 from edge_nsvm.models.result import Result
 from edge_nsvm.outputs.names import findings
 from edge_nsvm.outputs.state import State
+from edge_nsvm.pictures.frames import View
+from edge_nsvm.pictures.zones import moved_crop
 
 
 class Gates:
@@ -37,8 +39,11 @@ class Gates:
                 or last.withheld != record.withheld
             ):
                 last = None
+            view, corners = classifier.model.view, record.corners
+            if record.pose:
+                view, corners = View(), moved_crop(view, record.pose)
             passes = self._gates[record.subject].passes(
-                image, clock_s, classifier.model.view, force=not last, corners=record.corners
+                image, clock_s, view, force=not last, corners=corners
             )
             if last and not passes:
                 record.result, record.gated = last.result, True
@@ -48,7 +53,9 @@ class Gates:
 def classify(scene: Scene) -> None:
     for record in scene.records:
         if record.classifier and not record.gated:
-            result = record.classifier.classify(scene.frame.image, corners=record.corners)
+            result = record.classifier.classify(
+                scene.frame.image, corners=record.corners, pose=record.pose
+            )
             total_ms = result.time_ms["total"] + record.time_ms["total"]
             record.result = result
             record.time_ms = {**result.time_ms, **record.time_ms, "total": total_ms}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from edge_nsvm.common.fields import Field, Fields, as_json, titled
+from edge_nsvm.engine._engine import ViewPose
 from edge_nsvm.models.result import Result
 from edge_nsvm.outputs import names
 from edge_nsvm.outputs.state import State
@@ -31,6 +32,8 @@ class Record:
     """The one that gives `result`. Use it only inside `Output.write`, as for `explain`."""
     corners: Corners | None = None
     """Where the zone lies in this frame."""
+    pose: ViewPose | None = field(default=None, kw_only=True)
+    """What moves the model's crop in this frame, where there is no zone."""
     subject: tuple[Field, str] | None = None
     """What kind of thing it is about, and that thing's name. None for the whole frame."""
     shared: Fields = field(default_factory=dict)

@@ -66,9 +66,17 @@ class ByBrightness:
     def __init__(self, classes=("closed", "open"), view=None, confidence=0.9):
         self.classes, self.confidence, self.calls = classes, confidence, 0
         self.thresholds = {}
-        self.model = SimpleNamespace(view=view or View(), classes=classes, counted=(), task="")
+        self.model = SimpleNamespace(
+            reference=None,
+            blank_greys=None,
+            fingerprints=memoryview(b""),
+            view=view or View(),
+            classes=classes,
+            counted=(),
+            task="",
+        )
 
-    def classify(self, image, corners=None):
+    def classify(self, image, corners=None, pose=None):
         self.calls += 1
         step = round(level_in(image, corners, self.model.view) / 20)
         label = (None, *self.classes)[min(step, len(self.classes))]
@@ -81,7 +89,7 @@ class Counting(ByBrightness):
     def __init__(self):
         super().__init__(("bolt", "nut", "nothing"))
 
-    def classify(self, image, corners=None):
+    def classify(self, image, corners=None, pose=None):
         level = level_in(image, corners)
         counts = {"bolt": round(level / 20), "nut": int(level >= 100)}
         found = [Detection(label, 0.25, 0.5, 0.9) for label, n in counts.items() for _ in range(n)]
@@ -95,7 +103,7 @@ class Inspecting(ByBrightness):
     def __init__(self):
         super().__init__(("good", "anomalous"))
 
-    def classify(self, image, corners=None):
+    def classify(self, image, corners=None, pose=None):
         score = level_in(image, corners) / 100
         return replace(result_of(self.classes[score > 1], self.classes), anomaly=score)
 

@@ -22,7 +22,7 @@ def test_the_file_can_hold_every_option(config, tmp_path):
         "name": "Tür", "webhook": "http://hook.example/a", "on-change": "true", "gpio": "open=17",
         "explain": f"{tmp_path}/e", "save-doubtful": f"{tmp_path}/d", "doubtful-below": 0.5,
         "disk-cap": "1G", "web": 8000, "zones": f"{tmp_path}/z.toml", "debounce-unknown": 9,
-        "save-snapshots": f"{tmp_path}/s", "threshold": "open=0.9",
+        "save-snapshots": f"{tmp_path}/s", "threshold": "open=0.9", "view": "new",
     }  # fmt: skip
     flags = {"cascade": False, "gate": False, "json": True, "changes-only": True}
     flags["send-snapshots"] = True

@@ -11,17 +11,38 @@ enum {
     LEAST_SITE_PIXELS = 80, /* so that samples are far enough apart to have noise of their own */
     RATIO = 4,              /* of the variance between blocks to what noise would give */
     FLOOR = 300,            /* in 256ths of a squared level: above a codec's banding */
+    BOLD = 12,              /* levels of standard deviation: more than smoothed noise has */
     SCATTER = 37            /* a prime that divides no count of sites */
 };
 
+INLINE int luma_at(const Picture *plane, const uint8_t *at) {
+    return (sample_at(plane, at, 0) + 2 * sample_at(plane, at, 1) + sample_at(plane, at, 2) + 2) /
+           4;
+}
+
+/* A pattern finer than the blocks, or a small object, differs from noise in that most pixels are
+ * like their neighbours. For noise, the variance is 0.8 times the square of their mean step. */
+static int is_pattern(const Picture *plane, const int *xs, const int *ys, int32_t variance) {
+    int32_t steps = 0;
+    if (variance < BOLD * BOLD)
+        return 0;
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        int x = xs[i % SIDE], y = ys[i / SIDE];
+        const uint8_t *at = plane->data + y * plane->row_stride + x * plane->pixel_stride;
+        ptrdiff_t back = i % 2 ? (x > 0) * plane->pixel_stride : (y > 0) * plane->row_stride;
+        steps += abs(luma_at(plane, at) - luma_at(plane, at - back));
+    }
+    steps /= SIDE;
+    return SIDE * SIDE * variance > 4 * steps * steps;
+}
+
+/* 0, 1, or 2 for what is beyond chance. */
 static int shows_detail(const Picture *plane, const int *xs, const int *ys, int *total) {
     int32_t sums[4][4] = {{0}}, within = 0;
     for (int y = 0; y < SIDE; y++) {
         const uint8_t *row = plane->data + ys[y] * plane->row_stride;
         for (int x = 0; x < SIDE; x++) {
-            const uint8_t *at = row + xs[x] * plane->pixel_stride;
-            int value = sample_at(plane, at, 0) + 2 * sample_at(plane, at, 1);
-            value = (value + sample_at(plane, at, 2) + 2) / 4;
+            int value = luma_at(plane, row + xs[x] * plane->pixel_stride);
             sums[y / 4][x / 4] += value, within += SIDE * value * value;
         }
     }
@@ -40,7 +61,10 @@ static int shows_detail(const Picture *plane, const int *xs, const int *ys, int 
     for (int k = 0; k < 5; k++)
         between -= shading[k] * shading[k] / norms[k];
     /* Both are variances of a block's sum, with 10 and 240 degrees of freedom. */
-    return between / 10 > RATIO * (within / 240) + FLOOR;
+    int64_t chance = RATIO * (within / 240) + FLOOR;
+    if (between / 10 > chance)
+        return 1 + (between / 10 > 2 * chance);
+    return 2 * is_pattern(plane, xs, ys, within / (240 * SIDE));
 }
 
 int nsvm_detail(const Picture *plane, int enough, int *grey) {
@@ -49,20 +73,18 @@ int nsvm_detail(const Picture *plane, int enough, int *grey) {
     /* Cameras print the time at the top or the bottom, also under a cover. */
     int margin = plane->height / 12, height = plane->height - 2 * margin;
     int sites = columns * rows, found = 0, visited = 0, plain = 0;
-    int least = sites < 16 ? 1 : 2; /* of many sites, one may pass by chance */
-    for (; visited < sites && (found < least || 100 * found < enough * sites); visited++) {
+    int proof = sites < 16; /* of many sites, one may pass by chance */
+    for (; visited < sites && (proof < 2 || 100 * found <= (enough - 1) * sites); visited++) {
         int site = (visited * SCATTER + sites / 2) % sites, xs[SIDE], ys[SIDE], total;
         for (int i = 0; i < SIDE; i++) {
             xs[i] = (2 * (site % columns * SIDE + i) + 1) * plane->width / (2 * SIDE * columns);
             ys[i] = margin + (2 * (site / columns * SIDE + i) + 1) * height / (2 * SIDE * rows);
         }
-        if (shows_detail(plane, xs, ys, &total))
-            found++;
-        else
-            plain += total;
+        int shown = shows_detail(plane, xs, ys, &total);
+        proof += shown, found += shown > 0, plain += shown ? 0 : total;
     }
     *grey = plain / max_int(SIDE * SIDE * (visited - found), 1);
-    return found < least ? 0 : 100 * found / sites;
+    return proof < 2 ? 0 : (100 * found + sites - 1) / sites;
 }
 
 int nsvm_is_blank(const Picture *plane, int *grey) {
