@@ -8,7 +8,7 @@ from edge_nsvm.pictures.folders import HEAT_MAP_SUFFIX, list_files, walk_files
 from edge_nsvm.pictures.images import is_image
 from edge_nsvm.training.data.annotations.class_lists import is_class_list
 from edge_nsvm.training.data.annotations.masks import may_be_mask, photo_name
-from edge_nsvm.training.data.archives import unpacked
+from edge_nsvm.training.data.archives import is_archive, unpacked
 from edge_nsvm.training.data.index import Index
 from edge_nsvm.training.data.part_names import part_of
 from edge_nsvm.training.data.text import is_text
@@ -28,6 +28,9 @@ def open_set(data: Path) -> tuple[Index, list[Path]]:
             files.append(path)
         elif not path.name.endswith(HEAT_MAP_SUFFIX):
             pictures.append(path)
+    if not any(map(is_text, files)):  # makesense.ai exports its labels as an archive.
+        archives = [path for path in files if is_archive(path) and path.name.startswith("labels")]
+        files += [path for each in archives for path in walk_files(unpacked(each))]
     if part_of(root.name):  # Its list of classes may be that of the whole set.
         files += filter(is_class_list, list_files(root.parent))
     every = Index(root, ())

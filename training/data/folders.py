@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import (
@@ -186,7 +186,11 @@ def _read_files(index: Index, trail: Sequence[Path], has_folders: bool) -> Readi
 
 def _part(index: Index, entry: Entry, folder: Path) -> str:
     """Of an entry in a file that lies outside a part's `folder`."""
-    names = (entry.stated_part(), *Path(entry.names[0]).parts[:-1], index.part(entry.source))
+    names = (
+        entry.stated_part(),
+        *PureWindowsPath(entry.names[0]).parts[:-1],
+        index.part(entry.source),
+    )
     inside = packed_path(entry.source).is_relative_to(packed_path(folder))
     return "" if inside else next(filter(None, map(part_key, names)), "")
 

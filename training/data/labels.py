@@ -34,7 +34,7 @@ def labels_of(reading: Reading, photos: Sequence[Path], known: Collection[str]) 
                 "Give the one to use in place of the folder"
             )
     reading.announce("labels", (entry.source for _, entry in pairs))
-    lost = [entry.names[0] for _, entry in reading.unpaired if entry.source in sources]
+    lost = [Path(entry.names[0]) for _, entry in reading.unpaired if entry.source in sources]
     for cause, names in {
         "are listed but missing, or share their name": lost,
         "no file lists": [photo for photo in photos if photo not in labels],

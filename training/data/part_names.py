@@ -49,6 +49,7 @@ def _read(name: str) -> tuple[str, str]:
     """The word that names a part, if there is one, and the other letters."""
     words = [re.sub("(?<=.)(set|data)$", "", word) for word in words_of(name)]
     named = [word for word in words if word in _PARTS]
-    if len({_PARTS[word] for word in named}) != 1:
+    # The teaching page offers `test item` as the name of a class.
+    if len({_PARTS[word] for word in named}) != 1 or words[-1] == "item":
         return "", ""
     return named[0], "".join(word for word in words if word not in _PARTS)

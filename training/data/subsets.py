@@ -53,7 +53,7 @@ def choose(data: Path, parts: Mapping[Path, str], split: Split) -> list[Path]:
 
 def _lists(index: Index) -> Iterator[tuple[str, Iterable[Path]]]:
     """Such as VOC's `ImageSets/Main/val.txt`, Food-101's `meta/test.txt` and `data.yaml`."""
-    for path in index.files:
+    for path in (path for path in index.files if ".." not in index.folders(path)):
         if path.suffix.lower() == ".txt" and part_of(path.stem) and not index.has(path.stem):
             # Notes such as `training log.txt` need not be readable.
             with suppress(*[] if is_only_a_part(path.stem) else [EdgeNsvmError]):

@@ -68,6 +68,7 @@ def test_parts_are_found_by_any_name_and_under_any_wrapping(tmp_path, train, tes
         ("bus_station", "train_station"),
         ("invalid id", "valid id"),
         ("test item", "train item"),
+        ("test run", "train run"),
     ],
 )
 def test_classes_whose_names_hold_a_parts_word_stay_classes(tmp_path, classes):

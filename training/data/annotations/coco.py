@@ -8,9 +8,13 @@ from edge_nsvm.training.data.annotations.marks import Mark
 
 
 def read(file: Document) -> Iterator[Entry]:
+    # CVAT's `annotations/instances_north.json` is of `images/north/`.
+    subset = file.path.stem.removeprefix("instances_")
+    own = subset != file.path.stem and (file.path.parents[1] / "images" / subset).is_dir()
     for image, items in images(file):
-        size = image.get("width"), image.get("height")
-        yield Entry(file.path, [image["file_name"]], [mark(*item) for item in items], size)
+        name, size = image["file_name"], (image.get("width"), image.get("height"))
+        names = [f"{subset}/{name}" if own and name else name]
+        yield Entry(file.path, names, [mark(*item) for item in items], size)
 
 
 def images(file: Document) -> list[tuple[dict[str, Any], list[tuple[str, dict[str, Any]]]]]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,8 @@ from edge_nsvm.training.data.text import MAX_TEXT_BYTES, number, read_text
 
 Table: TypeAlias = list[list[str]]
 SHARES = (1, 1)
+UPLOAD_PREFIX = re.compile(r"(?<![^/])[0-9a-f]{8}(-|__)")
+"""What Label Studio puts before a photo's name."""
 
 csv.field_size_limit(MAX_TEXT_BYTES)  # Label Studio puts all of a photo's marks in one cell.
 
@@ -97,8 +100,9 @@ class Document:
         readers = (csv.reader(io.StringIO(text), delimiter=d, skipinitialspace=True) for d in used)
         return [[[cell.strip() for cell in row] for row in rows] for rows in readers]
 
-    def sidecar_names(self, written: str | None) -> list[str]:
+    def sidecar_names(self, written: str | None = None) -> list[str]:
         """Its own name, then the one in it, unless that is another sidecar's and so is stale."""
         stem = PureWindowsPath(written := (written or "").strip()).stem
         stale = not stem or (stem != self.path.stem and self.path.with_stem(stem).exists())
-        return [self.path.stem] if stale else [self.path.stem, written]
+        names = [self.path.stem, UPLOAD_PREFIX.sub("", self.path.stem), "" if stale else written]
+        return list(filter(None, dict.fromkeys(names)))

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from edge_nsvm.pictures.images import image_size
 from edge_nsvm.training.data.annotations import coco
-from edge_nsvm.training.data.annotations.document import SHARES, Document, Entry
+from edge_nsvm.training.data.annotations.document import SHARES, UPLOAD_PREFIX, Document, Entry
 from edge_nsvm.training.data.annotations.marks import Mark
 
 _OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
@@ -73,11 +73,10 @@ def read_coco(file: Document) -> Iterator[Entry]:
 
 
 def _names(cells: Iterable[object]) -> list[str]:
-    """An upload's name gains eight hexadecimal digits, and a local file is a query."""
+    """From the address of an upload, a file in a bucket, or a local file, which is a query."""
     address = next((c for c in cells if isinstance(c, str) and _PICTURE.search(c)), "")
     path = re.sub(r".*\?d=|.*/upload/(\d+/)?|\?.*", "", address)
-    plain = re.sub(r"(^|/)[0-9a-f]{8}(-|__)", r"\1", unquote(path))
-    return [path, unquote(path), plain]
+    return [path, unquote(path), UPLOAD_PREFIX.sub("", unquote(path))]
 
 
 def _is_shape(region: object) -> bool:
@@ -93,7 +92,8 @@ def _marks(regions: Iterable[dict[str, Any]]) -> list[Mark]:
 def _mark(region: dict[str, Any]) -> Mark:
     label = next((region[key][0] for key in region if key.endswith("labels") and region[key]), "")
     if "points" in region:
-        return Mark.around(label, *zip(*region["points"], strict=True))
+        xs, ys = zip(*region["points"], strict=True)
+        return Mark.around(label, xs, ys)
     if "x" not in region:
         raise ValueError("brush strokes and video tracks cannot be read. Mark boxes or points")
     x, y = region["x"], region["y"]

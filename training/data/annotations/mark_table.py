@@ -23,7 +23,9 @@ _HEADINGS = {
 
 def read(file: Document) -> Iterator[Entry]:
     heads = ((table, n) for table in file.tables for n, row in enumerate(table) if _columns(row))
-    table, start = next(heads, ([[]], 0))
+    if not (head := next(heads, None)):
+        return
+    table, start = head
     columns = _columns(table[start])
     _refuse_doubts(table[start], table[start + 1 :], columns)
     marks: dict[tuple[str, str], list[Mark]] = {}

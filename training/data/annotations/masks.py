@@ -32,7 +32,9 @@ def may_be_mask(path: Path, folders: Sequence[str]) -> bool:
 
 
 def photo_name(mask: Path) -> str:
-    return _ENDING.sub("", mask.stem)
+    """MVTec LOCO has a folder of masks for each photo, as `logical_anomalies/005/000.png`."""
+    loco = mask.parent.name.isdigit() and mask.parent.parent.name.endswith("_anomalies")
+    return mask.parent.name if loco else _ENDING.sub("", mask.stem)
 
 
 def mask_values(path: Path) -> NDArray[np.int32]:

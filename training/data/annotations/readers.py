@@ -71,7 +71,8 @@ class Reading:
         self, readers: Readers, files: Iterable[Path], faults: list[EdgeNsvmError] | None = None
     ) -> "Reading":
         """A faulty file stops it, unless there is a list for the `faults`."""
-        lists, entries = ClassLists(self.index.files), defaultdict(list)
+        lists = ClassLists(self.index.files)
+        entries: dict[str, list[Entry]] = defaultdict(list)
         for path in files:
             file = Document(path, self.index, lists)
             try:

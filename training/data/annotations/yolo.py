@@ -25,7 +25,7 @@ def read(file: Document) -> Iterator[Entry]:
                 marks.append(_mark(names, pose, *map(number, fields)))
             except ValueError as error:
                 raise ValueError(f"line {place}: {error}") from error
-    yield Entry(file.path, [file.path.stem], marks, SHARES)
+    yield Entry(file.path, file.sidecar_names(), marks, SHARES)
 
 
 def class_name(names: Mapping[int, str], value: float) -> str:

@@ -136,7 +136,7 @@ def _listed(groups: Sequence[tuple[str, ...]]) -> str:
 
 def _masks(index: Index, masks: Sequence[Path]) -> dict[Path, Path]:
     """MVTec's `ground_truth` is of the test photos."""
-    found = {}
+    found: dict[Path, Path] = {}
     for mask in masks:
         photos = index.find(name := photo_name(mask), mask)
         photos = photos if len(photos) < 2 else index.find(name, mask, "test")

@@ -250,6 +250,16 @@ def labelme_converted(root):
         photo(root / previews / "a.jpg")
 
 
+def label_studio_yolo_beside_the_originals(root):
+    yolo(root)
+    (root / "labels/a.txt").rename(root / "labels/0a1b2c3d-a.txt")
+
+
+def makesense_archive(root):
+    write(root / ".export/a.xml", voc_text())
+    shutil.make_archive(root / "labels_my-project", "zip", root / ".export")
+
+
 def a_table_for_each_class(root):
     for name, *box in BOXES:
         write(root / f"{name}.csv", "file,label,x1,y1,x2,y2\na,{},{},{},{},{}".format(name, *box))
@@ -268,6 +278,7 @@ def in_pixels(marks):
         *(indexed_mask, coloured_mask, masks_by_folder, two_formats),
         *(cvat_video, cvat_shapes, label_studio_json, label_studio_min, label_studio_csv),
         *(edge_impulse, create_ml, makesense_polygons, labelme_converted, a_table_for_each_class),
+        *(label_studio_yolo_beside_the_originals, makesense_archive),
         *(roboflow_retinanet, roboflow_keras, roboflow_masks, makesense_boxes("")),
         makesense_boxes(
             "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name,image_width,image_height\n"

@@ -48,6 +48,12 @@ def test_photos_of_one_name_keep_their_own_marks(tmp_path):
     assert counts(tmp_path) == {f"images/{name}/a.jpg": n for name, n in folders.items()}
 
 
+def test_each_coco_file_of_cvat_marks_its_own_subset(tmp_path):
+    photo(tmp_path / "images/north/a.jpg"), photo(tmp_path / "images/south/a.jpg")
+    write(tmp_path / "annotations/instances_south.json", coco_content())
+    assert counts(tmp_path) == {"images/north/a.jpg": 0, "images/south/a.jpg": 2}
+
+
 def test_a_copied_file_that_names_another_photo_is_left_out(tmp_path):
     photo(tmp_path / "a.jpg"), write(tmp_path / "a.xml", voc_text(BOXES[:1]))
     write(tmp_path / "gone.xml", voc_text(name="a.jpg"))
@@ -109,7 +115,10 @@ def test_a_val_that_repeats_the_training_photos_is_no_part(tmp_path):
 
 def test_marks_on_test_photos_alone_are_trained_on_only_if_their_folder_is_given(tmp_path):
     photo(tmp_path / "train/b.jpg"), photo(tmp_path / "test/a.jpg")
-    write(tmp_path / "test/a.txt", yolo_text()), write(tmp_path / "data.yaml", "names: [nut, bolt]")
+    (
+        write(tmp_path / "test/a.txt", yolo_text()),
+        write(tmp_path / "data.yaml", "val: test\nnames: [nut, bolt]"),
+    )
     with pytest.raises(EdgeNsvmError, match="only its test photos have marks"):
         counts(tmp_path)
     assert [m.label for m in read_marked(tmp_path / "test", "train")[0].marks] == ["nut", "bolt"]
