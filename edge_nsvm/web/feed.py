@@ -12,11 +12,9 @@ from dataclasses import dataclass, field
 from edge_nsvm.cameras import to_bgr
 from edge_nsvm.models.result import Result
 from edge_nsvm.outputs import Output, Record
-from edge_nsvm.outputs.pictures import shrunk
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.web.shot import Heat, Layout, Sample, Shot
 
-SHOWN_PIXELS = 640 * 480
 _LINGER_S = 3.0
 _SAMPLES = 64
 _MOST_HEAT_MAPS = 16
@@ -24,7 +22,6 @@ _MOST_HEAT_MAPS = 16
 
 @dataclass(frozen=True, eq=False)
 class _Wish:
-    most_pixels: int
     heat: bool
     zone: str | None
     shot: Future[Shot] = field(default_factory=Future)
@@ -53,14 +50,9 @@ class Feed(Output):
             return self._wished.wait_for(lambda: self.watched, timeout_s)
 
     async def next_shot(
-        self,
-        timeout_s: float,
-        most_pixels: int = SHOWN_PIXELS,
-        *,
-        heat: bool = False,
-        zone: str | None = None,
+        self, timeout_s: float, *, heat: bool = False, zone: str | None = None
     ) -> Shot | None:
-        wish = _Wish(most_pixels, heat, zone)
+        wish = _Wish(heat, zone)
         with self._wished:
             self._wishes.add(wish)
             self._wished.notify_all()
@@ -93,14 +85,11 @@ class Feed(Output):
                 return
             self._wished_s = time.monotonic()
         self._follow_layout(records)
-        whole, samples = to_bgr(image), tuple(self._samples)
         heat = self._heat(image, records, {wish.zone for wish in wishes if wish.heat})
-        shots = {
-            size: Shot(shrunk(whole, size).copy(), records, self.layout, heat, samples, readings)
-            for size in {wish.most_pixels for wish in wishes}
-        }
+        samples = tuple(self._samples)
+        shot = Shot(to_bgr(image).copy(), records, self.layout, heat, samples, readings)
         for wish in wishes:
-            wish.shot.set_result(shots[wish.most_pixels])
+            wish.shot.set_result(shot)
 
     def outage(self, reason: str) -> None:
         self.fault = reason
@@ -114,20 +103,21 @@ class Feed(Output):
     def _heat(
         self, image: Image, records: Sequence[Record], zones: Collection[str | None]
     ) -> list[Heat]:
-        """Of many zones, only the anomalous ones and those asked for, as each costs a frame."""
+        """Of many zones, only those in alarm and those asked for, as each costs a frame."""
         before, self._explained = self._explained, {}
         for record in records if zones else ():
             zone, result, classifier = record.zone, record.result, record.classifier
             if not result or not classifier or len(self._explained) == _MOST_HEAT_MAPS:
                 continue
             name = zone.name if zone else None
-            if len(records) > 1 and name not in zones and (result.anomaly or 0) <= 1:
+            asked = len(records) == 1 or name in zones
+            if record.withheld or not (asked or result.nearest == classifier.model.head.alarm):
                 continue
             # A gated frame repeats the last result, and so its evidence.
             if name in before and before[name][0] is result:
                 self._explained[name] = before[name]
             else:
                 evidence = classifier.explain(image, corners=record.corners)
-                heat = Heat(evidence, classifier.model.view, zone)
+                heat = Heat(evidence, classifier.model.view, record.corners)
                 self._explained[name] = result, heat
         return [heat for _, heat in self._explained.values()]

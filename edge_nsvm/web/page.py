@@ -3,7 +3,7 @@
 import asyncio
 import json
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -16,12 +16,14 @@ from edge_nsvm.common.memory import MIB, resident_bytes
 from edge_nsvm.models.model import Model
 from edge_nsvm.outputs import Output, Record
 from edge_nsvm.pictures.frames import Image
-from edge_nsvm.web.feed import SHOWN_PIXELS, Feed
+from edge_nsvm.web.feed import Feed
 from edge_nsvm.web.server import Server
+from edge_nsvm.web.shot import Shot
 
 _ASSETS = Path(__file__).parent / "assets"
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FRAME_WAIT_S = 1.0
+_SHOWN_PIXELS = 640 * 480
 
 
 class WatchPage(Output):
@@ -49,21 +51,26 @@ class WatchPage(Output):
 
 def describe_model(model: Model) -> dict[str, Any]:
     return {
-        "task": model.task,
+        "counted": model.counted,
         "classes": model.classes,
         "photo_counts": model.photo_counts,
         "profile": model.profile,
-        "accuracy": model.validation_accuracy,
+        "quality": f"Validation: {model.head.validation_text.format(model.validation_accuracy)}.",
         "view": asdict(model.view),
     }
 
 
 def add_page(
-    app: web.Application, feed: Feed, name: str, assets: Path, large_pixels: int = SHOWN_PIXELS
+    app: web.Application,
+    feed: Feed,
+    name: str,
+    assets: Path,
+    large_pixels: int = _SHOWN_PIXELS,
+    sending: Callable[[web.Request, Shot], dict[str, Any]] = lambda request, shot: {},
 ) -> None:
     """Serve the live picture, with `NAME.html` from `assets` beside it and `NAME.js` in charge.
 
-    A page that has zoomed in is sent up to `large_pixels`.
+    A page that has zoomed in is sent up to `large_pixels`. `sending` may add to each report.
     """
     frame, panel = (
         path.read_text("utf-8") for path in (_ASSETS / "page.html", assets / f"{name}.html")
@@ -84,14 +91,13 @@ def add_page(
     async def send_frame(request: web.Request) -> web.Response:
         """Without a picture, if no frame came in time."""
         query = request.query
-        heat, pixels = "heat" in query, large_pixels if "large" in query else SHOWN_PIXELS
+        heat, pixels = "heat" in query, large_pixels if "large" in query else _SHOWN_PIXELS
         report: dict[str, Any] = {}
         picture = b""
-        if shot := await feed.next_shot(_FRAME_WAIT_S, pixels, heat=heat, zone=query.get("heat")):
+        if shot := await feed.next_shot(_FRAME_WAIT_S, heat=heat, zone=query.get("heat")):
             report = shot.report(query.get("edition", "")) | {"memory_mib": resident_bytes() / MIB}
-            picture = await asyncio.wrap_future(
-                painter.submit(lambda: shot.heat_jpeg if heat else shot.plain_jpeg)
-            )
+            report |= sending(request, shot)
+            picture = await asyncio.wrap_future(painter.submit(shot.jpeg, pixels, heat=heat))
         return frame_response(report | process | {"fault": feed.fault}, picture)
 
     async def stop_painter(app: web.Application) -> None:

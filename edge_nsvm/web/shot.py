@@ -1,8 +1,7 @@
 """A frame as a page is shown it: the picture, any heat maps on it, and what was found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 import cv2
@@ -13,9 +12,10 @@ from edge_nsvm.common.fields import Fields, as_words, titled
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.result import Result
 from edge_nsvm.outputs import Record
-from edge_nsvm.outputs.pictures import jpeg
+from edge_nsvm.outputs.pictures import jpeg, shrunk
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.pictures.heatmap import overlay
+from edge_nsvm.pictures.zones import Corners
 from edge_nsvm.zones import Zone
 
 _ZONE_MAP_SIDE = 64
@@ -44,10 +44,10 @@ class Layout:
 class Heat:
     evidence: NDArray[np.float32]
     view: View
-    zone: Zone | None
+    corners: Corners | None
 
     def draw(self, picture: Pixels) -> None:
-        if self.zone is None:
+        if self.corners is None:
             part = self.view.apply(picture)
             part[:] = overlay(part, self.evidence)
             return
@@ -55,9 +55,9 @@ class Heat:
         straight: Any = np.zeros((side, side), np.float32)
         seen = self.view.apply(straight)
         seen[:] = cv2.resize(self.evidence, seen.shape[::-1])
-        corners = np.array(self.zone.corners) * picture.shape[1::-1]
+        corners = np.array(self.corners) * picture.shape[1::-1]
         (left, top), (right, bottom) = (
-            corners.min(0).astype(int),
+            corners.min(0).clip(0).astype(int),
             np.ceil(corners.max(0)).astype(int),
         )
         part = picture[top:bottom, left:right]
@@ -72,7 +72,7 @@ class Shot:
     """A frame that outlives the loop's buffer."""
 
     pixels: Pixels
-    """Whole and unturned."""
+    """Whole and unturned, as the camera gave it."""
     records: Sequence[Record]
     """One, or one a zone. Their classifiers may be closed by now."""
     layout: Layout
@@ -80,19 +80,16 @@ class Shot:
     samples: tuple[Sample, ...]
     """This frame's and those just before it."""
     readings: Sequence[Record] = ()
+    _jpegs: dict[tuple[int, bool], bytes] = field(default_factory=dict)
 
-    @cached_property
-    def plain_jpeg(self) -> bytes:
-        return jpeg(self.pixels)
-
-    @cached_property
-    def heat_jpeg(self) -> bytes:
-        if not self.heat:
-            return self.plain_jpeg
-        picture = self.pixels.copy()
-        for heat in self.heat:
-            heat.draw(picture)
-        return jpeg(picture)
+    def jpeg(self, most_pixels: int, *, heat: bool) -> bytes:
+        """Made once, for any number of viewers."""
+        if (most_pixels, heat) not in self._jpegs:
+            picture = shrunk(self.pixels, most_pixels).copy()
+            for each in self.heat if heat else ():
+                each.draw(picture)
+            self._jpegs[most_pixels, heat] = jpeg(picture)
+        return self._jpegs[most_pixels, heat]
 
     def report(self, known_edition: str = "") -> dict[str, Any]:
         first, layout = self.records[0], self.layout
@@ -121,11 +118,14 @@ class Shot:
         }
         if known_edition != str(layout.edition):
             classes = dict.fromkeys(name for model in layout.models for name in model.classes)
+            alarming = [model for model in layout.models if model.head.alarm]
             report["layout"] = {
                 "zones": describe_zones(layout.zones),
                 "classes": list(classes),
                 "counted": list(dict.fromkeys(n for m in layout.models for n in m.counted)),
-                "tasks": [model.task for model in layout.models],
+                "models": len(layout.models),
+                "alarms": [(n, n == m.head.alarm) for m in alarming for n in m.classes],
+                "heat_text": layout.models[0].head.heat_text if layout.models else "",
             }
         return report
 
@@ -154,5 +154,4 @@ def _describe(result: Result) -> dict[str, Any]:
         "confidence": result.confidence,
         # Pairs, as JavaScript would move a class named 10 to the front of an object.
         "probabilities": list(result.probabilities.items()),
-        "anomaly": result.anomaly,
     }

@@ -1,6 +1,5 @@
 """`zones.toml`: a `[[zone]]` table for each zone."""
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,9 +31,12 @@ def read_zones(path: str | os.PathLike[str]) -> tuple[Zone, ...]:
 
 def write_zones(zones: Sequence[Zone], path: str | os.PathLike[str]) -> None:
     """Replace the file in one step, with one that `read_zones` reads as the same zones."""
+    import tomlkit  # A run only reads.
+
     path = Path(path)
     _check(zones)
-    write_atomically(path, "\n".join(_table(zone, path.parent) for zone in zones).encode())
+    tables = [_table(zone, path.parent) for zone in zones]
+    write_atomically(path, tomlkit.dumps({"zone": tables}).encode())
 
 
 def _check(zones: Sequence[Zone]) -> None:
@@ -57,7 +59,7 @@ def _zone(number: int, table: dict[str, Any], folder: Path) -> Zone:
         if "crop" in table:
             return Zone.from_crop(name, table["crop"], model)
         return Zone(name, table["corners"], model)
-    except EdgeNsvmError as error:
+    except (EdgeNsvmError, OverflowError) as error:
         called = f" ({name[:80]!r})" if isinstance(name, str) else ""
         raise EdgeNsvmError(f"zone {number}{called}: {error}") from error
 
@@ -69,12 +71,10 @@ def _model(written: object, folder: Path) -> Path:
     return folder / os.path.expanduser(os.fsdecode(written.encode()))  # noqa: PTH111 (never raises)
 
 
-def _table(zone: Zone, folder: Path) -> str:
+def _table(zone: Zone, folder: Path) -> dict[str, object]:
     values: dict[str, object] = {"name": zone.name, "corners": zone.corners}
     if zone.model:
         model, base = zone.model.absolute(), folder.absolute()
         near = model.relative_to(base) if model.is_relative_to(base) else model
         values["model"] = os.fsencode(near).decode()
-    # JSON's strings and lists of numbers are also TOML's.
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())
-    return "[[zone]]\n" + "".join(lines)
+    return values

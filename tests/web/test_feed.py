@@ -49,7 +49,9 @@ def test_the_heat_map_lies_on_the_part_of_the_unturned_picture_that_the_model_se
     # The right half of the picture turned clockwise is its top half.
     classifier = Explaining(view=View((0.5, 0, 0.5, 1), rotation=90))
     shot = watch(Feed(), [40], classifier, heat=True)
-    red = cv2.imdecode(np.frombuffer(shot.heat_jpeg, np.uint8), cv2.IMREAD_COLOR)[..., 2]
+    red = cv2.imdecode(np.frombuffer(shot.jpeg(10**6, heat=True), np.uint8), cv2.IMREAD_COLOR)[
+        ..., 2
+    ]
     assert red[:20].min() > 150
     assert red[28:].max() < 60
 

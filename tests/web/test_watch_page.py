@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from edge_nsvm.models.file import load_model, save_model
@@ -14,6 +15,8 @@ from tests.live.fakes import jpeg_of
 from tests.support import photo, write_photos
 from tests.support.mjpeg_server import MjpegServer
 from tests.web.pages import PASSWORD, PHONE, Scene, browser_tab, painted, served, wait_for
+
+pytestmark = pytest.mark.slow
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

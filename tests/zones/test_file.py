@@ -50,6 +50,7 @@ def test_anticlockwise_corners_keep_their_top_left_and_are_not_mirrored():
         (f"{GATE}{CROP}modle = 'a'", "Did you mean 'model'"),
         (f"{GATE}{CROP}model = 3", "model must be a file"),
         (f"{GATE}crop = [0.9, 0, 0.2, 1]", "outside the frame"),
+        (f"{GATE}crop = [0.5, 0, {'9' * 400}, 1]", "zone 1"),
         (f"{GATE}crop = [0, 0, '1', true]", "four numbers"),
         (f"{GATE}corners = [[0, 0], [1, 0], [1, 1]]", "four pairs"),
         (f"{GATE}corners = [[9, 9], [90, 9], [90, 90], [9, 90]]", "outside the frame.*not pixels"),

@@ -2,59 +2,71 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.teach.history import Author
-from edge_nsvm.training.teach.objects import ObjectStore
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.stills import Still
-from edge_nsvm.zones import Zone
 
 Form: TypeAlias = Mapping[str, str]
 
 
 def save_pictures(
-    session: Session, still: Still, labels: Sequence[tuple[Zone | None, str]], author: Author
+    session: Session, still: Still, labels: Sequence[tuple[str, str | None]], author: Author
 ) -> None:
-    """Each zone's picture, or for None the whole one, goes to the class with that key."""
+    """The class with each key gets the picture of the zone so named, or for None the whole one."""
     pictures = []
-    for zone, key in labels:
+    for key, zone in labels:
         suffix, content = still.picture(zone)
-        pictures.append((key, session.name_capture() + suffix, content))
+        pictures.append((key, session.names.take() + suffix, content))
     session.store.add_pictures(pictures, author)
 
 
 def _mark(session: Session, form: Form, author: Author) -> None:
-    still, marks, store = (
-        session.stills.get(form["still"]),
-        json.loads(form["marks"]),
-        session.store,
-    )
-    if isinstance(store, ObjectStore):
-        store.mark(
-            still.photo or (f"{session.name_capture()}.jpg", still.picture()[1]), marks, author
-        )
-    else:
-        save_pictures(session, still, [(still.zone(name), key) for key, name in marks], author)
+    still, marks = session.held.get(form["still"]), json.loads(form["marks"])
+    with session.store.once(author := replace(author, step=form["still"])):
+        if session.page.manner.points:
+            photo = still.photo or (f"{session.names.take()}.jpg", still.picture()[1])
+            session.store.mark(photo, marks, author)
+        else:
+            save_pictures(session, still, marks, author)
 
 
 def _edit_zones(session: Session, form: Form, author: Author) -> None:
-    new = [(zone.get("name", ""), zone["corners"]) for zone in map(dict, json.loads(form["new"]))]
-    session.store.remember(author, *session.zone_file.edit(json.loads(form["old"]), new))
+    file, old, new = session.zone_file, json.loads(form["old"]), json.loads(form["new"])
+    if len(new) > 1:
+        summary = f"Laid out {len(new)} zones"
+    else:
+        summary = "Drew a zone" if old is None else f"{'Changed' if new else 'Deleted'} “{old}”"
+    with session.store.change(author, summary) as change:
+        text, view = file.edited(old, new, form.get("stem", "")), session.view
+        change.set(file.text, file.write, text)
+        # The first zone resets the view, and taking it back restores that.
+        view, session.view = session.view, view
+        change.set(lambda: session.view, session.set_view, view)
 
 
 def _set_view(session: Session, form: Form, author: Author) -> None:
     left, top, width, height = map(float, form["crop"].split(","))
-    session.view = View((left, top, width, height), int(form["rotation"]), form["flip"] == "true")
+    view = View((left, top, width, height), int(form["rotation"]), form["flip"] == "true")
+    verb = "Flipped" if view.flip != session.view.flip else "Cropped"
+    verb = "Rotated" if view.rotation != session.view.rotation else verb
+    with session.store.change(author, f"{verb} the picture") as change:
+        change.set(lambda: session.view, session.set_view, view)
 
 
 def _gather(session: Session, form: Form, author: Author) -> None:
-    session.unattended = form["unattended"] == "true"
+    session.watch.unattended = form["unattended"] == "true"
+
+
+def _change(form: Form) -> int | None:
+    return int(form["change"]) if "change" in form else None
 
 
 ACTIONS: Mapping[str, Callable[[Session, Form, Author], object]] = {
-    "add-class": lambda s, form, by: s.store.add_class(form["name"]),
+    "add-class": lambda s, form, by: s.store.add_class(form["name"], by),
     "rename-class": lambda s, form, by: s.store.rename_class(form["shelf"], form["name"], by),
     "delete-class": lambda s, form, by: s.store.delete_class(form["shelf"], by),
     "delete": lambda s, form, by: s.store.delete_photos(form["shelf"], form["photos"].split(), by),
@@ -64,7 +76,8 @@ ACTIONS: Mapping[str, Callable[[Session, Form, Author], object]] = {
     "answer": lambda s, form, by: s.store.sort_unlabelled(dict(json.loads(form["classes"])), by),
     "mark": _mark,
     "edit-zones": _edit_zones,
-    "undo": lambda s, form, by: s.store.undo(by),
+    "undo": lambda s, form, by: s.store.undo(by, _change(form)),
+    "redo": lambda s, form, by: s.store.undo(by, _change(form), again=True),
     "empty-trash": lambda s, form, by: s.store.empty_trash(),
     "view": _set_view,
     "gather": _gather,

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Literal
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.models.file import save_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.teach.lesson import Lesson
+from edge_nsvm.training.teach.model_file import ModelFile
 from edge_nsvm.training.teach.worker import Standby, Worker
 from edge_nsvm.web.faults import describe_fault
 
@@ -37,11 +37,10 @@ class Status:
 class BackgroundTraining:
     """Trains as `edge-nsvm train` does, saves the model, and only then gives it to `install`."""
 
-    def __init__(
-        self, data: Path, model_path: Path, profile: str | None, install: Callable[[Model], None]
-    ) -> None:
-        self.data, self.model_path, self.profile = data, model_path, profile
-        self.status = Status()
+    def __init__(self, file: ModelFile, install: Callable[[Model], None]) -> None:
+        self._file, self.status = file, Status()
+        self.attempted: tuple[str, View] | None = None
+        """The digest of the photos, and the view, when Train was last pressed."""
         self._install = install
         self.standby = Standby()
         self._thread: threading.Thread | None = None
@@ -52,15 +51,13 @@ class BackgroundTraining:
     def running(self) -> bool:
         return self.status.phase == "running"
 
-    def start(self, lesson: Lesson | View) -> None:
-        """A view alone stands for the plain lesson."""
-        if isinstance(lesson, View):
-            lesson = Lesson(self.data, self.profile, lesson)
+    def start(self, lesson: Lesson, photos: str) -> None:
         with self._turn:
             if self.running:
                 raise EdgeNsvmError("training is already under way")
+            path, self.attempted = self._file.choose_path(), (photos, lesson.view)
             self._worker, self.status = self.standby.take(), Status("running", "Starting")
-            arguments = self._worker, lesson
+            arguments = self._worker, lesson, photos, path
             self._thread = threading.Thread(target=self._work, args=arguments, name="training")
             self._thread.start()
 
@@ -77,7 +74,7 @@ class BackgroundTraining:
     def _report(self, step: str, done: int, total: int) -> None:
         self.status = Status("running", step, done / max(total, 1))
 
-    def _work(self, worker: Worker, lesson: Lesson) -> None:
+    def _work(self, worker: Worker, lesson: Lesson, photos: str, path: Path) -> None:
         start_s, warnings = time.perf_counter(), list[str]()
         outcome = Status("failed", "it broke off. See what edge-nsvm printed")
 
@@ -87,10 +84,10 @@ class BackgroundTraining:
 
         try:
             model, notes = worker.run(lesson.train, self._report, warn)
-            save_model(model, self.model_path)
+            self._file.save(model, path, photos, plain=not (lesson.like or lesson.profile))
             self._install(model)
             outcome = Status("done", took_s=time.perf_counter() - start_s, notes=tuple(notes))
-            _log.info("Trained in %.1f s, and saved %s", outcome.took_s, self.model_path)
+            _log.info("Trained in %.1f s, and saved %s", outcome.took_s, path)
         except (EdgeNsvmError, OSError, MemoryError) as error:
             outcome = Status() if worker.cancelled else Status("failed", describe_fault(error))
         finally:

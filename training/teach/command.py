@@ -1,15 +1,17 @@
 """`edge-nsvm teach`."""
 
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import click
 import cv2
 
-from edge_nsvm.cameras.find import AUTO
+from edge_nsvm.cameras.find import AUTO, find_camera
 from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.common.memory import parse_size
+from edge_nsvm.live import stop_on_signals
 from edge_nsvm.models.tasks import TASKS
 from edge_nsvm.training.tasks.classify.profiles import PROFILE_NAMES
 
@@ -62,7 +64,7 @@ _LOOPBACK = "127.0.0.1:8080"
     "--zones",
     type=_PATH,
     metavar="FILE",
-    help="The zones to edit.  [default: DATA/zones.toml]",
+    help="The zones to edit.  [default: as last time, or DATA/zones.toml]",
 )
 @click.option(
     "--unlabelled",
@@ -85,22 +87,26 @@ _LOOPBACK = "127.0.0.1:8080"
     metavar="SIZE",
     help="For the gathered frames. 0 gathers none.",
 )
-def teach(
-    data: Path,
-    model_path: Path | None,
-    camera: str | None,
-    web: str | None,
-    profile: str | None,
-    doubtful: Path | None,
-    **options: Any,
-) -> None:
+def teach(data: Path, camera: str | None, web: str | None, **options: Any) -> None:
     """Take photos into DATA and train on them, from a page in the browser."""
     with needs_extra("web"):
-        from edge_nsvm.training.teach.job import run_teaching
-        from edge_nsvm.training.teach.session import Options
+        from edge_nsvm.training.teach.routes import teaching_app
+        from edge_nsvm.training.teach.session import Options, Session
+        from edge_nsvm.web.address import parse_address
+        from edge_nsvm.web.server import Server
 
     # OpenCV's threads would only compete with training's own.
     cv2.setNumThreads(0)
-    run_teaching(
-        data, model_path, camera or AUTO, web or _LOOPBACK, profile, doubtful, Options(**options)
-    )
+    # Mistyped options are refused before any folder is made.
+    parse_address(web := web or _LOOPBACK)
+    if camera and camera != AUTO:
+        find_camera(camera)
+    session = Session(data, Options(camera=camera or AUTO, **options))
+    with (
+        stop_on_signals(session.watch.stop),
+        closing(session),
+        closing(Server(web, teaching_app(session))),
+        ExitStack() as first,
+    ):
+        first.callback(session.questions.cancel)  # The server would wait for it.
+        session.watch.run()

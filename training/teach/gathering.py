@@ -9,6 +9,7 @@ from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
+from edge_nsvm.outputs import Record
 from edge_nsvm.outputs.courier import Courier
 from edge_nsvm.outputs.pictures import jpeg, seen
 from edge_nsvm.pictures.folders import list_images
@@ -17,10 +18,10 @@ from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.distil.variety import VariedSet
 from edge_nsvm.training.teach.history import free_path
 from edge_nsvm.training.teach.shelves import stamp
-from edge_nsvm.zones import Zone
 
 CAPACITY = 500
 _INTERVAL_S = 2.0
+_SHOWN_S = 3600.0
 _ZONES_AT_ONCE = 20
 _MOST_PIXELS = 1280 * 720
 _LOOK_PIXELS = 256 * 256
@@ -36,10 +37,11 @@ class Gatherer:
 
     def __init__(self, root: Path, cap_bytes: int) -> None:
         self.root, self.cap_bytes = root, cap_bytes
-        self._courier = Courier("Gathering", self._store)
+        self._courier = Courier("Gathering", self.store)
         self._due_s, self._turns = -math.inf, itertools.count()
         self._sample: tuple[Path, View] | None = None
         self._varied, self._files = VariedSet(1), dict[int, Path]()
+        self._shown: dict[str, tuple[Path, float]] = {}
 
     def folder(self, zoned: bool) -> Path:
         return self.root / ("zones" if zoned else "frames")
@@ -47,13 +49,26 @@ class Gatherer:
     def pause(self, seconds: float) -> None:
         self._due_s = time.monotonic() + seconds
 
-    def offer(self, image: Image, zones: Sequence[Zone], view: View) -> None:
+    def note_shown(self, tab: str, folder: Path | None) -> None:
+        """A tab shows that folder's pictures, or none. One that is hidden says nothing."""
+        if folder:
+            self._shown[tab] = folder, time.monotonic() + _SHOWN_S
+        elif shown := self._shown.get(tab):
+            # This word may be older than the last.
+            self._shown[tab] = shown[0], min(shown[1], time.monotonic() + _INTERVAL_S)
+
+    def is_shown(self, folder: Path) -> bool:
+        """Nothing new may then go there, as it could push out a picture on someone's screen."""
+        now_s = time.monotonic()
+        return any(f == folder and now_s < until_s for f, until_s in list(self._shown.values()))
+
+    def offer(self, image: Image, zones: Sequence[Record], view: View) -> None:
         """Runs on the loop's thread, which it costs a copy every two seconds."""
         if time.monotonic() < self._due_s or not self.cap_bytes:
             return
         self.pause(_INTERVAL_S)
         rounds = math.ceil(len(zones) / _ZONES_AT_ONCE) or 1
-        parts: Sequence[Zone | None] = zones[next(self._turns) % rounds :: rounds] or [None]
+        parts: Sequence[Record | None] = zones[next(self._turns) % rounds :: rounds] or [None]
         pictures = [seen(image, zone, _MOST_PIXELS).copy() for zone in parts]
         self._courier.send((self.folder(bool(zones)), view, pictures))
 
@@ -71,8 +86,11 @@ class Gatherer:
     def close(self) -> None:
         self._courier.close()
 
-    def _store(self, parcel: tuple[Path, View, Sequence[Pixels]]) -> None:
+    def store(self, parcel: tuple[Path, View, Sequence[Pixels]]) -> None:
+        """The part of `offer` that runs on a thread of its own."""
         folder, view, pictures = parcel
+        if self.is_shown(folder):
+            return
         folder.mkdir(parents=True, exist_ok=True)
         if self._sample != (folder, view):
             self._resume(folder, view, len(jpeg(pictures[0])))

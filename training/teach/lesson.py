@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.models.model import Model
+from edge_nsvm.models.tasks import DEFAULT_TASK
 from edge_nsvm.pictures.folders import as_text, list_images
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training import train
@@ -17,10 +18,10 @@ from edge_nsvm.training.teach.intake import Intake
 @dataclass(frozen=True)
 class Lesson:
     data: Path
-    profile: str | None
-    """None to choose by the photos."""
-    view: View = field(default_factory=View)
-    task: str = "classify"
+    task: str
+    view: View
+    profile: str | None = None
+    like: Path | None = None
     teacher: str | None = None
     unlabelled: Path | None = None
     """A folder of pictures for the teacher to label."""
@@ -28,29 +29,27 @@ class Lesson:
     """What has yet to come into that folder."""
 
     def train(self, progress: Progress) -> tuple[Model, Sequence[str]]:
-        """The model, and sentences on how it was validated."""
-        options: dict[str, Any] = {}
-        if self.task == "classify":
-            if self.intake:
-                self.intake(progress)
-            options["profile"] = self.profile
-            if self.teacher and self.unlabelled and list_images(self.unlabelled):
-                options |= {"unlabelled": self.unlabelled, "teacher": self.teacher}
+        """The model, and what `train` says of it."""
+        if self.intake:
+            self.intake(progress)
+        options = self._options()
+        if self.unlabelled and not list_images(self.unlabelled):
+            del options["unlabelled"], options["teacher"]
         trained = train(self.data, task=self.task, view=self.view, progress=progress, **options)
         return trained.model, trained.summary
 
     def command(self, model_path: Path) -> str:
-        words, view = ["edge-nsvm", "train", str(self.data), "-o", str(model_path)], self.view
-        if self.task != "classify":
-            words += ["--task", self.task]
-        elif self.profile:
-            words += ["--profile", self.profile]
-        if view.rotation:
-            words += ["--rotate", str(view.rotation)]
-        if view.flip:
-            words.append("--flip")
-        if view.crop != View().crop:
-            words += ["--crop", ",".join(map(str, view.crop))]
-        if self.teacher and self.unlabelled:
-            words += ["--unlabelled", str(self.unlabelled), "--teacher", self.teacher]
-        return as_text(shlex.join(words))
+        view = self.view
+        flags = {
+            "task": self.task != DEFAULT_TASK and self.task,
+            **self._options(),
+            "rotate": view.rotation,
+            "crop": view.crop != View().crop and ",".join(map(str, view.crop)),
+        }
+        words = ["edge-nsvm", "train", self.data, "-o", model_path, *["--flip"] * view.flip]
+        words += [word for flag, value in flags.items() if value for word in (f"--{flag}", value)]
+        return as_text(shlex.join(map(str, words)))
+
+    def _options(self) -> dict[str, Any]:
+        taught = {"unlabelled": self.unlabelled, "teacher": self.teacher} if self.unlabelled else {}
+        return {"profile": self.profile, "like": self.like, **taught}

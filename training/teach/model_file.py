@@ -1,6 +1,5 @@
 """Which file holds a folder's model, and whether that model knows the folder's photos."""
 
-import hashlib
 import itertools
 import logging
 from collections.abc import Sequence
@@ -12,11 +11,11 @@ import numpy as np
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import check_writable, write_atomically
-from edge_nsvm.models.file import load_model
+from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.duplicates import fingerprint
-from edge_nsvm.training.teach.shelves import Shelf, digest, stamp
+from edge_nsvm.training.teach.shelves import Shelf, content_digest, digest, stamp
 from edge_nsvm.training.teach.store import PhotoStore
 
 Standing: TypeAlias = Literal["untrained", "current", "outdated", "deleted", "replaced"]
@@ -41,7 +40,9 @@ class ModelFile:
         self.path = self.choose_path()
         self.model = load_model(self.path) if self.path.exists() else None
         self._stamp = stamp(self.path)
-        self._photos = self.model and (self._receipted(self.path) or self._presumed(self.model))
+        receipt = self._receipted(self.path)
+        self._photos = self.model and (receipt[0] if receipt else self._presumed(self.model))
+        self._plain = "plain" in receipt
 
     def choose_path(self) -> Path:
         """Where the next model may be written."""
@@ -61,11 +62,19 @@ class ModelFile:
             _log.info("The model of %s is %s. Give that to `run` with -m.", self._store.data, path)
         return path
 
-    def saved(self, model: Model, path: Path, photos: str) -> None:
-        """`photos` is their digest from before the training."""
+    def save(self, model: Model, path: Path, photos: str, *, plain: bool) -> None:
+        """`photos` is their digest from before the training. A `plain` one had no options."""
+        save_model(model, path)
         self.model, self.path, self._stamp, self._photos = model, path, stamp(path), photos
+        self._plain = plain
         with suppress(EdgeNsvmError):  # Without it, the next start goes by the files' times.
-            write_atomically(self._receipt, f"{_content_digest(path)} {photos}\n".encode())
+            receipt = f"{content_digest(path)} {photos}{' plain' * plain}\n"
+            write_atomically(self._receipt, receipt.encode())
+
+    def has_options(self, task: str) -> bool:
+        """Whether the file holds choices to keep. What the photos chose, they may choose again."""
+        is_plain = self._plain and stamp(self.path) == self._stamp
+        return bool(self.model and self.model.task == task and self.path.exists() and not is_plain)
 
     def standing(self, photos: str) -> Standing:
         if self.model is None:
@@ -74,12 +83,12 @@ class ModelFile:
             return "replaced" if self.path.exists() else "deleted"
         return "current" if photos == self._photos else "outdated"
 
-    def _receipted(self, path: Path) -> str | None:
+    def _receipted(self, path: Path) -> list[str]:
         with suppress(OSError, ValueError):
-            model, photos = self._receipt.read_text("ascii").split()
-            if model == _content_digest(path):
-                return photos
-        return None
+            model, *rest = self._receipt.read_text("ascii").split()
+            if model == content_digest(path):
+                return rest
+        return []
 
     def _presumed(self, model: Model) -> str | None:
         """For a model that `train` wrote: its counts fit, and nothing has changed since."""
@@ -123,8 +132,3 @@ def _reads(photo: Path) -> bool:
     except EdgeNsvmError:
         return False
     return True
-
-
-def _content_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -11,7 +11,9 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.frames import View
+from edge_nsvm.pictures.images import is_image
 from edge_nsvm.training.data.folders import Dataset
+from edge_nsvm.training.data.frames import with_clip_frames
 from edge_nsvm.training.distil.choice import MAX_PICTURES, group_by_look, worth_labelling
 from edge_nsvm.training.distil.footage import Footage
 from edge_nsvm.training.distil.networks import open_teacher
@@ -48,9 +50,8 @@ class _Choice:
         teacher = open_teacher(self.teacher) if self.teacher else None
         how: dict[str, Any] = {"teacher": teacher, "view": self.view, "progress": progress}
         if self.labelled:
-            return [
-                [(s.path, s.label) for s in worth_labelling(self.labelled, pictures, _ASKED, **how)]
-            ]
+            labelled = with_clip_frames(self.labelled, self.view, progress)
+            return [[(s.path, s.label) for s in worth_labelling(labelled, pictures, _ASKED, **how)]]
         groups = group_by_look(pictures, _GROUPS, **how)
         return [[(path, None) for path in group[:_SHOWN_OF_A_GROUP]] for group in groups]
 
@@ -67,12 +68,11 @@ class Questions:
         """What the worker is doing."""
 
     def intake(self, view: View, zones: Sequence[Zone]) -> Intake | None:
-        """None if it has been done for these zones, or discarded pictures would come back."""
+        """None if it has been done for these zones."""
         if not self.footage or zones == self.sampled_for:
             return None
-        photos = (path for shelf in self._store.classes() for path in shelf.photos.values())
-        taken = frozenset(path.name for path in photos)
-        return Intake(self.footage, zones, view, self._store.unlabelled_folder, taken)
+        store = self._store
+        return Intake(self.footage, zones, view, store.unlabelled_folder, store.decided())
 
     def choose(
         self, lesson: Lesson, zones: Sequence[Zone], *, by_look: bool
@@ -81,11 +81,17 @@ class Questions:
         classes = [shelf for shelf in self._store.classes() if shelf.photos]
         if len(classes) < 2 and not by_look:
             raise EdgeNsvmError("two classes need a photo first. Start by naming groups")
-        photos = [list(shelf.photos.values())[:_MOST_LABELLED] for shelf in classes]
+        own = [
+            (path, label)
+            for label, shelf in enumerate(classes)
+            for path in list(shelf.photos.values())[:_MOST_LABELLED]
+        ]
+        photos = {path: label for path, label in own if is_image(path)}
         labelled = Dataset(
             tuple(shelf.key for shelf in classes),
-            tuple(path for paths in photos for path in paths),
-            tuple(label for label, paths in enumerate(photos) for _ in paths),
+            tuple(photos),
+            tuple(photos.values()),
+            clips=tuple(pair for pair in own if pair[0] not in photos),
         )
         folder, intake = self._store.unlabelled_folder, self.intake(lesson.view, zones)
         job = _Choice(folder, None if by_look else labelled, lesson.view, lesson.teacher, intake)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,17 @@ from typing import Any
 from aiohttp import web
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.result import Detection
 from edge_nsvm.outputs.pictures import jpeg, shrunk
 from edge_nsvm.pictures.folders import as_text
-from edge_nsvm.pictures.frames import MAX_SIDE
 from edge_nsvm.training.teach.actions import ACTIONS, save_pictures
 from edge_nsvm.training.teach.history import Author
-from edge_nsvm.training.teach.objects import ObjectStore
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.state import describe_session
 from edge_nsvm.training.teach.stills import PHOTO_PIXELS, Still
 from edge_nsvm.web.page import add_page, frame_response
 from edge_nsvm.web.shot import Shot, describe_zones
-from edge_nsvm.zones import Zone
 
 MAX_UPLOAD_BYTES = 50 * 10**6
 
@@ -32,8 +32,9 @@ _CAPTURE_WAIT_S = 5.0
 def teaching_app(session: Session) -> web.Application:
     # Older versions of aiohttp refuse a body of exactly this size.
     app = web.Application(client_max_size=MAX_UPLOAD_BYTES + 1)
-    add_page(app, session.feed, "teach", Path(__file__).parent / "assets", PHOTO_PIXELS)
     routes = _Routes(session)
+    assets = Path(__file__).parent / "assets"
+    add_page(app, session.watch.feed, "teach", assets, PHOTO_PIXELS, routes.keep)
     app.add_routes(
         [
             web.get("/state", routes.state),
@@ -59,14 +60,23 @@ class _Routes:
         # Choosing takes seconds, which the threads that serve everything else cannot spare.
         self._choosers = ThreadPoolExecutor(2, "web-questions")
 
+    def keep(self, request: web.Request, shot: Shot) -> dict[str, Any]:
+        """A frame that is sent stays at hand, beside the one that the tab shows until then."""
+        if not (tab := _author(request).tab):
+            return {}
+        key = self._session.shown.hold(tab, Still.of(shot), request.query.get("shown", ""))
+        return {"shown": key}
+
     async def state(self, request: web.Request) -> web.Response:
+        self._note_showing(request)
         state = await asyncio.to_thread(describe_session, self._session, _author(request))
         return web.json_response(state | {"upload_limit_bytes": MAX_UPLOAD_BYTES})
 
     async def zones(self, request: web.Request) -> web.Response:
-        return web.json_response(describe_zones(self._session.zones))
+        return web.json_response(describe_zones(self._session.zone_file.zones))
 
     async def photos(self, request: web.Request) -> web.Response:
+        self._note_showing(request)
         shelf = await asyncio.to_thread(self._store.shelf, request.match_info["shelf"])
         return web.json_response([(key, as_text(path.name)) for key, path in shelf.photos.items()])
 
@@ -76,18 +86,20 @@ class _Routes:
         def draw() -> bytes:
             view = self._session.view
             area = round(_THUMBNAIL_PIXELS / (view.crop[2] * view.crop[3]))
-            pixels = self._session.read(self._photo(request), area)
+            pixels = Still.read(self._photo(request), self._session.file.model, area).pixels
             return jpeg(shrunk(view.apply(pixels), _THUMBNAIL_PIXELS))
 
         return web.Response(body=await asyncio.to_thread(draw), content_type="image/jpeg")
 
     async def capture(self, request: web.Request) -> web.Response:
         """One frame a request, so that a lost connection cannot leave the button held."""
-        self._session.note_capture()
-        shot, key = await self._next_shot(), request.match_info["shelf"]
-        still, name = Still(shot.pixels, shot.layout.zones), request.query.get("zone")
-        zones: Sequence[Zone | None] = [still.zone(name)] if name else still.zones
-        labels = [(zone, key) for zone in zones or [None]]
+        session, key, query = self._session, request.match_info["shelf"], request.query
+        shown = query.get("shown")
+        still = session.shown.get(shown) if shown else Still.of(await self._next_shot())
+        zones: Sequence[str | None] = [query["zone"]] if query.get("zone") else list(still.zones)
+        if session.zoned and not zones:
+            raise EdgeNsvmError("the picture does not show that zone")
+        labels = [(key, zone) for zone in zones or [None]]
         await asyncio.to_thread(save_pictures, self._session, still, labels, _author(request))
         return await self.state(request)
 
@@ -103,20 +115,27 @@ class _Routes:
     async def still(self, request: web.Request) -> web.Response:
         """The next frame, held for marking, with what the model makes of it."""
         shot = await self._next_shot()
-        guesses = [record.result and record.result.nearest for record in shot.records]
+        guesses = {r.zone.name: r.result.nearest for r in shot.records if r.zone and r.result}
         report = {"guesses": guesses, "objects": shot.report()["objects"], "marks": []}
-        return await self._hold(request, Still(shot.pixels, shot.layout.zones), report)
+        return await self._hold(request, Still.of(shot), report)
 
     async def stored_still(self, request: web.Request) -> web.Response:
-        photo, store = await asyncio.to_thread(self._photo, request), self._store
-        pixels = await asyncio.to_thread(self._session.read, photo, PHOTO_PIXELS // 2)
-        points = store.points(photo) if isinstance(store, ObjectStore) else []
-        report = {"guesses": [], "objects": [], "marks": [(p.label, p.x, p.y) for p in points]}
-        return await self._hold(request, Still(pixels, photo=photo), report)
+        def read() -> tuple[Still, dict[str, Any]]:
+            photo, model, found = self._photo(request), self._session.file.model, list[Detection]()
+            still = Still.read(photo, model, PHOTO_PIXELS // 2)
+            if model:
+                with closing(Classifier(model)) as classifier:
+                    found += classifier.classify(still.pixels).objects
+            objects = [(each.label, each.x, each.y) for each in found]
+            return still, {"guesses": {}, "objects": objects, "marks": self._store.marks(photo)}
+
+        return await self._hold(request, *await asyncio.to_thread(read))
 
     async def questions(self, request: web.Request) -> web.Response:
+        self._note_showing(request)
         session, by_look = self._session, "groups" in request.query
-        choose = partial(session.questions.choose, session.lesson(), session.zones, by_look=by_look)
+        lesson, zones = session.lesson(), session.zone_file.zones
+        choose = partial(session.questions.choose, lesson, zones, by_look=by_look)
         return web.json_response(await asyncio.wrap_future(self._choosers.submit(choose)))
 
     async def act(self, request: web.Request) -> web.Response:
@@ -133,21 +152,23 @@ class _Routes:
     def _photo(self, request: web.Request) -> Path:
         return self._store.photo(request.match_info["shelf"], request.match_info["photo"])
 
+    def _note_showing(self, request: web.Request) -> None:
+        folder = self._store.gathered_into(request.query.get("showing", ""))
+        self._session.gatherer.note_shown(_author(request).tab, folder)
+
     async def _next_shot(self) -> Shot:
-        """Zones are cut from the frame as the camera gave it."""
-        feed, most = self._session.feed, MAX_SIDE**2 if self._session.zones else PHOTO_PIXELS
-        if not (shot := await feed.next_shot(_CAPTURE_WAIT_S, most)):
+        feed = self._session.watch.feed
+        if not (shot := await feed.next_shot(_CAPTURE_WAIT_S)):
             raise EdgeNsvmError(feed.fault or "the camera gives no picture")
         return shot
 
     async def _hold(
         self, request: web.Request, still: Still, report: dict[str, Any]
     ) -> web.Response:
-        key = self._session.stills.hold(_author(request).tab, still)
+        key = self._session.held.hold(_author(request).tab, still)
         _, picture = await asyncio.to_thread(still.picture)
-        return frame_response(
-            report | {"still": key, "zones": describe_zones(still.zones)}, picture
-        )
+        zones = [{"name": name, "corners": corners} for name, corners in still.zones.items()]
+        return frame_response(report | {"still": key, "zones": zones}, picture)
 
 
 def _author(request: web.Request) -> Author:

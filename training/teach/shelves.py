@@ -25,6 +25,8 @@ class Shelf:
     photos: Mapping[str, Path]
     """Newest first. A key stands for a photo's place on its shelf, its size and its time."""
     objects: int = 0
+    is_class: bool = True
+    """Or else it only lists photos."""
 
 
 class Shelves:
@@ -71,6 +73,11 @@ class Shelves:
 def digest(parts: Iterable[object]) -> str:
     text = "\0".join(map(str, parts)).encode("utf-8", "surrogateescape")
     return hashlib.blake2b(text, digest_size=8).hexdigest()
+
+
+def content_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def stamp(path: Path) -> tuple[int, int]:

@@ -5,8 +5,9 @@ import shlex
 from dataclasses import asdict
 from typing import Any
 
+from edge_nsvm.cameras.find import AUTO
+from edge_nsvm.cameras.redact import redact
 from edge_nsvm.pictures.folders import as_text
-from edge_nsvm.pictures.images import is_image
 from edge_nsvm.training.teach.background import Status
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.model_file import photos_digest
@@ -19,60 +20,66 @@ _NEWEST = 6
 
 def describe_session(session: Session, author: Author) -> dict[str, Any]:
     # Read first: once it says done, the model is the new one.
-    status, store = session.training.status, session.store
+    status, store, file = session.training.status, session.store, session.file
     classes = store.classes()
-    photos = photos_digest(classes)
-    if status.phase != "running" and photos != session.attempted:
+    photos, missing = photos_digest(classes), session.page.missing(classes)
+    if status.phase != "running" and session.training.attempted != (photos, session.view):
         status = Status()  # What it said of other photos may no longer be true.
-    standing = session.file.standing(photos)
-    trained_for = session.trained_view, session.model and session.model.task
+    standing = file.standing(photos)
+    trained_for = session.trained_view, file.model and file.model.task
     if standing == "current" and trained_for != (session.view, session.task):
         standing = "outdated"
     if author.tab and status.phase != "running" and not session.questions.step:
         session.training.standby.prepare()
     session.zone_file.refresh()
+    undo, redo = (
+        change and {"id": change.id, "step": change.author.step, "summary": change.text}
+        for change in store.undoable(author)
+    )
     return {
-        "task": session.task,
-        "classes": [_describe_shelf(shelf) for shelf in classes],
-        "doubtful": _describe_shelf(store.doubtful()),
-        "unlabelled": _describe_shelf(store.unlabelled()),
+        "manner": asdict(session.page.manner),
+        "classes": [_describe(s) | {"fixed": s.name.casefold() in store.fixed} for s in classes],
+        "missing": missing,
+        "doubtful": _describe(store.doubtful()),
+        "unlabelled": _describe(store.unlabelled()),
         "gathering": {
-            "unattended": session.unattended,
+            "unattended": session.watch.unattended,
             "cap_bytes": session.gatherer.cap_bytes,
             "footage": session.questions.footage is not None,
             "step": session.questions.step,
         },
         "zones": {
-            "count": len(session.zones),
-            "edition": str(hash(session.zones)),
+            "count": len(session.zone_file.zones),
+            "edition": str(hash(session.zone_file.zones)),
             "fault": session.zone_file.fault,
         },
-        "undo": store.undoable(author),
+        "undo": undo,
+        "redo": redo,
         "trash": store.trash_folder.exists(),
         "view": asdict(session.view),
-        "model": session.model and describe_model(session.model),
-        "model_path": as_text(str(session.file.path)),
+        "model": file.model and describe_model(file.model),
+        "model_path": as_text(str(file.path)),
         "standing": standing,
         "training": asdict(status),
-        "command": session.lesson().command(session.training.model_path),
+        "command": session.lesson().command(file.path),
         "run_command": _run_command(session),
     }
 
 
-def _describe_shelf(shelf: Shelf) -> dict[str, Any]:
+def _describe(shelf: Shelf) -> dict[str, Any]:
     return {
         "key": shelf.key,
         "name": shelf.name,
+        "is_class": shelf.is_class,
         "count": len(shelf.photos),
         "objects": shelf.objects,
-        # Training needs two photos of a class, or one clip.
-        "enough": len(shelf.photos) > 1 or not all(map(is_image, shelf.photos.values())),
         "newest": list(itertools.islice(shelf.photos, _NEWEST)),
     }
 
 
 def _run_command(session: Session) -> str:
-    words = ["edge-nsvm", "run", "--camera", "-m", str(session.file.path)]
-    return as_text(
-        shlex.join([*words, *(["--zones", str(session.zone_file.path)] if session.zones else [])])
-    )
+    """The page never shows a camera's password."""
+    camera, zones = session.options.camera, session.zone_file
+    words = ["edge-nsvm", "run", "--camera", *[redact(camera)] * (camera != AUTO)]
+    words += ["-m", str(session.file.path), *["--zones", str(zones.path)] * bool(zones.zones)]
+    return as_text(shlex.join(words))

@@ -4,23 +4,24 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.files import replacing, write_atomically
+from edge_nsvm.common.files import replacing
 from edge_nsvm.models.machine import MAX_CLASSES
 from edge_nsvm.outputs.doubtful import doubtful_frames
 from edge_nsvm.outputs.pictures import make_folder
-from edge_nsvm.pictures.folders import as_text, list_folders, list_images
+from edge_nsvm.pictures.folders import list_folders, list_images
 from edge_nsvm.pictures.images import image_suffix, read_image
-from edge_nsvm.training.data.clips import list_videos
+from edge_nsvm.training.data.clips import is_clip, list_videos
 from edge_nsvm.training.data.folders import part_folders, split_folder
 from edge_nsvm.training.data.parts import name_of, parts_in
-from edge_nsvm.training.teach.history import ANYONE, Author, History, free_path
+from edge_nsvm.training.teach.history import ANYONE, Author, Change, History, find, free_path
 from edge_nsvm.training.teach.names import folder_name
-from edge_nsvm.training.teach.shelves import Shelf, Shelves
+from edge_nsvm.training.teach.shelves import Shelf, Shelves, digest
 
 
 class PhotoStore:
@@ -29,15 +30,20 @@ class PhotoStore:
     Any thread may call it. Other programs may change the folders meanwhile.
     """
 
+    sidecars: tuple[str, ...] = ()
+    """The suffixes of the files that go wherever their photo goes."""
+
     def __init__(self, data: Path, doubtful: Path | None = None) -> None:
         make_folder(data)
-        self.data, self._root = data, split_folder(data, "train")
-        self._other_parts = [part for part in part_folders(data) if part != self._root]
+        self.data, self.root = data, split_folder(data, "train")
+        self._other_parts = [part for part in part_folders(data) if part != self.root]
         self.doubtful_folder = doubtful or data / ".doubtful"
-        if self.doubtful_folder.resolve().parent == self._root.resolve() and not (
+        if self.doubtful_folder.resolve().parent == self.root.resolve() and not (
             self.doubtful_folder.name.startswith(".")
         ):
             raise EdgeNsvmError(f"{doubtful}: would be taught as a class. Keep it outside {data}")
+        self.fixed: set[str] = set()
+        """The classes whose names have a meaning, and so can be neither renamed nor deleted."""
         self.trash_folder = data / ".trash"
         self.unlabelled_folder = data / ".unlabelled" / "frames"
         self._turn = threading.RLock()
@@ -46,7 +52,7 @@ class PhotoStore:
 
     def classes(self) -> list[Shelf]:
         with self._turn:
-            return [self._shelves.read(folder, _taught) for folder in list_folders(self._root)]
+            return [self._shelves.read(folder, _taught) for folder in list_folders(self.root)]
 
     def doubtful(self) -> Shelf:
         with self._turn:
@@ -64,108 +70,129 @@ class PhotoStore:
                 return self.unlabelled()
             return self._class_shelf(key)
 
+    def gathered_into(self, key: str) -> Path | None:
+        """The shelf's folder, if it is one that fills by itself. It waits for no other thread."""
+        folders = self.doubtful_folder, self.unlabelled_folder
+        return next((folder for folder in folders if digest([folder]) == key), None)
+
     def photo(self, shelf_key: str, key: str) -> Path:
         return _photos(self.shelf(shelf_key), [key])[0]
 
-    @property
-    def last_change(self) -> str | None:
-        return self.undoable(ANYONE)
+    def marks(self, photo: Path) -> Sequence[tuple[str, float, float]]:
+        """The points that have been tapped on it, each after its class's name."""
+        return ()
 
-    def undoable(self, author: Author) -> str | None:
-        """What `undo` would take back."""
-        with self._turn:
-            return self._history.last(author.tab)
+    def mark(
+        self,
+        photo: Path | tuple[str, bytes],
+        marks: Sequence[tuple[str, float, float]],
+        author: Author,
+    ) -> None:
+        """`photo` is a stored one, or a new one's name and content. Marks name classes by key."""
+        raise EdgeNsvmError("these photos are labelled by their folders, and not by points")
 
-    def add_class(self, name: str) -> str:
+    def decided(self) -> list[Path]:
+        """The photos that have been labelled or discarded."""
+        labelled = [path for shelf in self.classes() for path in shelf.photos.values()]
+        return labelled + list(filter(Path.is_file, self.trash_folder.rglob("*")))
+
+    @contextmanager
+    def change(self, author: Author, summary: str) -> Iterator[Change]:
+        with self._turn, self._history.change(author, summary) as change:
+            try:
+                yield change
+            finally:
+                self._shelves.forget()
+
+    def undoable(self, author: Author = ANYONE) -> tuple[Change | None, Change | None]:
+        """What `undo` would take back, and what it would make again."""
         with self._turn:
-            taken = [name_of(folder) for folder in list_folders(self._root)]
+            own = Author(author.tab)
+            return find(self._history.done, own), find(self._history.undone, own)
+
+    def undo(self, author: Author = ANYONE, id: int | None = None, *, again: bool = False) -> None:
+        with self._turn:
+            self._shelves.forget()
+            self._history.turn(author, id, again=again)
+
+    @contextmanager
+    def once(self, author: Author) -> Iterator[None]:
+        """For a request that may come twice, if its answer is lost. The second one counts."""
+        with self._turn:
+            if author.step and find(self._history.done, author):
+                self.undo(author)
+            yield
+
+    def add_class(self, name: str, author: Author = ANYONE) -> str:
+        with self.change(author, f"Added the class “{name.strip()}”") as change:
+            taken = [name_of(folder) for folder in list_folders(self.root)]
             if len(taken) >= MAX_CLASSES:
                 raise EdgeNsvmError(f"a model can have {MAX_CLASSES:,} classes at most")
-            folder = self._root / folder_name(name, taken)
-            try:
-                folder.mkdir()
-            except OSError as error:
-                raise EdgeNsvmError(f"{folder}: cannot make it: {error.strerror}") from error
+            change.make_folder(folder := self.root / folder_name(name, taken))
             return self._shelves.key(folder)
 
     def rename_class(self, key: str, name: str, author: Author = ANYONE) -> None:
-        with self._turn:
-            places = {}
+        with self.change(author, f"Renamed “{self.shelf(key).name}”") as change:
             for folder in self._in_every_part(key):
                 others = [name_of(f) for f in list_folders(folder.parent) if f != folder]
-                places[folder] = folder.with_name(folder_name(name, others))
-            with self._history.change(author, f"Renamed “{name_of(self._class(key))}”") as change:
-                for folder, place in places.items():
-                    if place != folder:
-                        change.move(folder, place)
+                if (place := folder.with_name(folder_name(name, others))) != folder:
+                    change.move(folder, place)
 
     def delete_class(self, key: str, author: Author = ANYONE) -> None:
-        with self._turn:
-            summary, trash = f"Deleted the class “{name_of(self._class(key))}”", self._new_trash()
-            with self._history.change(author, summary) as change:
-                for folder in self._in_every_part(key):
-                    change.move(folder, trash / folder.relative_to(self.data))
+        with self.change(author, f"Deleted the class “{self.shelf(key).name}”") as change:
+            trash = self._history.bin()
+            for folder in self._in_every_part(key):
+                change.move(folder, trash / folder.relative_to(self.data))
 
     def add_photo(self, key: str, content: bytes, name: str = "", author: Author = ANYONE) -> None:
         """Keep an upload as it is, if training can read it. It is on disk on return."""
         # The name stays, as it may tell the photo's day or recording.
         stem = re.sub(r"[^\w-]+", "_", name.rpartition(".")[0])[:60] or "photo"
-        with self._turn:
-            path = free_path(
-                self._inbox(key) / os.fsdecode((stem + image_suffix(content)).encode())
-            )
+
+        def is_another(path: Path) -> bool:
+            return os.path.lexists(path) and not (path.is_file() and path.read_bytes() == content)
+
+        with self.change(author, self._added_to([key])) as change:
+            wanted = self._inbox(key) / os.fsdecode((stem + image_suffix(content)).encode())
+            if (path := free_path(wanted, is_another)).exists():
+                return  # It was sent again.
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as draft:
                 draft.write_bytes(content)
-                try:
-                    read_image(draft)
-                except EdgeNsvmError as error:
-                    raise EdgeNsvmError(str(error).replace(str(draft), name)) from error
-            self._note_added([path], author)
+                _check_upload(draft, name)
+            change.added(path)
+            change.photos += 1
 
     def add_pictures(self, pictures: Sequence[tuple[str, str, bytes]], author: Author) -> None:
         """From the camera: each is a class's key, a file's name and its content."""
-        with self._turn:
-            folders, paths = {key: self._inbox(key) for key in {p[0] for p in pictures}}, []
-            try:
-                for key, name, content in pictures:
-                    write_atomically(path := free_path(folders[key] / name), content)
-                    paths.append(path)
-            finally:
-                self._note_added(paths, author)
+        keys = list({key for key, _, _ in pictures})
+        with self.change(author, self._added_to(keys)) as change:
+            folders = {key: self._inbox(key) for key in keys}
+            for key, name, content in pictures:
+                change.write(free_path(folders[key] / name), content)
+                change.photos += 1
 
     def delete_photos(self, shelf_key: str, keys: Sequence[str], author: Author = ANYONE) -> None:
-        with self._turn:
-            shelf, trash = self.shelf(shelf_key), self._new_trash()
-            places = {p: trash / p.relative_to(shelf.folder.parent) for p in _photos(shelf, keys)}
-            self._move(places, author, "Deleted {photos}")
+        with self.change(author, "Deleted {photos}") as change:
+            trash = self._history.bin()
+            for path in _photos(self.shelf(shelf_key), keys):
+                self._move(change, path, trash / path.parent.name)
 
     def move_photos(
         self, shelf_key: str, keys: Sequence[str], class_key: str, author: Author = ANYONE
     ) -> None:
-        with self._turn:
-            paths, folder = _photos(self.shelf(shelf_key), keys), self._inbox(class_key)
-            summary = f"Moved {{photos}} to “{name_of(self._class(class_key))}”"
-            self._move({path: folder / path.name for path in paths}, author, summary)
+        with self.change(author, f"Moved {{photos}} to “{self.shelf(class_key).name}”") as change:
+            folder = self._inbox(class_key)
+            for path in _photos(self.shelf(shelf_key), keys):
+                self._move(change, path, folder)
 
     def sort_unlabelled(self, classes: Mapping[str, str], author: Author) -> None:
         """Give each photo's key a class's key, or "" to discard it."""
-        with self._turn:
-            shelf = self.unlabelled()
-            folders = {k: self._inbox(k) if k else self._new_trash() for k in set(classes.values())}
-            paths = {shelf.photos[key]: to for key, to in classes.items() if key in shelf.photos}
-            places = {path: folders[to] / path.name for path, to in paths.items()}
-            self._move(places, author, "Sorted {photos}")
-
-    def remember(self, author: Author, summary: str, revert: Callable[[], None]) -> None:
-        """Put a change of something else among those to undo."""
-        with self._turn, self._history.change(author, summary) as change:
-            change.revert = revert
-
-    def undo(self, author: Author = ANYONE) -> None:
-        with self._turn:
-            self._shelves.forget()
-            self._history.undo(author)
+        with self.change(author, "Sorted {photos}") as change:
+            photos, trash = self.unlabelled().photos, self._history.bin()
+            folders = {key: self._inbox(key) if key else trash for key in set(classes.values())}
+            for key in filter(photos.__contains__, classes):
+                self._move(change, photos[key], folders[classes[key]])
 
     def empty_trash(self) -> None:
         with self._turn:
@@ -173,36 +200,22 @@ class PhotoStore:
             if self.trash_folder.exists():
                 shutil.rmtree(self.trash_folder)
 
-    def _move(self, places: Mapping[Path, Path], author: Author, summary: str) -> None:
-        self._shelves.forget()
-        with self._history.change(author, summary) as change:
-            for path, place in places.items():
-                for companion in self._companions(path):
-                    change.move(companion, place.with_suffix(companion.suffix))
-                change.move(path, place)
-                change.photos += 1
+    def _move(self, change: Change, photo: Path, folder: Path) -> None:
+        change.move(photo, folder / photo.name, self.sidecars)
+        change.photos += 1
 
-    def _note_added(self, paths: Sequence[Path], author: Author) -> None:
-        """Only a page asks for it: a program that names no step undoes no addition."""
-        self._shelves.forget()
-        names = {path.parent.name for path in paths if path.parent.parent == self._root}
-        where = f" to “{as_text(names.pop())}”" if len(names) == 1 else ""
-        with self._history.change(author, f"Added {{photos}}{where}") as change:
-            for path in paths if author.step else ():
-                change.added(path, self._new_trash())
-                change.photos += 1
+    def _added_to(self, keys: Sequence[str]) -> str:
+        with self._turn:
+            folder = self._inbox(keys[0]) if len(keys) == 1 else self._uploads
+        return "Added {photos}" + f" to “{name_of(folder)}”" * (folder.parent == self.root)
 
     @property
     def _uploads(self) -> Path:
         """Apart from the gathered frames, which the cap on disk use may delete."""
         return self.unlabelled_folder / "uploads"
 
-    def _companions(self, photo: Path) -> list[Path]:
-        """The files that go wherever the photo goes."""
-        return []
-
     def _class(self, key: str) -> Path:
-        for folder in list_folders(self._root):
+        for folder in list_folders(self.root):
             if self._shelves.key(folder) == key:
                 return folder
         raise EdgeNsvmError("that class is no longer there")
@@ -219,11 +232,25 @@ class PhotoStore:
     def _in_every_part(self, key: str) -> list[Path]:
         """The class's folder, and its namesakes in `test/` and the like."""
         own = self._class(key)
+        if name_of(own).casefold() in self.fixed:
+            raise EdgeNsvmError(f"training needs the class '{name_of(own)}' under that name")
         others = (f for part in self._other_parts if part.is_dir() for f in list_folders(part))
         return [own, *(folder for folder in others if name_of(folder) == name_of(own))]
 
-    def _new_trash(self) -> Path:
-        return self.trash_folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z"
+
+def _check_upload(draft: Path, name: str) -> None:
+    try:
+        read_image(draft)
+    except EdgeNsvmError as error:
+        cause = str(error).replace(str(draft), name)
+        if zipfile.is_zipfile(draft):
+            cause = f"{name}: it is an archive. Unpack it, and upload its photos"
+        elif is_clip(draft):
+            cause = (
+                f"{name}: it is a video, and the page takes photos. To label its frames here, "
+                "give it to `teach` with --unlabelled"
+            )
+        raise EdgeNsvmError(cause) from error
 
 
 def _training_part(folder: Path) -> Path:

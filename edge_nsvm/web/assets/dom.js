@@ -52,8 +52,5 @@ export async function untilVisible() {
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-export function quality({ task, accuracy }) {
-  if (task === "locate") return `F1 of ${accuracy.toFixed(2)} on held-out photos.`;
-  if (task === "anomaly") return `${percent(accuracy)} of held-out good photos passed.`;
-  return `${percent(accuracy)} right on held-out photos.`;
-}
+// A click's handler that the second half of a double click does not reach.
+export const once = (handler) => (event) => event.detail < 2 && handler(event);

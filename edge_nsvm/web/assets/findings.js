@@ -2,20 +2,21 @@
 
 import { $, element, isPressed, percent, press, reconcile, setText } from "./dom.js";
 import { classColour, paintCaption, paintPoint, paintZones } from "./marks.js";
+import { showReadings } from "./readings.js";
 import { repaint, setUsualTool, zoneAt } from "./stage.js";
 
 const MOST_BARS = 10;
 const UNKNOWN = "Nothing I was taught";
-const ANOMALY_COLOURS = new Map([["good", "#17a08b"], ["anomalous", "#e5392f"]]);
+const [CALM, ALARM] = ["#17a08b", "#e5392f"];
 
-let layout = { zones: [], classes: [], counted: [], tasks: [] };
+let layout = { zones: [], classes: [], counted: [], alarms: [] };
 let report = null;
 let verdictListener = () => {};
 let order = () => layout.classes;
 // The name of the zone that was tapped.
 export let chosenZone = "";
 
-const findsAnomalies = () => layout.tasks.includes("anomaly");
+const hasAlarm = () => layout.alarms.length > 0;
 
 // A class's colour goes by its place in `names()`. The model's other classes follow those.
 export function setClassOrder(names) {
@@ -24,16 +25,18 @@ export function setClassOrder(names) {
 
 export const onVerdict = (listener) => (verdictListener = listener);
 
-export function colourOf(name, anomalies = findsAnomalies()) {
+export function colourOf(name) {
+  const alarms = new Map(layout.alarms);
+  if (alarms.has(name)) return alarms.get(name) ? ALARM : CALM;
   const index = [...new Set([...order(), ...layout.classes])].indexOf(name);
-  return (anomalies && ANOMALY_COLOURS.get(name)) || (index < 0 ? "gray" : classColour(index));
+  return index < 0 ? "gray" : classColour(index);
 }
 
 export function setLayout(next) {
-  const before = findsAnomalies();
+  const before = hasAlarm();
   layout = next;
   chosenZone = layout.zones.length === 1 ? layout.zones[0].name : "";
-  if (findsAnomalies() !== before) press($("heat"), findsAnomalies());
+  if (hasAlarm() !== before) press($("heat"), hasAlarm());
 }
 
 // `next` is null while there is no picture.
@@ -43,6 +46,7 @@ export function showFindings(next) {
   $("scores").hidden = $("heat").disabled = !report;
   $("verdict").hidden = !verdict;
   $("legend").hidden = !report || !isPressed($("heat"));
+  showReadings(next, [verdict && !layout.zones.length && firstOf("measure"), layout.counted.length && firstOf("count")]);
   verdictListener(verdict?.label);
   repaint();
   if (!report) return;
@@ -59,11 +63,14 @@ export function showFindings(next) {
   showZoneList();
 }
 
+const firstOf = (kind) => report?.fields.find((field) => field.kind === kind && field.value !== null);
+
 function frameVerdict() {
-  const { label, nearest, confidence, anomaly } = report.result;
+  const { label, nearest, confidence } = report.result;
   // It would cover objects, which the bars count.
   if (layout.counted.length) return null;
-  if (anomaly !== null) return { label, remark: `${anomaly.toFixed(2)}, limit 1` };
+  const measure = firstOf("measure");
+  if (measure) return { label, remark: measure.text };
   return { label, remark: label === null ? `nearest: ${nearest}` : percent(confidence) };
 }
 
@@ -73,10 +80,8 @@ function zoneVerdict() {
 }
 
 function legend() {
-  if (findsAnomalies()) return "Orange marks what is unlike the good photos.";
-  if (layout.zones.length > 1 && !chosenZone) return "Tap a zone to see its heat map.";
-  if (layout.counted.length) return "Orange marks what looks like an object.";
-  return `Orange speaks for ${report.result?.nearest ?? "the zone's class"}, blue against.`;
+  if (layout.zones.length > 1 && !chosenZone && !hasAlarm()) return "Tap a zone to see its heat map.";
+  return layout.heat_text.replace("the nearest class", (words) => report.result?.nearest ?? words);
 }
 
 function tally(names, labels) {
@@ -128,7 +133,7 @@ setUsualTool({
   },
   paint(pen) {
     // A tint would hide the objects or the heat map inside.
-    const fill = layout.counted.length || findsAnomalies() ? 0.08 : 0.3;
+    const fill = layout.counted.length || hasAlarm() ? 0.08 : 0.3;
     layout.zones.forEach(({ name, corners }, index) => {
       const [label, chosen] = [report?.states[index] ?? null, name === chosenZone];
       paintZones(pen, [corners], label === null ? null : colourOf(label), chosen ? { fill: 0, width: 3.5 } : { fill });

@@ -17,10 +17,22 @@ let edition = "";
 let shownMs = null;
 let gapMs = 0;
 let held = false;
+let paused = null;
+// The server's key for the picture on the screen, if it keeps the frames that it sends.
+export let shownKey = "";
+
+let pictureListener = () => {};
+export const onPicture = (listener) => (pictureListener = listener);
+
+// No other frame is shown, and so the server keeps this one, until `work` is done.
+export function pausePicture(work) {
+  paused = Promise.allSettled([paused, work]).then(() => {});
+  return work;
+}
 
 // While it is held, the stage is someone else's to draw on.
 export function holdPicture(hold) {
-  held = hold;
+  [held, shownKey] = [hold, ""];
   if (hold) showFault("");
 }
 
@@ -37,7 +49,7 @@ export async function fetchFrame(address, options) {
 export const describeFault = (fault) => (typeof fault === "string" ? sentence(fault) : GONE);
 
 // `changed` is awaited when the program has started, and whenever its model or zones change.
-export async function startLive(changed = async () => {}) {
+export async function startLive({ changed = async () => {}, tab = "" }) {
   // The token is in a cookie by now, and need not stay on the screen.
   history.replaceState(null, "", location.pathname);
   for (let run = null; ; ) {
@@ -48,7 +60,8 @@ export async function startLive(changed = async () => {}) {
     const silence = setTimeout(() => showFault(GONE), STALE_MS);
     let pace = sleep(held ? HELD_FRAME_MS : FRAME_MS);
     try {
-      const { report, jpeg } = await fetchFrame(frameAddress());
+      const { report, jpeg } = await fetchFrame(frameAddress(tab));
+      clearTimeout(silence);
       if (report.page !== document.body.dataset.page) return location.reload();
       if (report.run !== run) {
         [edition, shownMs, gapMs] = ["", null, 0];
@@ -71,9 +84,10 @@ export async function startLive(changed = async () => {}) {
   }
 }
 
-function frameAddress() {
+function frameAddress(tab) {
   const query = new URLSearchParams(isPressed($("heat")) && !held ? { heat: chosenZone } : {});
   query.set("edition", edition);
+  if (tab && !held) Object.entries({ tab, shown: shownKey }).forEach((pair) => query.set(...pair));
   if (isZoomed() && !held) query.set("large", "");
   return `frame?${query}`;
 }
@@ -88,18 +102,23 @@ function showSilence(fault) {
 
 async function show(report, jpeg) {
   const picture = await createImageBitmap(jpeg);
+  for (let awaited = null; awaited !== paused; ) await (awaited = paused);
   [shownMs, gapMs] = [performance.now(), shownMs === null ? 0 : Math.min(performance.now() - shownMs, LONGEST_GAP_MS)];
   showFault("");
   setText($("source"), report.source);
   showCosts(report);
   if (held) return picture.close();
+  shownKey = report.shown ?? "";
   showFindings(report);
   setPicture(picture);
+  pictureListener();
 }
 
 function showFault(text) {
   setText($("fault"), text);
   $("fault").hidden = !text;
   document.body.classList.toggle("live", !text);
-  if (text) showFindings(null);
+  if (!text) return;
+  shownKey = "";
+  showFindings(null);
 }

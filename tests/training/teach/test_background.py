@@ -1,10 +1,13 @@
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.teach.background import BackgroundTraining, Status
+from edge_nsvm.training.teach.lesson import Lesson
+from edge_nsvm.training.teach.model_file import ModelFile
+from edge_nsvm.training.teach.store import PhotoStore
 
 
 def test_cancelled_training_saves_and_installs_nothing(photos, tmp_path):
-    installed = []
-    training = BackgroundTraining(photos, tmp_path / "model.nsvm", "fast", installed.append)
-    training.start(View())
+    installed, file = [], ModelFile(PhotoStore(photos), tmp_path / "model.nsvm", named=True)
+    training = BackgroundTraining(file, installed.append)
+    training.start(Lesson(photos, "classify", View(), "fast"), "")
     training.close()
     assert (training.status, installed, list(tmp_path.iterdir())) == (Status(), [], [])

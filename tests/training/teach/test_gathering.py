@@ -7,10 +7,11 @@ from tests.live.fakes import grey
 from tests.support import photo
 
 
-def gather(root, frames, cap_bytes=10**6):
+def gather(root, frames, cap_bytes=10**6, shown=False):
     gatherer = Gatherer(root, cap_bytes)
+    gatherer.note_shown("tab", gatherer.folder(zoned=False) if shown else None)
     for frame in frames:
-        gatherer._store((gatherer.folder(zoned=False), View(), [frame]))
+        gatherer.store((gatherer.folder(zoned=False), View(), [frame]))
     gatherer.close()
     return list_images(root)
 
@@ -29,3 +30,9 @@ def test_gathering_keeps_under_its_cap_and_deletes_no_upload(tmp_path):
     kept = gather(tmp_path, frames, 60_000)
     assert upload in kept and len(kept) > 2
     assert sum(path.stat().st_size for path in kept if path != upload) <= 60_000
+
+
+def test_nothing_pushes_out_the_pictures_that_a_tab_shows(tmp_path):
+    on_screen, others = gather(tmp_path, [grey(40), grey(50)], 9000), [grey(200), grey(120)]
+    assert gather(tmp_path, others, 9000, shown=True) == on_screen
+    assert not set(on_screen) <= set(gather(tmp_path, others, 9000))

@@ -8,8 +8,10 @@ from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.tasks.locate.points import read_points
 from tests.heads import anomaly_model, locating_model, tray, washer
-from tests.live.fakes import write_video
+from tests.live.fakes import jpeg_of, write_video
 from tests.web.pages import PHONE, open_tab, painted, place, served, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def teaching(tmp_path, model, frame):
@@ -40,6 +42,16 @@ def test_found_objects_are_marked_and_a_tap_labels_one_through_a_turned_view(tmp
         tapped, *guessed = read_points(photo)
         assert (tapped.x, tapped.y) == pytest.approx((0.25, 0.25), abs=0.01)
         assert [point.label for point in (tapped, *guessed)] == ["bean", "berry", "berry"]
+
+        tab.tap("#marks-done")
+        upload = {"name": "mine.jpg", "mimeType": "image/jpeg", "buffer": jpeg_of(frame)}
+        tab.locator("#unlabelled-files").set_input_files(upload)
+        expect(tab.get_by_role("alert")).to_contain_text("Added 1 of 1")
+        tab.locator("#unlabelled .review").tap()
+        tab.get_by_title("mine.jpg").tap()
+        tab.get_by_role("button", name="Mark objects").tap()
+        tab.tap("#marks-guess")
+        expect(tab.locator("#marks-save")).to_have_text("Save 3 objects")
 
 
 def test_an_anomaly_is_shown_where_it_is_and_one_tap_calls_it_good(tmp_path, browser):

@@ -27,7 +27,7 @@ def opened(data):
 def test_other_photos_in_the_same_numbers_outdate_the_model_also_after_a_restart(taught, receipted):
     file, standing = opened(taught)
     if receipted:
-        file.saved(file.model, file.path, photos_digest(PhotoStore(taught).classes()))
+        file.save(file.model, file.path, photos_digest(PhotoStore(taught).classes()), plain=False)
     assert (file.path.name, standing(), opened(taught)[1]()) == ("model.nsvm", "current", "current")
     time.sleep(0.02)
     (taught / "dots" / "0.png").write_bytes((taught / "dots" / "1.png").read_bytes())
@@ -48,3 +48,10 @@ def test_another_folders_model_is_left_alone_unless_it_is_named(taught, tmp_path
     file, standing = opened(other)
     assert (file.path.name, file.model, standing()) == ("door.nsvm", None, "untrained")
     assert ModelFile(PhotoStore(other), tmp_path / "model.nsvm", named=True).model
+
+
+def test_a_models_options_are_kept_unless_the_page_trained_it_with_none(taught):
+    file, _ = opened(taught)
+    assert file.has_options("classify") and not file.has_options("locate")
+    file.save(file.model, file.path, "photos", plain=True)
+    assert not opened(taught)[0].has_options("classify")

@@ -1,11 +1,14 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from edge_nsvm.pictures.folders import list_images
 from tests.live.fakes import write_video
 from tests.support import photo, write_photos
 from tests.web.pages import PHONE, open_tab, served
+
+pytestmark = pytest.mark.slow
 
 
 def test_footage_is_labelled_by_naming_groups_and_then_a_screenful_at_a_tap(tmp_path, browser):
@@ -30,6 +33,11 @@ def test_footage_is_labelled_by_naming_groups_and_then_a_screenful_at_a_tap(tmp_
             group.get_by_label("The group's class").fill(name)
             group.get_by_role("button", name="Name").tap()
             expect(group.get_by_role("button", name="Name")).to_be_disabled()
+        tab.tap("#toast-undo")
+        expect(group.get_by_role("button", name="Name")).to_be_enabled()
+        assert not (data / "dots").exists()
+        group.get_by_role("button", name="Name").tap()
+        expect(group.get_by_role("button", name="Name")).to_be_disabled()
         tab.tap("#questions-close")
 
         named = len(list_images(data))

@@ -1,4 +1,5 @@
 import errno
+import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +13,9 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.teach.history import Author
+from edge_nsvm.training.teach.page import find_page
 from edge_nsvm.training.teach.store import PhotoStore
-from tests.live.fakes import ODD_NAMES, grey, jpeg_of
+from tests.live.fakes import ODD_NAMES, grey, jpeg_of, write_video
 from tests.support import write_photos
 
 JPEG = jpeg_of(grey(90))
@@ -73,25 +75,79 @@ def test_every_change_can_be_undone_in_turn(store, tmp_path):
     store.delete_class(b.key)
     assert [shelf.name for shelf in store.classes()] == ["c"]
     assert sorted(contents(tmp_path).values()) == sorted(before.values())
-    while store.last_change:
-        store.undo()
-    assert contents(tmp_path) == before
-    assert not store.trash_folder.exists()
+    after = {path for path in contents(tmp_path) if ".trash" not in path.parts}
+    for _ in range(2):
+        while store.undoable()[0]:
+            store.undo()
+        assert contents(tmp_path) == before
+        assert not store.trash_folder.exists()
+        while store.undoable()[1]:
+            store.undo(again=True)
+        assert {path for path in contents(tmp_path) if ".trash" not in path.parts} == after
 
 
-def test_undoing_overwrites_no_newer_class(store):
+def test_a_deleted_class_comes_back_under_its_name_and_joins_a_newer_one(store):
+    def counts():
+        return {shelf.name: len(shelf.photos) for shelf in store.classes()}
+
     store.delete_class(store.classes()[0].key)
-    store.add_photo(store.add_class("a"), JPEG)
+    store.add_photo(store.add_class("a", Author("other")), JPEG, "0.png", Author("other"))
     store.undo()
-    counts = {shelf.name: len(shelf.photos) for shelf in store.classes()}
-    assert counts == {"a": 1, "a-2": 3, "b": 3}
+    assert counts() == {"a": 4, "b": 3}
+    store.undo(again=True)
+    assert counts() == {"a": 1, "b": 3}
+
+
+def test_an_undo_that_comes_twice_takes_back_one_change(store):
+    a, b = store.classes()
+    store.delete_photos(a.key, list(a.photos))
+    store.delete_photos(b.key, list(b.photos))
+    named = store.undoable()[0].id
+    store.undo(id=named)
+    with pytest.raises(EdgeNsvmError, match="nothing to undo"):
+        store.undo(id=named)
+    assert [len(shelf.photos) for shelf in store.classes()] == [0, 3]
+
+
+def test_undo_leaves_alone_another_photo_that_has_taken_the_name(store, tmp_path):
+    store.add_photo(store.classes()[0].key, JPEG, "new.jpg")
+    (tmp_path / "a" / "new.jpg").write_bytes(other := jpeg_of(grey(9, 99, 99)))
+    with pytest.raises(EdgeNsvmError, match="another tab or program"):
+        store.undo()
+    assert (tmp_path / "a" / "new.jpg").read_bytes() == other
+
+
+def test_an_upload_that_is_sent_again_is_stored_once(store):
+    for _ in range(2):
+        store.add_photo(store.classes()[0].key, JPEG, "new.jpg")
+    assert len(store.classes()[0].photos) == 4
+
+
+def test_an_uploaded_archive_or_video_is_called_by_its_name(store, tmp_path_factory):
+    other = tmp_path_factory.mktemp("other")
+    video = write_video(other / "clip.avi", [grey(9)] * 3)
+    archive = Path(shutil.make_archive(other / "set", "zip", store.data))
+    for path, cause in ((video, "a video"), (archive, "an archive")):
+        with pytest.raises(EdgeNsvmError, match=f"^{path.name}: it is {cause}"):
+            store.add_photo(store.classes()[0].key, path.read_bytes(), path.name)
+
+
+def test_the_good_photos_keep_their_folder(tmp_path):
+    store = find_page("anomaly").open(tmp_path, None)
+    (good,) = store.classes()
+    for change in (
+        lambda: store.rename_class(good.key, "fine"),
+        lambda: store.delete_class(good.key),
+    ):
+        with pytest.raises(EdgeNsvmError, match="needs the class 'good'"):
+            change()
 
 
 def test_emptying_the_trash_erases_only_what_was_deleted(store, tmp_path):
     store.delete_class(store.classes()[0].key)
     store.empty_trash()
     assert {path.parent.name for path in contents(tmp_path)} == {"b"}
-    assert store.last_change is None
+    assert store.undoable() == (None, None)
 
 
 def test_an_upload_is_kept_as_it_is_or_refused_by_name(store, tmp_path):
@@ -146,7 +202,7 @@ def test_a_tab_undoes_its_own_step_wherever_another_has_put_the_class(store):
     (a, b), one, two = store.classes(), Author("one"), Author("two")
     store.delete_photos(a.key, list(a.photos)[:2], one)
     store.rename_class(a.key, "c", two)
-    assert store.undoable(one) == "Deleted 2 photos"
+    assert store.undoable(one)[0].text == "Deleted 2 photos"
     store.undo(one)
     assert {shelf.name: len(shelf.photos) for shelf in store.classes()} == {"b": 3, "c": 3}
     store.move_photos(a.key, list(a.photos), b.key, one)

@@ -1,3 +1,4 @@
+import json
 import os
 import resource
 import subprocess
@@ -11,11 +12,13 @@ import pytest
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.models.file import load_model
+from edge_nsvm.outputs.pictures import jpeg
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.teach.routes import MAX_UPLOAD_BYTES
+from edge_nsvm.zones import Zone, write_zones
 from tests.backbone.networks import network
-from tests.live.fakes import grey, jpeg_of
+from tests.live.fakes import grey, jpeg_of, write_video
 from tests.support import edge_nsvm, write_photos
 from tests.web.pages import PASSWORD, Scene, served, wait_for
 
@@ -48,6 +51,7 @@ def test_a_kill_during_capture_and_training_loses_no_photo_and_no_model(teach, t
     assert load_model(tmp_path / "model.nsvm").classes == ("checks", "dots", "stripes")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("request_path", ["/capture/{key}", "/train"])
 def test_dying_half_way_through_a_file_leaves_the_saved_ones_whole(
     teach, tmp_path, model_path, request_path
@@ -72,6 +76,7 @@ def test_dying_half_way_through_a_file_leaves_the_saved_ones_whole(
     assert (tmp_path / "model.nsvm").read_bytes() == model_path.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_reported_loses_nothing_and_is_outlived(teach, tmp_path, model_path):
     before = list_images(tmp_path / "photos")
     with served(*teach, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}) as server:
@@ -148,6 +153,7 @@ def test_uploads_need_no_camera_and_its_fault_shows_no_password(tmp_path):
     assert len(list(tmp_path.glob("photos/猫/ä.jpg"))) == 1
 
 
+@pytest.mark.slow
 def test_train_takes_in_all_the_footage_whatever_the_cap(teach, tmp_path):
     write_photos(tmp_path / "footage", count=4, first_seed=100)
     (tmp_path / "net.tflite").write_bytes(network())
@@ -172,6 +178,7 @@ def test_the_watch_page_loads_nothing_of_training():
     assert "aiohttp" in loaded and "edge_nsvm.training" not in loaded
 
 
+@pytest.mark.slow
 def test_memory_stays_level_over_trainings_and_no_worker_outlives_the_page(teach):
     with served(*teach) as server:
         process, resident = Path(f"/proc/{server.process.pid}"), []
@@ -184,3 +191,38 @@ def test_memory_stays_level_over_trainings_and_no_worker_outlives_the_page(teach
     assert max(resident[1:]) - resident[1] < 10
     status = Path(f"/proc/{worker}/status")
     wait_for(lambda: not status.exists() or "zombie" in status.read_text())
+
+
+def test_the_picture_that_was_shown_is_stored_and_a_save_sent_twice_counts_once(teach, tmp_path):
+    write_zones([Zone.from_crop("all", (0, 0, 1, 1))], tmp_path / "photos" / "zones.toml")
+    with served(*teach) as server:
+        key, before = server.state()["classes"][0]["key"], set(list_images(tmp_path / "photos"))
+        wait_for(lambda: server.frame()[1])
+        report, shown = wait_for(lambda: (frame := server.frame("?tab=1"))[1] and frame)
+        for _ in range(3):
+            server.frame(f"?tab=1&shown={report['shown']}")
+        server.post(f"/capture/{key}?tab=1&shown={report['shown']}")
+        (stored,) = set(list_images(tmp_path / "photos")) - before
+        assert jpeg(read_image(stored)) == shown
+
+        still = json.loads(server.ask("/still", b"")[1].partition(b"\n")[0])["still"]
+        for _ in range(2):
+            state = server.post("/mark", still=still, marks=json.dumps([[key, "all"]]))
+        assert state["classes"][0]["count"] == 10
+        assert "--camera " + str(teach[-1]) in state["run_command"]
+
+
+def test_questions_are_asked_where_a_class_holds_only_a_clip(teach, tmp_path):
+    (tmp_path / "photos" / "wall").mkdir()
+    write_video(tmp_path / "photos" / "wall" / "clip.avi", [grey(90, 160, 120)] * 3)
+    (tmp_path / "footage").mkdir()
+    (tmp_path / "footage" / "new.jpg").write_bytes(jpeg_of(grey(91, 160, 120)))
+    with served(*teach, "--unlabelled", tmp_path / "footage") as server:
+        (((_, likely),),) = server.post("/questions")
+        assert likely == server.state()["classes"][-1]["key"]
+
+
+def test_a_mistyped_teacher_is_refused_before_any_folder_is_made(tmp_path):
+    done = edge_nsvm("teach", "photos", "--teacher", "nte.tflite", cwd=tmp_path, timeout=90)
+    assert done.returncode and "nte.tflite" in done.stderr
+    assert not list(tmp_path.iterdir())

@@ -12,6 +12,8 @@ from tests.live.fakes import grey, jpeg_of, write_video
 from tests.support import edge_nsvm, photo
 from tests.web.pages import PHONE, Finger, open_tab, place, served, wait_for
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<b>猫 & "x"'
 SEVERAL = re.compile(r"^([3-9]|\d\d+) photos")
 
@@ -75,6 +77,13 @@ def test_from_an_empty_folder_to_a_live_model(tmp_path, browser):
             then()
         tab.click("#flip")
         tab.click("#rotate")
+        tab.keyboard.press("Control+z")
+        expect(tab.get_by_role("alert").last).to_have_text("Undone: Rotated the picture")
+        tab.keyboard.press("Control+Shift+z")
+        expect(tab.locator("#undo")).to_have_text("Undo: Rotated the picture")
+        tab.dblclick("#undo", delay=200)
+        tab.click("#redo")
+        expect(tab.locator("#redo")).to_be_hidden()
         tab.click("#train")
         expect(tab.locator("#status")).to_contain_text("Trained in")
         expect(tab.locator("#bars bdi")).to_have_text([MARKUP, "stripes"])
@@ -91,9 +100,8 @@ def test_from_an_empty_folder_to_a_live_model(tmp_path, browser):
         assert {read_image(path).shape for path in captured} == {(120, 160, 3)}
         command = shlex.split(tab.text_content("#command"))
     from_page = (tmp_path / "model.nsvm").read_bytes()
-    (tmp_path / "model.nsvm").unlink()
-    assert edge_nsvm(*command[1:], cwd=tmp_path).returncode == 0
-    assert (tmp_path / "model.nsvm").read_bytes() == from_page
+    assert edge_nsvm(*command[1:], "-o", "again.nsvm", cwd=tmp_path).returncode == 0
+    assert (tmp_path / "again.nsvm").read_bytes() == from_page
 
 
 def test_on_a_phone_a_doubtful_frame_is_labelled_and_the_next_model_takes_over(
@@ -190,7 +198,7 @@ def test_uploads_outlast_a_renaming_and_each_tab_undoes_its_own(teach, tmp_path,
 
         tab.reload()
         expect(tab.locator("#status")).to_contain_text("have changed")
-        assert server.state()["undo"] == "Renamed “dots”"
+        assert server.state()["undo"]["summary"] == "Renamed “dots”"
         tab.get_by_role("button", name="Undo: Added 3 photos").click()
         expect(tab.locator("#undo")).to_be_hidden()
         assert len(list_images(data / "spots")) == 8

@@ -1,3 +1,5 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ from edge_nsvm.zones import read_zones
 from tests.live.fakes import write_video
 from tests.support import photo
 from tests.web.pages import PHONE, Finger, open_tab, place, served, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def test_on_a_phone_a_row_of_ten_is_laid_out_labelled_and_coloured(tmp_path, browser):
@@ -39,12 +43,23 @@ def test_on_a_phone_a_row_of_ten_is_laid_out_labelled_and_coloured(tmp_path, bro
         assert [zone.name for zone in zones] == [f"<b>bay {n}" for n in range(1, 11)]
         third = np.array([(0.26, 0.4), (0.34, 0.4), (0.34, 0.6), (0.26, 0.6)])
         assert zones[2].corners == pytest.approx(third, abs=0.01)
+        Finger(tab).drag(place(sheet, 0.5, 0.8), place(sheet, 0.54, 0.9), fling=False)
+        expect(tab.locator("#zone-name")).to_have_value("<b>bay 11")
+        small = np.array(read_zones(data / "zones.toml")[-1].corners)
+        Finger(tab).drag(place(sheet, 0.505, 0.81), place(sheet, 0.705, 0.81), fling=False)
+        expect(tab.locator("#zone-undo")).to_have_attribute("title", re.compile("Changed"))
+        moved = read_zones(data / "zones.toml")[-1].corners
+        assert moved == pytest.approx(np.add(small, (0.2, 0)), abs=0.01)
+        for summary in ("Drew a zone", "Laid out 10 zones"):
+            tab.click("#zone-undo")
+            expect(tab.locator("#zone-undo")).to_have_attribute("title", f"Undo: {summary}")
         tab.tap("#zones-done")
 
         tab.get_by_label("free", exact=True).get_by_role("button", name="Tap zones").tap()
         expect(tab.locator("#marks-done")).to_be_enabled()
-        for bay in (0, 1, 2, 3, 4, 4):
+        for bay in (0, 1, 2, 3, 4, 4, 5):
             tab.touchscreen.tap(*place(sheet, 0.14 + 0.08 * bay, 0.5))
+        tab.keyboard.press("Control+z")
         tab.get_by_role("button", name="taken (0)").tap()
         tab.tap("#marks-rest")
         tab.tap("#marks-done")
@@ -53,6 +68,9 @@ def test_on_a_phone_a_row_of_ten_is_laid_out_labelled_and_coloured(tmp_path, bro
         as_run_sees_it = (straighten(each.image, zones[0].corners) for each in video_frames(video))
         assert any(np.array_equal(saved, picture) for picture in as_run_sees_it)
 
+        tab.tap("#edit-zones")
+        expect(tab.locator("#zone-undo")).to_be_disabled()
+        tab.tap("#zones-done")
         tab.tap("#train")
         expect(tab.locator("#bars li")).to_have_text(["free4", "taken6"])
         tab.evaluate("scrollTo(0, 0)")

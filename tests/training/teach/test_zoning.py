@@ -1,36 +1,69 @@
 import pytest
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.training.teach.folder import zones_path
 from edge_nsvm.training.teach.zoning import ZoneFile
-from edge_nsvm.zones import Zone, read_zones, write_zones
+from edge_nsvm.zones import read_zones
 
-SQUARE = Zone.from_crop("any", (0.1, 0.1, 0.2, 0.2)).corners
+SQUARE = {"corners": [[0.1, 0.1], [0.3, 0.1], [0.3, 0.3], [0.1, 0.3]]}
+TEXT = """# The yard.
+[[zone]]
+name = "bay 09"  # By the wall.
+crop = [0.1, 0.1, 0.2, 0.2]
+model = "bays.nsvm"
+
+# It opens inwards.
+[[zone]]
+name = "gate"
+crop = [0.5, 0.5, 0.2, 0.2]
+"""
 
 
 @pytest.fixture
-def zones(tmp_path):
-    own_model = Zone("bay 09", SQUARE, tmp_path / "bays.nsvm")
-    write_zones([own_model, Zone("gate", SQUARE)], tmp_path / "zones.toml")
+def file(tmp_path):
+    (tmp_path / "zones.toml").write_text(TEXT)
     return ZoneFile(tmp_path / "zones.toml", lambda: None)
 
 
-def test_a_row_takes_the_place_the_model_and_the_numbering_of_its_zone(zones):
-    before = zones.zones
-    summary, undo = zones.edit(["bay 09"], [("bay 09", SQUARE), ("", SQUARE), ("", SQUARE)])
-    stored = read_zones(zones.path)
-    assert [zone.name for zone in stored] == ["bay 09", "bay 10", "bay 11", "gate"]
-    assert (summary, stored[2].model) == ("Laid out 3 zones", before[0].model)
-    undo()
-    assert read_zones(zones.path) == before
+def names(file):
+    return [zone.name for zone in read_zones(file.path)]
 
 
-def test_a_refused_edit_or_a_file_being_mended_loses_nothing(zones):
-    before, (a, b, c, d) = zones.zones, SQUARE
-    for new, cause in ((("gate", SQUARE), "repeated"), (("x", (a, c, b, d)), "cross")):
+def test_a_row_takes_the_place_the_model_and_the_numbering_of_its_zone(file):
+    file.write(file.edited("bay 09", [SQUARE] * 3, "bay 09"))
+    assert names(file) == ["bay 09", "bay 10", "bay 11", "gate"]
+    assert file.zones[2].model.name == "bays.nsvm"
+    file.write(file.edited(None, [SQUARE]))
+    assert names(file)[-1] == "bay 12"
+
+
+def test_a_second_row_of_the_same_name_goes_on_with_the_numbers(file):
+    for old in ("bay 09", "gate"):
+        file.write(file.edited(old, [SQUARE] * 2, "row"))
+    assert names(file) == ["row 1", "row 2", "row 3", "row 4"]
+
+
+def test_an_edit_changes_only_what_it_is_about(file):
+    assert file.edited("gate", [{"name": "door"}]) == TEXT.replace("gate", "door")
+    file.write(file.edited("bay 09", [{"name": "bay 09", **SQUARE}]))
+    file.write(file.edited("gate", []))
+    assert all(comment in file.text() for comment in ("The yard", "By the wall", "It opens"))
+
+
+def test_a_refused_edit_or_a_file_being_mended_loses_nothing(file):
+    before, (a, b, c, d) = file.zones, SQUARE["corners"]
+    for new, cause in (({"name": "gate"}, "repeated"), ({"corners": [a, c, b, d]}, "cross")):
         with pytest.raises(EdgeNsvmError, match=cause):
-            zones.edit(["bay 09"], [new])
-    assert read_zones(zones.path) == before
-    zones.path.write_text("[[zone")
+            file.write(file.edited("bay 09", [new]))
+    assert file.path.read_text() == TEXT
+    file.path.write_text("[[zone")
     with pytest.raises(EdgeNsvmError, match="Mend that file"):
-        zones.edit([], [("", SQUARE)])
-    assert (zones.zones, zones.path.read_text()) == (before, "[[zone")
+        file.edited(None, [SQUARE])
+    assert (file.zones, file.path.read_text()) == (before, "[[zone")
+
+
+def test_the_folder_remembers_its_zones_file(file, tmp_path):
+    (data := tmp_path / "photos").mkdir()
+    assert zones_path(data, None) == data / "zones.toml"
+    zones_path(data, file.path)
+    assert zones_path(data, None).samefile(file.path)

@@ -17,13 +17,17 @@ class Point:
 
 
 def write_points(photo: Path, width: int, height: int, points: Iterable[Point]) -> None:
+    write_atomically(photo.with_suffix(".json"), points_file(photo, width, height, points))
+
+
+def points_file(photo: Path, width: int, height: int, points: Iterable[Point]) -> bytes:
     shapes = [
         {"label": p.label, "points": [[p.x * width, p.y * height]], "shape_type": "point"}
         for p in points
     ]
     size = {"imageWidth": width, "imageHeight": height}
     content = {"shapes": shapes, "imagePath": photo.name, "imageData": None, **size}
-    write_atomically(photo.with_suffix(".json"), json.dumps(content).encode())
+    return json.dumps(content).encode()
 
 
 def read_points(photo: Path) -> list[Point]:

@@ -1,16 +1,28 @@
 // Capturing while a button or a key is held. Each hold is one step to undo.
 
 import { $, sleep } from "./dom.js";
-import { act, isTapped, newId, offerUndo } from "./state.js";
+import { onPicture, pausePicture, shownKey } from "./live.js";
+import { dismissFailure, notify } from "./notices.js";
+import { act, isTapped, newId } from "./state.js";
+import { forgetTaps, isTyping, offerUndo } from "./undo.js";
 
 const CAPTURE_MS = 160;
 const TOUCH_DELAY_MS = 350;
 const SCROLL_WITHIN_MS = 1500;
+const NO_PICTURE = "There is no picture to store.";
 const HOLD_KEYS = [" ", "Enter"];
 
 let held = null;
 
-export const isTyping = (event) => event.target.matches("input, select");
+onPicture(() => dismissFailure(NO_PICTURE));
+
+// Stores the very picture that is on the screen.
+export async function captureShown(shelf, query) {
+  forgetTaps();
+  if (shownKey) return pausePicture(act(`capture/${shelf}`, {}, { ...query, shown: shownKey }));
+  notify(NO_PICTURE, { failed: true });
+  return false;
+}
 
 // Takes one photo after `delayMs`, and more until `release`.
 async function hold(card, delayMs = 0) {
@@ -19,10 +31,14 @@ async function hold(card, delayMs = 0) {
   if (held !== mine) return;
   mine.begun = true;
   card.classList.add("capturing");
-  let worked = true;
+  let [worked, stored] = [true, null];
   while (worked && held === mine) {
-    [worked] = await Promise.all([act(`capture/${card.dataset.key}`, {}, { step: mine.step }), sleep(CAPTURE_MS)]);
-    mine.photos += worked;
+    const pace = sleep(CAPTURE_MS);
+    if (stored !== shownKey) {
+      stored = shownKey;
+      mine.photos += worked = await captureShown(card.dataset.key, { step: mine.step });
+    }
+    await pace;
   }
   card.classList.remove("capturing");
   if (mine.scrolled && mine.photos) act("undo", {}, { step: mine.step });

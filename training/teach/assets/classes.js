@@ -5,7 +5,7 @@ import { $, element, plural, reconcile, setText } from "./dom.js";
 import { colourOf } from "./findings.js";
 import { openMarker } from "./marker.js";
 import { openReview } from "./review.js";
-import { act, isTapped, onState, state, taughtClasses, thumbnail } from "./state.js";
+import { act, isTapped, onState, state, thumbnail } from "./state.js";
 import { upload } from "./uploads.js";
 
 function newCard({ key }) {
@@ -28,15 +28,15 @@ function newCard({ key }) {
 }
 
 function showCard(card, shelf, index) {
-  const locating = state.task === "locate";
+  const { points } = state.manner;
   card.setAttribute("aria-label", shelf.name);
-  card.style.setProperty("--class", colourOf(shelf.name, state.task === "anomaly"));
+  card.style.setProperty("--class", colourOf(shelf.name));
   setText(card.querySelector("bdi"), shelf.name);
   setText(card.querySelector("kbd"), index < 9 ? `${index + 1}` : "");
-  setText(card.querySelector(".tap"), locating ? "Tap objects" : "Tap zones");
+  setText(card.querySelector(".tap"), points ? "Tap objects" : "Tap zones");
   card.querySelector(".capture").hidden = isTapped();
-  card.querySelector(".tap").hidden = !isTapped() || !taughtClasses().includes(shelf);
-  card.querySelector(".upload").hidden = locating;
+  card.querySelector(".tap").hidden = !isTapped() || !shelf.is_class;
+  card.querySelector(".upload").hidden = points;
   showShelf(card, shelf);
 }
 
@@ -49,18 +49,18 @@ function showShelf(card, { key, count, objects, newest }) {
 
 onState(() => {
   setText($("limit"), `${state.upload_limit_bytes / 1e6} MB`);
-  const shown = state.classes.filter((shelf) => shelf.count || taughtClasses().includes(shelf));
+  const shown = state.classes.filter((shelf) => shelf.count || shelf.is_class);
   reconcile($("classes"), shown, ({ key }) => key, newCard, showCard);
-  const anomalies = state.task === "anomaly";
-  $("add").hidden = anomalies;
-  $("add-anomalous").hidden = !anomalies || state.classes.some(({ name }) => name === "anomalous");
+  const { offered, doubtful } = state.manner;
+  $("add").hidden = offered !== null;
+  const lacking = Object.entries(offered ?? {}).filter(([name]) => !state.classes.some((shelf) => shelf.name === name));
+  reconcile($("offered"), lacking, ([name]) => name, ([name, text]) => element("button", { onclick: () => act("add-class", { name }) }, text));
   $("doubtful").hidden = !state.doubtful.count;
-  setText($("doubtful").querySelector("h3"), anomalies ? "Alarms" : "Doubtful frames");
+  setText($("doubtful").querySelector("h3"), doubtful);
   for (const id of ["doubtful", "unlabelled"]) showShelf($(id), state[id]);
 });
 
 for (const id of ["doubtful", "unlabelled"]) $(id).querySelector(".review").onclick = () => openReview(state[id].key);
-$("add-anomalous").onclick = () => act("add-class", { name: "anomalous" });
 // The focus stays in the field: on the new capture button, the next key would take photos.
 $("add").onsubmit = async (event) => {
   event.preventDefault();

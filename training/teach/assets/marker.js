@@ -1,13 +1,14 @@
 // Labelling by tapping a picture that is held still: its zones, or the objects in it.
 
-import { $, element, plural, press, reconcile, setText } from "./dom.js";
+import { $, element, once, plural, press, reconcile, setText } from "./dom.js";
 import { colourOf, showFindings } from "./findings.js";
 import { describeFault, fetchFrame, holdPicture } from "./live.js";
 import { paintPoint, paintZones } from "./marks.js";
 import { notify } from "./notices.js";
 import { nearest, repaint, setPicture, zoneAt } from "./stage.js";
-import { actUndoably, address, newId, onState, state, taughtClasses } from "./state.js";
+import { address, onState, state, taughtClasses } from "./state.js";
 import { closeTool, isOpen, openTool } from "./tools.js";
+import { actUndoably, forgetTaps, tap } from "./undo.js";
 import { stopCropping } from "./view.js";
 
 const REMOVE_WITHIN_PX = 10;
@@ -17,30 +18,52 @@ let still = null;
 let brush = null;
 // Each is `{ key, zone }` or `{ key, point }`, where `key` is its class's.
 let marks = [];
-let changed = false;
+let saved = marks;
 let busy = false;
 // The shelf that stored photos come from, and the keys of those still to be marked.
 let queue = null;
 
-const locating = () => state.task === "locate";
 const keyOf = (name) => taughtClasses().find((shelf) => shelf.name === name)?.key;
-const colour = (key) => colourOf(state.classes.find((shelf) => shelf.key === key)?.name, state.task === "anomaly");
+const colour = (key) => colourOf(state.classes.find((shelf) => shelf.key === key)?.name);
 const unmarked = () => still.zones.filter((zone) => !marks.some((mark) => mark.zone === zone));
 const pointMarks = (found) => found.map(([name, ...point]) => ({ key: keyOf(name), point })).filter(({ key }) => key);
+
+const changed = () => marks !== saved && marks.length + saved.length > 0;
+const markAt = (point) => marks[nearest(marks.map((mark) => mark.point), point, REMOVE_WITHIN_PX)];
+
+// The two things that a tap can mark. `at` gives the place of a tap's mark, and any mark that is there.
+const ZONES = {
+  noun: "zone",
+  hint: "Tap the zones of each class.",
+  at(point) {
+    const zone = zoneAt(still.zones, point);
+    return [zone && { zone }, marks.find((mark) => mark.zone === zone)];
+  },
+  guesses: () => unmarked().map((zone) => ({ key: keyOf(still.guesses[zone.name]), zone })).filter(({ key }) => key),
+};
+const POINTS = {
+  noun: "object",
+  hint: "Tap the middle of every object.",
+  none: "Nothing here",
+  at: (point) => [{ point }, markAt(point)],
+  guesses: () => pointMarks(still.objects).filter(({ point }) => !markAt(point)),
+};
+const kind = () => (state.manner.points ? POINTS : ZONES);
 
 export async function openMarker(key, stored = null) {
   brush = key ?? brush;
   if (isOpen(panel) && !stored) return show();
-  if (isOpen(panel) && changed && !(await save())) return;
+  if (isOpen(panel) && changed() && !(await save())) return;
   queue = stored;
   stopCropping();
-  openTool(panel, tool, () => holdPicture(false));
+  openTool(panel, tool, () => holdPicture(false), stored?.shelf);
   next();
 }
 
 async function next() {
   if (queue && !queue.photos.length) return closeTool();
-  [marks, changed, busy] = [[], false, true];
+  [marks, busy] = [(saved = []), true];
+  forgetTaps();
   show();
   try {
     const path = queue ? `still/${queue.shelf}/${queue.photos.shift()}` : "still";
@@ -50,7 +73,7 @@ async function next() {
     holdPicture(true);
     showFindings(null);
     setPicture(picture);
-    [still, marks] = [report, pointMarks(report.marks)];
+    [still, marks] = [report, (saved = pointMarks(report.marks))];
   } catch (fault) {
     notify(describeFault(fault), { failed: true });
     closeTool();
@@ -64,22 +87,15 @@ async function save() {
   busy = true;
   show();
   const listed = marks.map(({ key, zone, point }) => (zone ? [key, zone.name] : [key, ...point]));
-  const worked = await actUndoably("mark", { still: still.still, marks: JSON.stringify(listed) }, { step: newId() });
+  const worked = await actUndoably("mark", { still: still.still, marks: JSON.stringify(listed) });
   busy = false;
-  changed &&= !worked;
+  if (worked) saved = marks;
   show();
   return worked;
 }
 
 function change(next) {
-  [marks, changed] = [next, next.length > 0 || still.marks.length > 0];
-  show();
-}
-
-function guesses() {
-  if (locating()) return pointMarks(still.objects).filter(({ point }) => nearest(marks.map((mark) => mark.point), point, REMOVE_WITHIN_PX) < 0);
-  const open = new Set(unmarked());
-  return still.zones.map((zone, index) => ({ key: keyOf(still.guesses[index]), zone })).filter(({ key, zone }) => key && open.has(zone));
+  tap("Changed the marks", (set) => show((marks = set)), marks, next);
 }
 
 function show() {
@@ -92,13 +108,13 @@ function show() {
     setText(button, `${name} (${marks.filter((mark) => mark.key === key).length})`);
     press(button, key === brush);
   });
-  const what = locating() ? "Tap the middle of every object." : "Tap the zones of each class.";
-  setText($("marker-hint"), `${what} A second tap takes the mark back.`);
-  setText($("marks-save"), marks.length || !locating() ? `Save ${plural(marks.length, locating() ? "object" : "zone")}` : "Nothing here");
-  setText($("marks-skip"), changed ? "Clear" : "Skip");
+  const { hint, noun, none } = kind();
+  setText($("marker-hint"), `${hint} A second tap takes the mark back.`);
+  setText($("marks-save"), (!marks.length && none) || `Save ${plural(marks.length, noun)}`);
+  setText($("marks-skip"), changed() ? "Clear" : "Skip");
   $("marker-form").disabled = busy;
-  $("marks-save").disabled = !marks.length && !locating();
-  $("marks-rest").hidden = locating();
+  $("marks-save").disabled = !marks.length && !none;
+  $("marks-rest").hidden = kind() !== ZONES;
   $("marks-guess").hidden = !state.model;
   repaint();
 }
@@ -106,11 +122,9 @@ function show() {
 const tool = {
   tap(point) {
     if (busy || !brush) return;
-    const zone = !locating() && zoneAt(still.zones, point);
-    if (!locating() && !zone) return;
-    const old = zone ? marks.find((mark) => mark.zone === zone) : marks[nearest(marks.map((mark) => mark.point), point, REMOVE_WITHIN_PX)];
+    const [place, old] = kind().at(point);
     const others = marks.filter((mark) => mark !== old);
-    change(old?.key === brush ? others : [...others, zone ? { key: brush, zone } : { key: brush, point }]);
+    if (place) change(old?.key === brush ? others : [...others, { key: brush, ...place }]);
   },
   paint(pen) {
     if (!still) return;
@@ -122,15 +136,10 @@ const tool = {
   },
 };
 
-// The second half of a double tap would call the next picture empty.
-$("marks-save").onclick = async (event) => event.detail < 2 && (await save()) && next();
-$("marks-skip").onclick = () => {
-  if (!changed) return next();
-  [marks, changed] = [pointMarks(still.marks), false];
-  show();
-};
+$("marks-save").onclick = once(async () => (await save()) && next());
+$("marks-skip").onclick = once(() => (changed() ? change(saved) : next()));
 $("marks-rest").onclick = () => change([...marks, ...unmarked().map((zone) => ({ key: brush, zone }))]);
-$("marks-guess").onclick = () => change([...marks, ...guesses()]);
-$("marks-done").onclick = async () => (!changed || (await save())) && closeTool();
-addEventListener("beforeunload", (event) => isOpen(panel) && changed && event.preventDefault());
+$("marks-guess").onclick = () => change([...marks, ...kind().guesses()]);
+$("marks-done").onclick = async () => (!changed() || (await save())) && closeTool();
+addEventListener("beforeunload", (event) => isOpen(panel) && changed() && event.preventDefault());
 onState(show);

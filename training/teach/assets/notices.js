@@ -1,36 +1,31 @@
 // The notice that a change or a failure leaves.
 
-import { $, sentence } from "./dom.js";
+import { $, once, sentence } from "./dom.js";
 
 const NOTICE_MS = 8000;
+const FAILURE_MS = 20000;
 
 let timer;
 
-// A failure stays until it is dismissed or a later request works.
-export function notify(text, { failed = false, undoable = false } = {}) {
+// `action` is `{ name, run }`, for a button.
+export function notify(text, { failed = false, action = null } = {}) {
   const toast = $("toast");
   toast.hidden = false;
   toast.classList.toggle("failed", failed);
   $("toast-text").textContent = failed ? sentence(text) : text;
-  $("toast-undo").hidden = !undoable;
+  Object.assign($("toast-undo"), { hidden: !action, textContent: action?.name, onclick: once(action?.run) });
   $("toast-close").hidden = !failed;
   clearTimeout(timer);
-  if (!failed) timer = setTimeout(dismiss, NOTICE_MS);
+  timer = setTimeout(dismiss, failed ? FAILURE_MS : NOTICE_MS);
 }
 
 export function dismiss() {
   $("toast").hidden = true;
 }
 
-export function dismissFailure() {
-  if ($("toast").classList.contains("failed")) dismiss();
-}
-
-// Whatever lies outside an open dialog cannot be pressed, so the notices go along.
-export function openDialog(dialog) {
-  dialog.append($("notices"));
-  dialog.onclose = () => document.body.append($("notices"));
-  if (!dialog.open) dialog.showModal();
+// Any, or only the one that starts with `text`.
+export function dismissFailure(text = "") {
+  if ($("toast").classList.contains("failed") && $("toast-text").textContent.startsWith(text)) dismiss();
 }
 
 document.body.append($("notices"));

@@ -1,9 +1,10 @@
 // Labelling gathered pictures: a screenful with the likely classes chosen, or groups to name.
 
-import { $, element, isPressed, plural, press, sentence, setText } from "./dom.js";
+import { $, element, isPressed, once, plural, press, sentence, setText } from "./dom.js";
 import { colourOf } from "./findings.js";
-import { openDialog } from "./notices.js";
-import { act, actUndoably, ask, onState, state, thumbnail } from "./state.js";
+import { act, ask, newId, onState, state, thumbnail } from "./state.js";
+import { openDialog } from "./tools.js";
+import { actUndoably, onTurned, tap } from "./undo.js";
 import { upload } from "./uploads.js";
 
 const PATIENCE_MS = 30 * 60 * 1000;
@@ -14,7 +15,7 @@ let request = null;
 let waiting = [];
 
 const picture = (photo) => element("img", { src: thumbnail(state.unlabelled.key, photo), alt: "", draggable: false });
-const answer = (pairs) => actUndoably("answer", { classes: JSON.stringify(pairs) });
+const answer = (pairs, query) => actUndoably("answer", { classes: JSON.stringify(pairs) }, query);
 
 // Resolves to the groups, or to nothing if it failed or the dialog has moved on.
 async function fetchGroups(title, query) {
@@ -23,7 +24,7 @@ async function fetchGroups(title, query) {
   $("screenful").replaceChildren();
   $("groups").replaceChildren();
   $("confirm").hidden = true;
-  openDialog(dialog);
+  openDialog(dialog, state.unlabelled.key);
   const mine = (request = ask("questions", { query, body: new URLSearchParams(), patienceMs: PATIENCE_MS }));
   const { groups, fault } = await mine.then((groups) => ({ groups }), (fault) => ({ fault }));
   if (request !== mine) return;
@@ -57,21 +58,22 @@ function showScreenful() {
 
 function newQuestion([photo, likely]) {
   const options = [...state.classes.map(({ key, name }) => new Option(name, key)), new Option("Discard", DISCARD)];
-  const menu = element("select", { ariaLabel: "Class", onchange: tint }, ...options);
+  const menu = element("select", { ariaLabel: "Class", onchange: () => change(menu.value) }, ...options);
   const button = element("button", { ariaLabel: "Next class", onclick: cycle }, picture(photo));
   const tile = element("div", { className: "question" }, button, menu);
-  function tint() {
+  let chosen;
+  const change = (key) => tap("Changed a class", set, chosen, key);
+  function set(key) {
+    menu.value = chosen = key;
     tile.style.setProperty("--class", menu.value === DISCARD ? "gray" : colourOf(menu.selectedOptions[0].text));
     tile.classList.toggle("discarded", menu.value === DISCARD);
   }
   function cycle() {
     const order = [...new Set([likely, ...options.map(({ value }) => value)])];
-    menu.value = order[(order.indexOf(menu.value) + 1) % order.length];
-    tint();
+    change(order[(order.indexOf(chosen) + 1) % order.length]);
   }
-  menu.value = likely;
   tile.dataset.key = photo;
-  tint();
+  set(likely);
   return tile;
 }
 
@@ -85,7 +87,8 @@ async function askGroups() {
 function newGroup(members) {
   const form = $("group").content.firstElementChild.cloneNode(true);
   const tiles = members.map(([photo]) => {
-    const tile = element("button", { type: "button", ariaLabel: "In the group", onclick: () => press(tile) }, picture(photo));
+    const onclick = () => tap("Tapped a picture", (within) => press(tile, within), isPressed(tile), !isPressed(tile));
+    const tile = element("button", { type: "button", ariaLabel: "In the group", onclick }, picture(photo));
     tile.dataset.key = photo;
     press(tile, true);
     return tile;
@@ -93,25 +96,29 @@ function newGroup(members) {
   form.querySelector(".tiles").append(...tiles);
   form.onsubmit = async (event) => {
     event.preventDefault();
+    if (!tiles.some(isPressed)) return;
     const name = form.querySelector("input").value.normalize().trim();
     const find = () => state.classes.find((shelf) => shelf.name.toLowerCase() === name.toLowerCase());
-    if (!find() && !(await act("add-class", { name }))) return;
+    const query = { step: newId() };
+    if (!find() && !(await act("add-class", { name }, query))) return;
     // It stays, so that the next group does not slide under the finger.
-    form.firstElementChild.disabled = await answer(tiles.filter(isPressed).map((tile) => [tile.dataset.key, find().key]));
+    form.firstElementChild.disabled = await answer(tiles.filter(isPressed).map((tile) => [tile.dataset.key, find().key]), query);
+    if (form.firstElementChild.disabled) form.dataset.change = state.undo?.id;
   };
   return form;
 }
 
 $("ask").onclick = askWorthiest;
 $("ask-groups").onclick = askGroups;
-$("confirm").onclick = async (event) => {
-  // The second half of a double tap would confirm the next screenful unseen.
-  if (event.detail > 1) return;
+$("confirm").onclick = once(async () => {
   $("confirm").disabled = true;
   const worked = await answer([...$("screenful").children].map((tile) => [tile.dataset.key, tile.lastChild.value]));
   $("confirm").disabled = false;
   if (worked) showScreenful();
-};
+});
+onTurned((way, id) => {
+  for (const form of $("groups").children) if (form.dataset.change === `${id}`) form.firstElementChild.disabled = way === "redo";
+});
 $("questions-close").onclick = () => dialog.close();
 dialog.addEventListener("close", () => {
   if (request) act("cancel-questions");
@@ -125,9 +132,9 @@ $("unlabelled-files").onchange = ({ target }) => {
 };
 
 onState(() => {
-  const { gathering, unlabelled, classes, task } = state;
+  const { gathering, unlabelled, classes, manner } = state;
   const any = unlabelled.count > 0 || gathering.footage;
-  $("ask").hidden = $("ask-groups").hidden = task !== "classify";
+  $("ask").hidden = $("ask-groups").hidden = !manner.asks;
   $("ask").disabled = !any || classes.filter(({ count }) => count).length < 2;
   $("ask-groups").disabled = !any;
   $("unattended").checked = gathering.unattended;

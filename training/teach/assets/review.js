@@ -3,8 +3,9 @@
 import { $, element, isPressed, press, reconcile, sentence, setText } from "./dom.js";
 import { colourOf } from "./findings.js";
 import { openMarker } from "./marker.js";
-import { openDialog } from "./notices.js";
-import { actUndoably, ask, state, taughtClasses, thumbnail } from "./state.js";
+import { ask, state, thumbnail } from "./state.js";
+import { openDialog } from "./tools.js";
+import { actUndoably, onTurned } from "./undo.js";
 
 const PATIENCE_MS = 5000;
 
@@ -16,30 +17,30 @@ const chosen = () => tiles().filter(isPressed).map((tile) => tile.dataset.key);
 export async function openReview(key, photo) {
   const other = ["doubtful", "unlabelled"].find((id) => state[id].key === key);
   const name = other ? $(other).querySelector("h3").textContent : state.classes.find((each) => each.key === key).name;
-  const locating = state.task === "locate";
+  const { points } = state.manner;
   shelf = key;
   $("review-title").textContent = $("new-name").value = name;
-  $("class-form").hidden = !taughtClasses().some((each) => each.key === key);
+  $("class-form").hidden = !state.classes.some((each) => each.key === key && each.is_class && !each.fixed);
   $("grid").replaceChildren();
   $("targets").replaceChildren();
-  if (locating) $("targets").append(element("button", { className: "primary", onclick: mark }, "Mark objects"));
+  if (points) $("targets").append(element("button", { className: "primary", onclick: mark }, "Mark objects"));
   state.classes.forEach((target) => {
-    if (target.key === key || locating) return;
+    if (target.key === key || points) return;
     const button = element("button", { onclick: () => apply("move", { to: target.key }) }, target.name);
-    button.style.setProperty("--class", colourOf(target.name, state.task === "anomaly"));
+    button.style.setProperty("--class", colourOf(target.name));
     button.setAttribute("aria-label", `Move to ${target.name}`);
     $("targets").append(button);
   });
   setText($("grid-note"), "Loading…");
   showSelection();
-  openDialog($("review"));
+  openDialog($("review"), key);
   await refreshReview();
   tiles().forEach((tile) => press(tile, tile.dataset.key === photo));
   showSelection();
 }
 
 // Only after the user's own actions, so that nothing moves under a finger.
-export async function refreshReview() {
+async function refreshReview() {
   const asked = shelf;
   const { photos, fault } = await ask(`photos/${shelf}`, { patienceMs: PATIENCE_MS })
     .then((photos) => ({ photos }), (fault) => ({ fault }));
@@ -79,6 +80,7 @@ async function changeClass(action, fields = {}) {
   if (await actUndoably(action, { shelf, ...fields })) $("review").close();
 }
 
+onTurned(() => $("review").open && refreshReview());
 $("close").onclick = () => $("review").close();
 $("delete").onclick = () => apply("delete");
 $("delete-class").onclick = () => changeClass("delete-class");

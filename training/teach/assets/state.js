@@ -12,11 +12,13 @@ const listeners = [];
 let posting = 0;
 let posts = 0;
 let wake = () => {};
+let queue = Promise.resolve();
+let showing = "";
 
 export const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
 // The id is stored only between pages, so a reload keeps it and a duplicated tab gets its own.
-const tab = sessionStorage.tab ?? newId();
+export const tab = sessionStorage.tab ?? newId();
 sessionStorage.clear();
 addEventListener("pageshow", () => sessionStorage.clear());
 addEventListener("pagehide", () => (sessionStorage.tab = tab));
@@ -28,12 +30,12 @@ function accept(next) {
   listeners.forEach((listener) => listener());
 }
 
-export const address = (path, query) => `${path}?${new URLSearchParams({ tab, ...query })}`;
+export const address = (path, query) => `${path}?${new URLSearchParams({ tab, showing, ...query })}`;
+export const showShelf = (key) => (showing = key);
 
-// Where objects are located, the last shelf only lists the photos without any.
-export const taughtClasses = () => (state.task === "locate" ? state.classes.slice(0, -1) : state.classes);
+export const taughtClasses = () => state.classes.filter((shelf) => shelf.is_class);
 // Whether photos are labelled by tapping the picture, and not by holding a button.
-export const isTapped = () => state.task === "locate" || state.zones.count > 1;
+export const isTapped = () => state.manner.points || state.zones.count > 1;
 
 // Resolves to the JSON answer, or throws a sentence.
 export async function ask(path, { query, body, patienceMs = PATIENCE_MS } = {}) {
@@ -56,22 +58,16 @@ export async function send(path, body, query) {
 }
 
 // Resolves to whether it worked, having said why if not.
-export async function act(path, fields = {}, query = {}) {
+export async function post(path, fields = {}, query = {}) {
   const fault = await send(path, new URLSearchParams(fields), query);
   if (fault) notify(fault, { failed: true });
   else dismissFailure();
   return !fault;
 }
 
-export function offerUndo() {
-  if (state.undo) notify(state.undo, { undoable: true });
-}
-
-export async function actUndoably(...request) {
-  const worked = await act(...request);
-  if (worked) offerUndo();
-  return worked;
-}
+// Changes reach the server in the order in which they were made.
+export const inTurn = (job) => (queue = queue.then(job, job));
+export const act = (...request) => inTurn(() => post(...request));
 
 export async function followState() {
   for (;;) {
@@ -79,6 +75,7 @@ export async function followState() {
     const before = posts;
     // The live picture reports a lost connection.
     const next = await ask("state").catch(() => null);
+    if (next) dismissFailure("Offline");
     // An answer that crossed a post may be older than the post's own.
     if (next && !posting && posts === before) accept(next);
     const running = state?.training.phase === "running";

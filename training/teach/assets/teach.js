@@ -1,48 +1,42 @@
-// The page of `teach`: undoing, and false alarms. Its other parts wire themselves.
+// The page of `teach`. Its other parts wire themselves, and know of the task only its `manner`.
 
-import { isTyping } from "./capture.js";
+import { captureShown } from "./capture.js";
 import "./classes.js";
-import { $, setText } from "./dom.js";
+import { $, element, once, reconcile, setText } from "./dom.js";
 import { chosenZone, onVerdict, setClassOrder } from "./findings.js";
-import { startLive } from "./live.js";
-import { notify } from "./notices.js";
+import { pausePicture, startLive } from "./live.js";
 import "./questions.js";
-import { refreshReview } from "./review.js";
-import { act, actUndoably, followState, newId, onState, state } from "./state.js";
+import { act, followState, newId, onState, state, tab } from "./state.js";
 import "./trainer.js";
+import { offerUndo } from "./undo.js";
 import "./zones.js";
 
-async function undo() {
-  const change = state.undo;
-  if (!change || !(await act("undo"))) return;
-  notify(`Undone: ${change}`);
-  if ($("review").open) refreshReview();
-}
-
 onState(() => {
-  const begun = state.task === "classify" ? state.classes.length > 1 : state.model;
-  for (const welcome of document.querySelectorAll(".welcome")) welcome.hidden = begun || welcome.dataset.task !== state.task;
-  $("false-alarm").hidden = state.task !== "anomaly" || !state.model;
-  $("undo").hidden = !state.undo;
-  setText($("undo"), `Undo: ${state.undo}`);
+  const { title, steps, correction, least_classes: least } = state.manner;
+  $("welcome").hidden = least > 1 ? state.classes.length >= least : state.model;
+  setText($("welcome").firstElementChild, title);
+  reconcile($("welcome").lastElementChild, steps, String, (step) => element("li", {}, step));
+  $("correct").hidden = !correction || !state.model;
+  setText($("correct"), correction?.button ?? "");
   $("empty-trash").hidden = !state.trash;
 });
 
 // A bar keeps its card's colour, also while the model lacks a newer class.
 setClassOrder(() => state?.classes.map(({ name }) => name) ?? []);
 
-onVerdict((label) => ($("false-alarm").disabled = label !== "anomalous"));
-$("false-alarm").onclick = () => {
-  const good = state.classes.find(({ name }) => name === "good");
-  actUndoably(`capture/${good?.key}`, {}, { step: newId(), zone: state.zones.count ? chosenZone : "" });
-};
-$("undo").onclick = $("toast-undo").onclick = undo;
+onVerdict((label) => ($("correct").disabled = !label || label !== state?.manner.correction?.verdict));
+// The picture stands from the press on, so that the next part cannot slip under the finger.
+$("correct").onpointerdown = () =>
+  pausePicture(new Promise((resolve) => {
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(resolve, 300), { once: true });
+  }));
+$("correct").onclick = once(async () => {
+  const right = state.classes.find(({ name }) => name.toLowerCase() === state.manner.correction.right_class);
+  if (await captureShown(right?.key, { step: newId(), zone: state.zones.count ? chosenZone : "" })) offerUndo();
+});
 $("empty-trash").onclick = () => {
   if (confirm("Erase the deleted photos for good?")) act("empty-trash");
 };
-addEventListener("keydown", (event) => {
-  if ((event.ctrlKey || event.metaKey) && event.key === "z" && !isTyping(event)) undo();
-});
 
 followState();
-startLive();
+startLive({ tab });

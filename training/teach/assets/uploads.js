@@ -1,13 +1,15 @@
 // One queue of uploads. Its notice names each file that failed, and stays until dismissed.
 
 import { $, plural } from "./dom.js";
-import { dismiss, notify } from "./notices.js";
+import { dismiss } from "./notices.js";
 import { OFFLINE, newId, send, state } from "./state.js";
+import { offerUndo } from "./undo.js";
 
 let waiting = [];
 let failed = [];
 let added = 0;
 let busy = false;
+let step = null;
 
 function show() {
   const total = added + failed.length + waiting.length;
@@ -16,7 +18,7 @@ function show() {
   $("uploads").classList.toggle("failed", failed.length > 0);
   $("uploads").hidden = !busy && !failed.length;
   $("uploads-retry").hidden = $("uploads-close").hidden = busy;
-  if ($("uploads").hidden) notify(head, { undoable: true });
+  if ($("uploads").hidden) offerUndo(head, step);
 }
 
 async function sendFile({ shelf, file, step }) {
@@ -33,6 +35,7 @@ async function enqueue(items) {
   dismiss();
   while (waiting.length) {
     show();
+    ({ step } = waiting[0]);
     const fault = await sendFile(waiting[0]);
     // Each of the rest would wait as long, for the same answer.
     for (const item of waiting.splice(0, fault === OFFLINE ? Infinity : 1)) {

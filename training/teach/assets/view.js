@@ -14,7 +14,6 @@ const clamp = (value, low, high) => limit(Math.round(value), low, high);
 let view = null;
 let dragging = false;
 let unsaved = 0;
-let saving = Promise.resolve();
 
 const box = () => view.crop.map((share) => Math.round(share * FULL));
 
@@ -36,12 +35,9 @@ function change([left, top, width, height], turn = {}) {
 
 function save(...edit) {
   change(...edit);
-  const wanted = view;
   unsaved++;
-  saving = saving.then(() => act("view", wanted)).then(() => unsaved--);
+  act("view", view).then(() => unsaved--);
 }
-
-export const viewSaved = () => saving;
 
 const cropTool = {
   grab(from) {

@@ -1,11 +1,12 @@
 // The zone editor. Every change is saved at once, and can be undone.
 
 import { $, clamp, isPressed, plural, press, sentence, setText } from "./dom.js";
-import { contains, paintCaption, paintPoint, paintZones } from "./marks.js";
+import { contains, middleOf, paintCaption, paintPoint, paintZones } from "./marks.js";
 import { box, clockwise, isWide, split } from "./quads.js";
-import { distance, nearest, repaint, toScreen, zoneAt } from "./stage.js";
+import { FINGER_PX, distance, nearest, repaint, toScreen, zoneAt } from "./stage.js";
 import { act, ask, onState, state } from "./state.js";
 import { closeTool, isOpen, openTool } from "./tools.js";
+import { forgetTaps, tap } from "./undo.js";
 import { showView, stopCropping } from "./view.js";
 
 const COLOUR = "#ffd83d";
@@ -44,10 +45,11 @@ function choose(name) {
   show();
 }
 
-async function edit(old, fresh) {
-  const listed = fresh.map(({ name, corners }) => ({ name, corners: rounded(corners) }));
+async function edit(old, fresh, stem = "") {
+  const listed = fresh.map(({ name, corners }) => ({ name, corners: corners && rounded(corners) }));
   saving++;
-  const worked = await act("edit-zones", { old: JSON.stringify(old), new: JSON.stringify(listed) });
+  forgetTaps();
+  const worked = await act("edit-zones", { old: JSON.stringify(old), new: JSON.stringify(listed), stem });
   await loading;
   saving--;
   draft = null;
@@ -58,11 +60,11 @@ async function edit(old, fresh) {
 async function add(corners) {
   choose(null);
   draft = corners;
-  if (await edit([], [{ corners }])) choose(zones.at(-1).name);
+  if (await edit(null, [{ corners }])) choose(zones.at(-1).name);
 }
 
-async function rename({ name, corners }, typed) {
-  const worked = typed && (await edit([name], [{ name: typed, corners }]));
+async function rename({ name }, typed) {
+  const worked = typed && (await edit(name, [{ name: typed }]));
   if (chosenName === name) chosenName = $("zone-name").value = worked ? typed : name;
   show();
 }
@@ -71,7 +73,7 @@ function hint() {
   if (state.zones.fault) return sentence(state.zones.fault);
   if (taps.length) return `Tap ${plural(4 - taps.length, "more corner")}.`;
   if (chosen()) return "Drag it or its corners. If it is a row, say how many it holds.";
-  const mixed = !zones.length && state.task !== "locate" && state.classes.some(({ count }) => count);
+  const mixed = !zones.length && !state.manner.points && state.classes.some(({ count }) => count);
   return (
     "Tap the four corners of a zone or of a whole row, or drag a box. Two fingers zoom." +
     (mixed ? " With zones, photos of the whole picture no longer fit the classes." : "")
@@ -82,14 +84,17 @@ function show() {
   setText($("zone-hint"), hint());
   $("zone-form").disabled = chosenName === null;
   $("split").disabled = parts() < 2;
-  $("zone-undo").disabled = !taps.length && !state.undo;
   repaint();
 }
 
 function dragOf(point) {
   const zone = chosen();
-  const corner = zone ? nearest(zone.corners, point) : -1;
-  if (corner < 0 && !(zone && contains(zone.corners, point))) {
+  const handles = zone ? [...zone.corners, middleOf(zone.corners)] : [];
+  const handle = nearest(handles, point);
+  // A zone that a finger covers goes as a whole. Its corners come free as it is zoomed.
+  const isSmall = zone && handles.every((each) => distance(toScreen(each), toScreen(handles.at(-1))) < FINGER_PX);
+  const corner = isSmall || handle === handles.length - 1 ? -1 : handle;
+  if (handle < 0 && !(zone && contains(zone.corners, point))) {
     choose(null);
     const isLarge = (corners) => [1, 3].every((other) => distance(toScreen(corners[0]), toScreen(corners[other])) > LEAST_SIDE_PX);
     return { shape: (to) => box(point, to), save: (corners) => isLarge(corners) && add(corners) };
@@ -103,16 +108,16 @@ function dragOf(point) {
     });
     return zone.corners.map((each, index) => each.map((share, axis) => share + moves(index) * step[axis]));
   };
-  return { shape, save: (corners) => edit([zone.name], [{ name: zone.name, corners }]) };
+  return { shape, save: (corners) => edit(zone.name, [{ name: zone.name, corners }]) };
 }
 
 const tool = {
   tap(point) {
     const hit = !taps.length && zoneAt(zones, point, 0);
     if (hit) return choose(hit.name === chosenName ? null : hit.name);
-    taps.push(point);
-    if (taps.length === 4) add(clockwise(taps.splice(0)));
-    else choose(null);
+    choose(null);
+    if (taps.length === 3) add(clockwise([...taps.splice(0), point]));
+    else tap("Tapped a corner", (next) => show((taps = next)), taps, [...taps, point]);
   },
   grab(point) {
     // Between two corners of a long row, a drag pans.
@@ -161,16 +166,13 @@ $("crosswise").onclick = () => show(press($("crosswise")));
 $("split").onclick = async () => {
   await renaming;
   const { name, corners } = chosen();
-  // Named "bay", a row becomes "bay 1", "bay 2" and so on.
-  const first = /\d$/.test(name) ? name : `${name} 1`;
-  if (await edit([name], row(corners).map((each, index) => ({ name: index ? "" : first, corners: each })))) choose(null);
+  if (await edit(name, row(corners).map((corners) => ({ corners })), name)) choose(null);
 };
 $("zone-name").onchange = () => (renaming = rename(chosen(), $("zone-name").value.normalize().trim()));
 $("zone-delete").onclick = async () => {
   await renaming;
-  if (await edit([chosenName], [])) choose(null);
+  if (await edit(chosenName, [])) choose(null);
 };
-$("zone-undo").onclick = () => (taps.pop() ? show() : act("undo"));
 
 onState(() => {
   setText($("edit-zones"), state.zones.count ? `Zones (${state.zones.count})` : "Zones");

@@ -1,11 +1,14 @@
+import os
+import resource
+
 import pytest
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.training.tasks.locate.points import Point, read_points
+from edge_nsvm.training.tasks.locate.store import ObjectStore
 from edge_nsvm.training.teach.history import ANYONE
 from edge_nsvm.training.teach.model_file import photos_digest
-from edge_nsvm.training.teach.objects import ObjectStore
 from tests.heads import write_trays
 from tests.live.fakes import grey, jpeg_of
 
@@ -58,3 +61,44 @@ def test_another_tools_boxes_are_counted_and_left_alone(tmp_path):
         store.mark(tmp_path / "1.png", [], ANYONE)
     with pytest.raises(EdgeNsvmError, match="another tool"):
         store.rename_class(bean, "pea")
+
+
+def test_a_photo_in_the_folder_is_unlabelled_until_someone_says_nothing_is_there(store, tmp_path):
+    (tmp_path / "c.jpg").write_bytes(JPEG)
+    store = ObjectStore(tmp_path)
+    assert counts(store)["nothing"] == (0, 1)
+    (bare,) = store.unlabelled().photos.values()
+    store.mark(bare, [], ANYONE)
+    assert (counts(store)["nothing"], store.unlabelled().photos) == ((0, 2), {})
+
+
+def test_a_photos_marks_are_there_at_every_step_of_a_change(store, tmp_path, monkeypatch):
+    seen = []
+
+    def watched(move):
+        def watching(*paths):
+            move(*paths)
+            seen.append(len(read_points(tmp_path / "a.jpg")))
+
+        return watching
+
+    for name in ("rename", "replace"):
+        monkeypatch.setattr(os, name, watched(getattr(os, name)))
+    bolt, nut, _ = store.classes()
+    store.rename_class(nut.key, "washer")
+    store.mark(tmp_path / "a.jpg", [(bolt.key, 0.5, 0.5)], ANYONE)
+    store.undo()
+    assert set(seen) == {1, 3}
+
+
+def test_a_renaming_that_fills_the_disk_half_way_changes_nothing(store, tmp_path):
+    nut = store.classes()[1].key
+    store.mark(("c.jpg", JPEG), [(nut, n / 99, 0.5) for n in range(99)], ANYONE)
+    before, limits = counts(store), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(EdgeNsvmError, match="cannot write"):
+            store.rename_class(nut, "washer")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert counts(store) == before
