@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import JUNK_NAMES
-from edge_nsvm.training.data.folders import SPLIT_NAMES
+from edge_nsvm.training.data.part_names import is_only_a_part
 
 MAX_NAME_LENGTH = 60
 """At four bytes a character, it stays under a file name's 255."""
@@ -28,7 +28,7 @@ def class_name(typed: str, taken: Iterable[str]) -> str:
         raise EdgeNsvmError("a class's name cannot hold /, \\ or control characters")
     if name.startswith(".") or name.lower() in JUNK_NAMES:
         raise EdgeNsvmError(f"training skips folders named like '{name}'. Choose another name")
-    if any(name.lower() in names for names in SPLIT_NAMES.values()):
+    if is_only_a_part(name):
         raise EdgeNsvmError(
             f"a folder named '{name}' can be taken for a part of a split data set. "
             f"Add a word, as in '{name} item'"

@@ -32,6 +32,7 @@ def store(tmp_path):
 
 def test_training_reads_back_the_names_that_were_typed(tmp_path):
     store, names = PhotoStore(tmp_path / "new" / "photos"), {*ODD_NAMES, "<b>x", "😀" * 60}
+    names |= {"train item", "test item"}
     for name in names:
         store.add_photo(store.add_class(f" {name} "), JPEG)
     assert set(read_classes(tmp_path / "new" / "photos", "train").classes) == names
@@ -41,7 +42,7 @@ def test_training_reads_back_the_names_that_were_typed(tmp_path):
     "name",
     [
         *("", " ", ".", "..", "../up", "x/y", "x\\y", "x\0", "x\ny", "\udcff", "x" * 61),
-        *(".trash", "__MACOSX", "Thumbs.db", "train", "Test", "A"),
+        *(".trash", "__MACOSX", "Thumbs.db", "train", "Test", "test set", "A"),
     ],
 )
 def test_a_name_that_would_not_be_a_class_of_its_own_is_refused(store, tmp_path, name):

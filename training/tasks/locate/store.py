@@ -10,7 +10,7 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.models.heads.locate import NOTHING
 from edge_nsvm.pictures.folders import list_images, name_order
 from edge_nsvm.pictures.images import image_size
-from edge_nsvm.training.data.annotations.folder import read_marked
+from edge_nsvm.training.data.annotations.folder import read_marked, unmarked
 from edge_nsvm.training.tasks.locate.points import Point, points_file, read_points
 from edge_nsvm.training.teach.history import ANYONE, Author, Change, free_path
 from edge_nsvm.training.teach.names import class_name
@@ -41,10 +41,11 @@ class ObjectStore(PhotoStore):
         """Test photos and masks."""
         with suppress(EdgeNsvmError):  # Training names the cause.
             marked = {each.path: each.marks for each in read_marked(data, "train")}
-            for photo in list_images(data):
+            bare = set(unmarked(data))
+            for photo in (path for path in list_images(data) if path.absolute() not in bare):
                 if (marks := marked.get(photo.absolute())) is None:
                     self._apart.add(photo)
-                elif len(marks) > len(self.points(photo)):
+                elif len(marks) > len(self.points(photo)) or not _sidecar(photo).exists():
                     self._foreign[photo] = [Point(mark.label, *mark.centre) for mark in marks]
 
     def classes(self) -> list[Shelf]:

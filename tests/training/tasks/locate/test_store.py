@@ -5,8 +5,10 @@ import pytest
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.folders import list_images
+from edge_nsvm.training.data.annotations.folder import read_marked
 from edge_nsvm.training.tasks.locate.points import Point, read_points
 from edge_nsvm.training.tasks.locate.store import ObjectStore
+from edge_nsvm.training.teach.folder import open_folder
 from edge_nsvm.training.teach.history import ANYONE
 from edge_nsvm.training.teach.model_file import photos_digest
 from tests.heads import write_trays
@@ -102,3 +104,9 @@ def test_a_renaming_that_fills_the_disk_half_way_changes_nothing(store, tmp_path
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert counts(store) == before
+
+
+def test_training_learns_only_the_photos_that_someone_has_marked(store, tmp_path):
+    (tmp_path / "c.jpg").write_bytes(JPEG)
+    open_folder(tmp_path, tmp_path / "model.nsvm", None, "locate")
+    assert [each.path.name for each in read_marked(tmp_path, "train")] == ["a.jpg", "b.jpg"]
