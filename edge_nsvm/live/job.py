@@ -45,6 +45,9 @@ def run_job(settings: Settings) -> Summary:
             zone_classifiers=reloader.models.by_path,
             view=settings.view != "ignore" and _following(settings),
         )
+        for output in outputs:
+            if loop.view:
+                output.offer_view(loop.view.accept)
 
         def stop() -> None:
             loop.stop()

@@ -5,15 +5,15 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from edge_nsvm.cameras import to_bgr
 from edge_nsvm.models.result import Result
 from edge_nsvm.outputs import Output, Record
-from edge_nsvm.pictures.frames import Image
-from edge_nsvm.web.shot import Heat, Layout, Sample, Shot
+from edge_nsvm.pictures.frames import Image, View
+from edge_nsvm.web.shot import Heat, Layout, Sample, Shot, followed_crop
 
 _LINGER_S = 3.0
 _SAMPLES = 64
@@ -34,6 +34,7 @@ class Feed(Output):
         self.fault = ""
         """Why there are no frames."""
         self.layout = Layout()
+        self.accept_view: Callable[[], None] | None = None
         self._wishes: set[_Wish] = set()
         self._wished = threading.Condition()
         self._wished_s = -math.inf
@@ -91,6 +92,9 @@ class Feed(Output):
         for wish in wishes:
             wish.shot.set_result(shot)
 
+    def offer_view(self, accept: Callable[[], None]) -> None:
+        self.accept_view = accept
+
     def outage(self, reason: str) -> None:
         self.fault = reason
 
@@ -117,7 +121,9 @@ class Feed(Output):
             if name in before and before[name][0] is result:
                 self._explained[name] = before[name]
             else:
-                evidence = classifier.explain(image, corners=record.corners)
-                heat = Heat(evidence, classifier.model.view, record.corners)
+                evidence = classifier.explain(image, corners=record.corners, pose=record.pose)
+                view, crop = classifier.model.view, followed_crop(record)
+                view = replace(view, crop=View().crop) if crop else view
+                heat = Heat(evidence, view, crop or record.corners)
                 self._explained[name] = result, heat
         return [heat for _, heat in self._explained.values()]

@@ -42,6 +42,9 @@ class WatchPage(Output):
     def write_frame(self, image: Image, records: Sequence[Record]) -> None:
         self._feed.write_frame(image, records)
 
+    def offer_view(self, accept: Callable[[], None]) -> None:
+        self._feed.offer_view(accept)
+
     def outage(self, reason: str) -> None:
         self._feed.outage(reason)
 
@@ -100,10 +103,17 @@ def add_page(
             picture = await asyncio.wrap_future(painter.submit(shot.jpeg, pixels, heat=heat))
         return frame_response(report | process | {"fault": feed.fault}, picture)
 
+    async def accept_view(request: web.Request) -> web.Response:
+        """The one thing that a page for watching can change."""
+        if feed.accept_view:
+            feed.accept_view()
+        return web.Response()
+
     async def stop_painter(app: web.Application) -> None:
         painter.shutdown()
 
     app.add_routes([web.get("/frame", send_frame), *(web.get(path, send_file) for path in files)])
+    app.router.add_post("/accept-view", accept_view)
     app.on_cleanup.append(stop_painter)
 
 

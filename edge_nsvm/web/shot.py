@@ -15,7 +15,7 @@ from edge_nsvm.outputs import Record
 from edge_nsvm.outputs.pictures import jpeg, shrunk
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.pictures.heatmap import overlay
-from edge_nsvm.pictures.zones import Corners
+from edge_nsvm.pictures.zones import Corners, moved_crop
 from edge_nsvm.zones import Zone
 
 _ZONE_MAP_SIDE = 64
@@ -99,6 +99,7 @@ class Shot:
             "edition": layout.edition,
             "result": _describe(results[0]) if results and not layout.zones else None,
             "states": [r.state and r.state.label for r in self.records] if results else None,
+            "moved": self._moved(),
             "objects": [
                 (found.label, round(found.x, 4), round(found.y, 4))
                 for result in results
@@ -120,7 +121,7 @@ class Shot:
             classes = dict.fromkeys(name for model in layout.models for name in model.classes)
             alarming = [model for model in layout.models if model.head.alarm]
             report["layout"] = {
-                "zones": describe_zones(layout.zones),
+                "zones": [{"name": zone.name, "corners": zone.corners} for zone in layout.zones],
                 "classes": list(classes),
                 "counted": list(dict.fromkeys(n for m in layout.models for n in m.counted)),
                 "models": len(layout.models),
@@ -129,9 +130,18 @@ class Shot:
             }
         return report
 
+    def _moved(self) -> list[Corners | None] | None:
+        """Each zone's corners, or the crop's, if they are not as drawn. None has left the frame."""
+        if crop := followed_crop(self.records[0]):
+            return [crop]
+        if all(r.corners is r.zone.corners for r in self.records if r.zone):
+            return None
+        return [None if r.zone and r.corners is r.zone.corners else r.corners for r in self.records]
 
-def describe_zones(zones: Sequence[Zone]) -> list[dict[str, Any]]:
-    return [{"name": zone.name, "corners": zone.corners} for zone in zones]
+
+def followed_crop(record: Record) -> Corners | None:
+    pose, classifier = record.pose, record.classifier
+    return moved_crop(classifier.model.view, pose) if pose and classifier else None
 
 
 def _describe_fields(fields: Fields) -> list[dict[str, Any]]:

@@ -73,6 +73,7 @@ class ByBrightness:
             view=view or View(),
             classes=classes,
             counted=(),
+            head=SimpleNamespace(alarm=None, heat_text=""),
             task="",
         )
 

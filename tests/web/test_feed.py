@@ -13,7 +13,7 @@ from tests.live.fakes import ByBrightness, grey, play
 class Explaining(ByBrightness):
     explained = 0
 
-    def explain(self, image, corners=None):
+    def explain(self, image, corners=None, pose=None):
         self.explained += 1
         return np.ones((4, 4), np.float32)
 

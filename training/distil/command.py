@@ -68,7 +68,13 @@ def suggest(
     network = open_teacher(teacher) if teacher else None
     view = with_levels(View(), dataset.paths if dataset else found.photos)
     pictures = sample_footage(
-        found, view=view, zones=cuts, count=_PICTURES, area=_AREA, progress=progress_bar
+        found,
+        view=view,
+        zones=cuts,
+        zones_path=zones,
+        count=_PICTURES,
+        area=_AREA,
+        progress=progress_bar,
     )
     folders: dict[str, list[Path]] = {}
     if dataset:

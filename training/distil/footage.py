@@ -13,6 +13,7 @@ from edge_nsvm.cameras import sample_video
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import note_inputs
 from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.inference.view import Follower
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.pictures.images import is_image, read_image
@@ -22,6 +23,7 @@ from edge_nsvm.training.data.frames import FRAME_AREA, save_frame
 from edge_nsvm.training.distil.variety import VariedSet, thumbnail
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.zones.cut import zone_pictures
+from edge_nsvm.zones.reference import ReferenceFile
 from edge_nsvm.zones.zone import Zone
 
 MAX_KEPT = 3_000
@@ -66,6 +68,7 @@ def sample_footage(
     *,
     view: View = _WHOLE,
     zones: Sequence[Zone] = (),
+    zones_path: Path | None = None,
     count: int = MAX_KEPT,
     area: int = FRAME_AREA,
     progress: Progress = silent,
@@ -73,7 +76,8 @@ def sample_footage(
     """At most `count` pictures that differ in what `view` shows, which has not been applied.
 
     Whole photos stay where they are. Frames and zones' pictures are shrunk to about `area` pixels
-    in view, and go to a temporary folder that lasts until the program ends.
+    in view, and go to a temporary folder that lasts until the program ends. Zones follow the
+    reference beside `zones_path`.
     """
     varied, kept, folder = VariedSet(count), dict[int, Path](), scratch_folder()
     if footage.photos and not zones:
@@ -87,7 +91,9 @@ def sample_footage(
         for index, look in found.items():
             if (slot := varied.offer_thumbnail(*look)) is not None:
                 kept[slot] = photos.paths[index]
-    for name, pixels in _pictures(footage, view, zones, progress):
+    reference = ReferenceFile.beside(zones_path).read(zones) if zones_path and zones else None
+    follower = reference and Follower(reference.reference)
+    for name, pixels in _pictures(footage, view, zones, follower, progress):
         if (slot := varied.offer(view.apply(pixels))) is not None:
             if slot in kept and kept[slot].is_relative_to(folder):
                 kept[slot].unlink()
@@ -99,7 +105,11 @@ def sample_footage(
 
 
 def _pictures(
-    footage: Footage, view: View, zones: Sequence[Zone], progress: Progress
+    footage: Footage,
+    view: View,
+    zones: Sequence[Zone],
+    follower: Follower | None,
+    progress: Progress,
 ) -> Iterator[tuple[str, Pixels]]:
     """All but the whole photos, each with a name for its file."""
     photos = _spread(footage.photos, MAX_FRAMES) if zones else []
@@ -117,8 +127,12 @@ def _pictures(
                 if not zones or _is_cut(path, pixels, zones):
                     yield name, pixels
                     continue
+                if follower and not follower.see(pixels).shows_scene:
+                    continue
                 rows = random.permutation(len(zones))[: max(1, MAX_LOOKED_AT // total)]
-                for zone, picture in zone_pictures(pixels, [zones[row] for row in rows]):
+                for zone, picture in zone_pictures(
+                    pixels, [zones[row] for row in rows], follower.pose if follower else None
+                ):
                     yield f"{name} ({zone.file_name[:40]})", picture
         except EdgeNsvmError as error:
             _log.warning("Skipped %s", error)

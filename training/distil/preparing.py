@@ -39,7 +39,7 @@ def prepare_teaching(
     def pictures(view: View) -> list[Path]:
         if not unlabelled:
             return []
-        return sample_footage(footage, view=view, zones=cuts, progress=progress)
+        return sample_footage(footage, view=view, zones=cuts, zones_path=zones, progress=progress)
 
     return lambda trained: add_teacher(
         trained, pictures(trained.model.view), teacher, solver=solver, progress=progress

@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
+from edge_nsvm.cameras import to_bgr
 from edge_nsvm.pictures.frames import View
+from edge_nsvm.pictures.zones import before_view
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.stills import Still
@@ -17,6 +19,11 @@ def save_pictures(
     session: Session, still: Still, labels: Sequence[tuple[str, str | None]], author: Author
 ) -> None:
     """The class with each key gets the picture of the zone so named, or for None the whole one."""
+    if still.pose and session.view == session.trained_view:
+        # The crop has followed the camera, and training will look for it in its old place.
+        still = replace(
+            still, pixels=to_bgr(before_view(still.pixels, session.view, None, still.pose))
+        )
     pictures = []
     for key, zone in labels:
         suffix, content = still.picture(zone)
@@ -40,9 +47,14 @@ def _edit_zones(session: Session, form: Form, author: Author) -> None:
         summary = f"Laid out {len(new)} zones"
     else:
         summary = "Drew a zone" if old is None else f"{'Changed' if new else 'Deleted'} “{old}”"
+    for zone in (zone for zone in new if "corners" in zone):
+        zone["corners"] = session.watch.unplaced(zone["corners"])
     with session.store.change(author, summary) as change:
+        is_first = not file.zones
         text, view = file.edited(old, new, form.get("stem", "")), session.view
         change.set(file.text, file.write, text)
+        if is_first:
+            session.watch.view.redrawn()
         # The first zone resets the view, and taking it back restores that.
         view, session.view = session.view, view
         change.set(lambda: session.view, session.set_view, view)

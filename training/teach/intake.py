@@ -27,6 +27,7 @@ class Intake:
 
     footage: Footage
     zones: Sequence[Zone]
+    zones_path: Path | None
     view: View
     shelf: Path
     decided: Sequence[Path]
@@ -45,7 +46,12 @@ class Intake:
             by_size[stamp(path)[1]].append(path)
         names, whole = set(brought.values()), set(self.footage.photos)
         for path in sample_footage(
-            self.footage, view=self.view, zones=self.zones, count=CAPACITY, progress=progress
+            self.footage,
+            view=self.view,
+            zones=self.zones,
+            zones_path=self.zones_path,
+            count=CAPACITY,
+            progress=progress,
         ):
             key = content_digest(path) if path in whole else self._origin(path)
             if key in gone or any(cmp(path, other, False) for other in by_size[stamp(path)[1]]):

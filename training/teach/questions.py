@@ -59,7 +59,10 @@ class _Choice:
 class Questions:
     """A new request ends the one under way."""
 
-    def __init__(self, store: PhotoStore, standby: Standby, footage: Footage | None) -> None:
+    def __init__(
+        self, store: PhotoStore, standby: Standby, footage: Footage | None, zones_path: Path
+    ) -> None:
+        self._zones_path = zones_path
         self._store, self._standby, self.footage = store, standby, footage
         self.sampled_for: Sequence[Zone] | None = None
         self._worker: Worker | None = None
@@ -72,7 +75,9 @@ class Questions:
         if not self.footage or zones == self.sampled_for:
             return None
         store = self._store
-        return Intake(self.footage, zones, view, store.unlabelled_folder, store.decided())
+        return Intake(
+            self.footage, zones, self._zones_path, view, store.unlabelled_folder, store.decided()
+        )
 
     def choose(
         self, lesson: Lesson, zones: Sequence[Zone], *, by_look: bool

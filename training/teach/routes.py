@@ -21,7 +21,7 @@ from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.state import describe_session
 from edge_nsvm.training.teach.stills import PHOTO_PIXELS, Still
 from edge_nsvm.web.page import add_page, frame_response
-from edge_nsvm.web.shot import Shot, describe_zones
+from edge_nsvm.web.shot import Shot
 
 MAX_UPLOAD_BYTES = 50 * 10**6
 
@@ -73,7 +73,8 @@ class _Routes:
         return web.json_response(state | {"upload_limit_bytes": MAX_UPLOAD_BYTES})
 
     async def zones(self, request: web.Request) -> web.Response:
-        return web.json_response(describe_zones(self._session.zone_file.zones))
+        zones, placed = self._session.zone_file.zones, self._session.watch.placed
+        return web.json_response([{"name": z.name, "corners": placed(z.corners)} for z in zones])
 
     async def photos(self, request: web.Request) -> web.Response:
         self._note_showing(request)
@@ -97,7 +98,7 @@ class _Routes:
         shown = query.get("shown")
         still = session.shown.get(shown) if shown else Still.of(await self._next_shot())
         zones: Sequence[str | None] = [query["zone"]] if query.get("zone") else list(still.zones)
-        if session.zoned and not zones:
+        if session.cuts and not zones:
             raise EdgeNsvmError("the picture does not show that zone")
         labels = [(key, zone) for zone in zones or [None]]
         await asyncio.to_thread(save_pictures, self._session, still, labels, _author(request))
@@ -134,8 +135,7 @@ class _Routes:
     async def questions(self, request: web.Request) -> web.Response:
         self._note_showing(request)
         session, by_look = self._session, "groups" in request.query
-        lesson, zones = session.lesson(), session.zone_file.zones
-        choose = partial(session.questions.choose, lesson, zones, by_look=by_look)
+        choose = partial(session.questions.choose, session.lesson(), session.cuts, by_look=by_look)
         return web.json_response(await asyncio.wrap_future(self._choosers.submit(choose)))
 
     async def act(self, request: web.Request) -> web.Response:

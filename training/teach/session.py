@@ -24,6 +24,7 @@ from edge_nsvm.training.teach.questions import Questions
 from edge_nsvm.training.teach.stills import CaptureNames, Stills
 from edge_nsvm.training.teach.watch import Watch
 from edge_nsvm.training.teach.zoning import ZoneFile
+from edge_nsvm.zones import Zone
 
 _MANY_ZONES = 8
 """None is gated, so more slow the camera down."""
@@ -59,11 +60,12 @@ class Session(Output):
         )
         self.zone_file = ZoneFile(zones_path(self.store.data, options.zones), self._zones_changed)
         self.training = BackgroundTraining(self.file, self._install)
-        self.questions = Questions(self.store, self.training.standby, footage)
+        self.questions = Questions(self.store, self.training.standby, footage, self.zone_file.path)
         self.gatherer = Gatherer(self.store.unlabelled_folder.parent, options.disk_cap_bytes)
         self.shown, self.held, self.names = Stills(), Stills(), CaptureNames()
         self.watch = Watch(options.camera, [self], self._is_busy)
-        self.watch.unattended, self.view, self.zoned = options.gather, self.trained_view, False
+        self.watch.unattended, self.view = options.gather, self.trained_view
+        self._had_cuts = bool(self.cuts)
         self._use_zones()
         self._install(self.file.model)
         self._doubtful = DoubtfulFrames(
@@ -74,6 +76,11 @@ class Session(Output):
     def trained_view(self) -> View:
         """Without the levels, which each training takes from the photos."""
         return replace(self.file.model.view, levels=None) if self.file.model else View()
+
+    @property
+    def cuts(self) -> Sequence[Zone]:
+        """The zones whose pictures are taught. Points are marked on whole frames."""
+        return () if self.page.manner.points else self.zone_file.zones
 
     def set_view(self, view: View) -> None:
         self.view = view
@@ -88,8 +95,8 @@ class Session(Output):
         return Lesson(store.data, self.task, self.view, profile, like, options.teacher, pool)
 
     def train(self) -> None:
-        lesson, zones = self.lesson(), self.zone_file.zones
-        intake = self.questions.intake(self.view, zones) if lesson.unlabelled else None
+        lesson = self.lesson()
+        intake = self.questions.intake(self.view, self.cuts) if lesson.unlabelled else None
         self.training.start(replace(lesson, intake=intake), photos_digest(self.store.classes()))
 
     def write_frame(self, image: Image, records: Sequence[Record]) -> None:
@@ -98,7 +105,7 @@ class Session(Output):
             return
         records = [record for record in records if not (record.is_reading or record.withheld)]
         if records:
-            self.gatherer.offer(image, records if self.zoned else [], self.view)
+            self.gatherer.offer(image, records if self.cuts else [], self.view)
         if not self.gatherer.is_shown(self.store.doubtful_folder):
             for record in records:
                 if record.result and self.page.doubts(record.result):
@@ -109,7 +116,7 @@ class Session(Output):
         self.training.close()
         self.gatherer.close()
         self._doubtful.close()
-        self.watch.install(None)
+        self.watch.install(None, self.file.path)
 
     def _is_busy(self) -> bool:
         return self.training.running or len(self.zone_file.zones) > _MANY_ZONES
@@ -121,20 +128,19 @@ class Session(Output):
         self.watch.area = max(DEFAULT_AREA, adequate_area(math.ceil(working / share), self.view))
 
     def _zones_changed(self) -> None:
-        was_zoned = self.zoned
         self.gatherer.pause(_DRAWING_S)
         self._use_zones()
-        if self.zoned and not was_zoned:
+        if self.cuts and not self._had_cuts:
             self.set_view(View())  # A crop of the whole frame means nothing within a zone.
+        self._had_cuts = bool(self.cuts)
 
     def _use_zones(self) -> None:
         """Every zone shows the model being taught, whichever it names for `run`."""
-        # Points are marked on whole frames, whatever the zones.
-        self.zoned = bool(self.zone_file.zones) and not self.page.manner.points
-        self.store.unlabelled_folder = self.gatherer.folder(self.zoned)
-        self.watch.loop.set_zones([replace(zone, model=None) for zone in self.zone_file.zones])
+        self.store.unlabelled_folder = self.gatherer.folder(bool(self.cuts))
+        zones = [replace(zone, model=None) for zone in self.zone_file.zones]
+        self.watch.set_zones(zones, self.zone_file.path)
         self._choose_area()
 
     def _install(self, model: Model | None) -> None:
-        self.watch.install(model)
+        self.watch.install(model, self.file.path)
         self._choose_area()

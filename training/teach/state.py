@@ -50,7 +50,9 @@ def describe_session(session: Session, author: Author) -> dict[str, Any]:
         },
         "zones": {
             "count": len(session.zone_file.zones),
-            "edition": str(hash(session.zone_file.zones)),
+            "edition": str(
+                hash((session.zone_file.zones, *session.watch.placed([(0, 0), (1, 1)])))
+            ),
             "fault": session.zone_file.fault,
         },
         "undo": undo,

@@ -14,6 +14,7 @@ import numpy as np
 
 from edge_nsvm.cameras import sample_video, to_bgr
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.engine._engine import ViewPose
 from edge_nsvm.models.model import Model
 from edge_nsvm.outputs.pictures import jpeg, shrunk
 from edge_nsvm.pictures.frames import Pixels
@@ -34,11 +35,14 @@ class Still:
     """Where each one lies in this frame. Those that it does not show are left out."""
     photo: Path | None = None
     """Where it is stored, unless it comes from the camera."""
+    pose: ViewPose | None = None
+    """By which a model's crop has moved."""
 
     @classmethod
     def of(cls, shot: Shot) -> Self:
         seen = (record for record in shot.records if not record.withheld)
-        return cls(shot.pixels, {r.zone.name: r.corners for r in seen if r.zone and r.corners})
+        zones = {r.zone.name: r.corners for r in seen if r.zone and r.corners}
+        return cls(shot.pixels, zones, pose=shot.records[0].pose)
 
     @classmethod
     def read(cls, photo: Path, model: Model | None, area: int) -> Self:

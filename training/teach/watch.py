@@ -4,17 +4,23 @@ import math
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from pathlib import Path
+from typing import cast
+
+import numpy as np
 
 from edge_nsvm.cameras import Camera, Frame, Outage, Source
 from edge_nsvm.cameras.pacing import RateLimit
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.live import Loop, Output
+from edge_nsvm.live import Following, Loop, Output
+from edge_nsvm.live.scene import Scene
 from edge_nsvm.models.model import Model
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.web.feed import Feed
+from edge_nsvm.zones.zone import Point, Zone
 
 _FPS, _SLOW_FPS = 15, 2
 _RETRY_S = 2.0
@@ -33,12 +39,31 @@ class Watch(Source):
         self.area = DEFAULT_AREA
         """Of the frames to ask for. If it grows, the camera is opened again."""
         self.feed = Feed()
-        self.loop = Loop(self, None, [self.feed, *outputs])
+        self.loop = Loop(self, None, [self.feed, *outputs], view=False, before=[self._see])
+        self.view, self._paths = Following(camera=True), dict[str, Path | None]()
+        self._follow: Callable[[Point], Point] | None = None
+        self.feed.offer_view(lambda: self.view.accept())
         self._trouble = Trouble("No picture")
 
-    def install(self, model: Model | None) -> None:
+    def install(self, model: Model | None, path: Path) -> None:
+        self._keep_view_by(model_path=path)
         if previous := self.loop.swap(Classifier(model) if model else None):
             previous.close()
+
+    def set_zones(self, zones: Sequence[Zone], path: Path) -> None:
+        self._keep_view_by(zones_path=path if zones else None)
+        self.loop.set_zones(zones)
+
+    def placed(self, points: Sequence[Point]) -> list[Point]:
+        """Where points of the zones file lie in today's frames."""
+        follow = self._follow if self._paths.get("zones_path") else None
+        return [follow(point) if follow else point for point in points]
+
+    def unplaced(self, points: Sequence[Point]) -> list[list[float]]:
+        """The reverse, held to the frame. A pose is affine, so three points give it."""
+        origin, *axes = np.array(self.placed([(0, 0), (1, 0), (0, 1)]))
+        found = (np.array(points, float) - origin) @ np.linalg.inv(axes - origin)
+        return cast(list[list[float]], found.clip(0, 1).round(5).tolist())
 
     def run(self) -> None:
         retry_s = -math.inf
@@ -74,3 +99,13 @@ class Watch(Source):
                     ):
                         continue
                 yield event
+
+    def _keep_view_by(self, **paths: Path | None) -> None:
+        """As `run` would: beside the zones file, or while there is none, under the model's name."""
+        if self._paths != (paths := self._paths | paths):
+            self._paths, self._follow = paths, None
+            self.view = Following(paths.get("zones_path"), paths.get("model_path"), camera=True)
+
+    def _see(self, scene: Scene) -> None:
+        self.view(scene)
+        self._follow = scene.follow

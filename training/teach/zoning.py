@@ -5,6 +5,7 @@ import re
 import threading
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.teach.shelves import stamp
 from edge_nsvm.zones import Zone, read_zones
 from edge_nsvm.zones.editing import edit_table
+from edge_nsvm.zones.reference import ReferenceFile, places_of
 
 
 class ZoneFile:
@@ -57,6 +59,10 @@ class ZoneFile:
                         _read(draft)
                     except EdgeNsvmError as error:
                         raise EdgeNsvmError(str(error).removeprefix(f"{draft}: ")) from error
+            reference = ReferenceFile.beside(self.path)
+            if self.zones and (kept := reference.read(self.zones)):
+                # The page writes zones where they lie on the reference, however many it changes.
+                reference.write(replace(kept, places=places_of(_read(self.path))))
             self._stamp = (-1, -1)  # Two edits may fall within one tick of the clock.
             self.refresh()
 

@@ -2,7 +2,7 @@
 
 import { $, element, isPressed, percent, press, reconcile, setText } from "./dom.js";
 import { classColour, paintCaption, paintPoint, paintZones } from "./marks.js";
-import { showReadings } from "./readings.js";
+import { isBlind, showReadings } from "./readings.js";
 import { repaint, setUsualTool, zoneAt } from "./stage.js";
 
 const MOST_BARS = 10;
@@ -11,6 +11,8 @@ const [CALM, ALARM] = ["#17a08b", "#e5392f"];
 
 let layout = { zones: [], classes: [], counted: [], alarms: [] };
 let report = null;
+// Where the zones, or the crop, have been followed to.
+let moved = null;
 let verdictListener = () => {};
 let order = () => layout.classes;
 // The name of the zone that was tapped.
@@ -41,7 +43,8 @@ export function setLayout(next) {
 
 // `next` is null while there is no picture.
 export function showFindings(next) {
-  report = next?.states ? next : null;
+  [report, moved] = [next?.states && !isBlind(next) ? next : null, next?.moved];
+  $("sheet").classList.toggle("followed", Boolean(moved));
   const verdict = report && (layout.zones.length ? zoneVerdict() : frameVerdict());
   $("scores").hidden = $("heat").disabled = !report;
   $("verdict").hidden = !verdict;
@@ -125,16 +128,19 @@ function showZoneList() {
   });
 }
 
+const placed = () => layout.zones.map(({ name, corners }, index) => ({ name, index, corners: moved ? moved[index] : corners })).filter(({ corners }) => corners);
+
 setUsualTool({
   wantsZoom: () => layout.zones.length > 0 || layout.counted.length > 0,
   tap(point) {
-    if (layout.zones.length > 1) chosenZone = zoneAt(layout.zones, point)?.name ?? "";
+    if (layout.zones.length > 1) chosenZone = zoneAt(placed(), point)?.name ?? "";
     showFindings(report);
   },
   paint(pen) {
     // A tint would hide the objects or the heat map inside.
     const fill = layout.counted.length || hasAlarm() ? 0.08 : 0.3;
-    layout.zones.forEach(({ name, corners }, index) => {
+    if (moved && !layout.zones.length) paintZones(pen, moved, "#fff", { fill: 0, width: 2 });
+    placed().forEach(({ name, corners, index }) => {
       const [label, chosen] = [report?.states[index] ?? null, name === chosenZone];
       paintZones(pen, [corners], label === null ? null : colourOf(label), chosen ? { fill: 0, width: 3.5 } : { fill });
       paintCaption(pen, corners, name);

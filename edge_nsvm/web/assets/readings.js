@@ -1,10 +1,19 @@
 // Whatever fields the frame and its zones have, and the readings that stages make of them.
 
 import { $, element, reconcile, setText } from "./dom.js";
+import { VIEW_NOTICES } from "./marks.js";
+
+const viewOf = (report) => report?.fields.find(({ name }) => name === "view");
+export const isBlind = (report) => ["lost", "frozen"].includes(viewOf(report)?.value);
 
 // `report` is null while there is no picture. The fields in `shown` have a place of their own.
 export function showReadings(report, shown) {
-  const own = (report?.fields ?? []).filter((field) => !shown.includes(field));
+  const view = viewOf(report);
+  $("view-notice").hidden = !VIEW_NOTICES[view?.value];
+  $("view-notice").classList.toggle("blind", isBlind(report));
+  setText($("view-notice").firstChild, VIEW_NOTICES[view?.value] ?? "");
+  $("accept-view").hidden = view?.value === "frozen";
+  const own = (report?.fields ?? []).filter((field) => field !== view && !shown.includes(field));
   const rows = [{ kind: "", name: "", fields: own }, ...(report?.readings ?? [])].filter(({ fields }) => fields.some(({ text }) => text));
   $("readings").hidden = !rows.length;
   const newRow = ({ name }) => element("li", {}, element("bdi", {}, name), element("b"));
@@ -13,3 +22,6 @@ export function showReadings(report, shown) {
     row.classList.toggle("raised", fields.some(({ kind, value }) => kind === "flag" && value));
   });
 }
+
+// The live picture reports a lost connection.
+$("accept-view").onclick = () => fetch("accept-view", { method: "POST" }).catch(() => {});

@@ -20,7 +20,9 @@ def test_footage_comes_in_whatever_its_names_and_stays_out_once_it_is_sorted(tmp
 
     def restart(view):
         store = PhotoStore(data)
-        Intake(find_footage([footage]), (), view, store.unlabelled_folder, store.decided())(silent)
+        Intake(find_footage([footage]), (), None, view, store.unlabelled_folder, store.decided())(
+            silent
+        )
         return store, {path.name: key for key, path in store.unlabelled().photos.items()}
 
     store, keys = restart(View())
