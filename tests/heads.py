@@ -79,7 +79,7 @@ def write_washers(folder: Path, seeds, **faults) -> Path:
 def short_training():
     """A context in which both heads train for fewer steps."""
     stack = ExitStack()
-    stack.enter_context(patch.multiple(locate, STEPS=220, _TRIAL_STEPS=100, FOLDS=1))
+    stack.enter_context(patch.multiple(locate, STEPS=240, TRIAL_STEPS=100))
     stack.enter_context(patch.multiple(anomaly, STEPS=200, SPOILED_COPIES=80))
     return stack
 

@@ -15,6 +15,7 @@ DEFAULT_UNKNOWN: float
 REFERENCE_BYTES: int
 FOLLOWER_BYTES: int
 VIEW_ARENA_BYTES: int
+MAX_CORNERS: int
 LEAST_SIDE: int
 """A picture with a shorter side is taken for a part cut from a frame, and is never blank."""
 
@@ -29,6 +30,9 @@ def arena_size(content: bytes, format: int, width: int, height: int, corners: _C
 
 def span(start: int, stop: int, size: int) -> slice:
     """The pixels between two of a view's edges."""
+
+def quad_around(corners: Sequence[Sequence[float]]) -> _Quad:
+    """`nsvm_zone_around`, which every other use of `corners` goes through."""
 
 def straighten(image: object, corners: _Corners) -> list[_Bytes]:
     """A copy of the zone in each of the image's planes."""
@@ -56,7 +60,7 @@ class ViewPose:
     """Where a scene lies in a frame. It moves what was drawn on the reference, in shares."""
 
     def point(self, point: Sequence[float]) -> _Point: ...
-    def corners(self, corners: _Corners) -> _Quad | None:
+    def corners(self, corners: _Corners) -> tuple[_Point, ...] | None:
         """Cut off at the frame's edges, or None where over a quarter is gone."""
 
     def crop(self, quarter_turns: int, flip: bool, edges: Sequence[int]) -> _Quad | None:
@@ -121,6 +125,12 @@ class Engine:
         corners: _Corners = None,
         pose: ViewPose | None = None,
     ) -> None: ...
+    def recount(self, corners: _Corners) -> bool:
+        """`nsvm_recount`, for another zone of the last frame."""
+
+    def run_inputs(self, cells: _Bytes) -> None:
+        """From what `head_inputs` gave."""
+
     def run_maps(self, arrays: tuple[NDArray[np.uint16], ...], detail: int) -> None:
         """The words must be within the blocks' vocabularies."""
 
@@ -144,6 +154,12 @@ class Engine:
         self, classes: tuple[str, ...]
     ) -> tuple[list[tuple[str, float, float, float]], dict[str, int]]:
         """A locating model's objects, each with the fields of a `Detection`, and its counts."""
+
+    def head_outputs(self) -> _Bytes:
+        """The network's first 16 outputs, as [row][column][output]."""
+
+    def found(self) -> tuple[_Bytes, NDArray[np.int32]]:
+        """Each object's output, in zeros of [class][row][column], and each class's mass."""
 
     @property
     def anomaly(self) -> float: ...

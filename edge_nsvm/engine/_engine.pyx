@@ -15,9 +15,11 @@ from edge_nsvm.common.errors import EdgeNsvmError
 FORMAT_VERSION = ENGINE_FORMAT
 DEFAULT_UNKNOWN = nsvm_default_options().unknown
 REFERENCE_BYTES, FOLLOWER_BYTES, VIEW_ARENA_BYTES = sizeof(nsvm_reference), sizeof(nsvm_follower), NSVM_VIEW_ARENA
+MAX_CORNERS = NSVM_MAX_CORNERS
 LEAST_SIDE = LEAST_FRAME_SIDE
 
 cdef tuple STAGES = ("pyramid", "cells", "words", "histogram", "score", "decision", "backbone")
+cdef str NOT_A_QUAD = "a zone's four corners must lie in the picture, and go clockwise with no dent. Only counting takes any shape"
 cdef object ndarray = np.ndarray
 
 
@@ -67,17 +69,40 @@ cdef int describe_image(pixels, bint rgb, Image *image) except -1:
     return 0
 
 
+cdef int describe_polygon(corners, float *points) except -1:
+    """Returns the number of corners, which is 0 for None."""
+    cdef int count = 0
+    if corners is None:
+        return 0
+    try:
+        if 3 <= len(corners) <= NSVM_MAX_CORNERS:
+            for count in range(len(corners)):
+                points[2 * count], points[2 * count + 1] = corners[count]
+            return count + 1
+    except (TypeError, ValueError, LookupError):
+        pass
+    raise EdgeNsvmError(f"a zone's corners must be four pairs of numbers, or for counting 3 to {NSVM_MAX_CORNERS}")
+
+
 cdef const nsvm_zone *describe_zone(corners, nsvm_zone *zone) except? NULL:
+    cdef float points[2 * NSVM_MAX_CORNERS]
     if corners is None:
         return NULL
-    try:
-        (
-            (zone.corners[0][0], zone.corners[0][1]), (zone.corners[1][0], zone.corners[1][1]),
-            (zone.corners[2][0], zone.corners[2][1]), (zone.corners[3][0], zone.corners[3][1]),
-        ) = corners
-    except (TypeError, ValueError):
-        raise EdgeNsvmError("a zone's corners must be four pairs of numbers") from None
+    zone[0] = nsvm_zone_around(points, describe_polygon(corners, points))
     return zone
+
+
+cdef bint is_shaped(corners) except -1:
+    """Whether it is a polygon that cannot be straightened."""
+    cdef float points[2 * NSVM_MAX_CORNERS]
+    cdef int count = describe_polygon(corners, points)
+    cdef nsvm_zone zone = nsvm_zone_around(points, count)
+    return count != 0 and (count != 4 or memcmp(points, zone.corners, sizeof(zone)) != 0)
+
+
+def quad_around(corners):
+    cdef nsvm_zone zone
+    return corners_of(describe_zone(tuple(corners), &zone))
 
 
 def check_image(image):
@@ -174,6 +199,8 @@ cdef class ViewPose:
         cdef nsvm_zone zone
         if not describe_zone(corners, &zone) or not nsvm_move_zone(&self.pose, &zone):
             return None
+        if is_shaped(corners):
+            return tuple([tuple([min(max(share, 0.0), 1.0) for share in self.point(each)]) for each in corners])
         return corners_of(&zone)
 
     def crop(self, int quarter_turns, bint flip, edges):
@@ -357,7 +384,7 @@ cdef class Engine:
 
     def arena_bytes(self, int width, int height, int pixel_bytes=3):
         cdef Image image
-        cdef Input given = Input(&image, NULL, NULL, 0, 0, NULL)
+        cdef Input given = Input(&image, NULL, NULL, 0, 0, NULL, NULL)
         cdef Frame *frame
         cdef uint64_t need
         if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE:
@@ -385,12 +412,34 @@ cdef class Engine:
     def run_image(self, image, bint rgb=False, corners=None, ViewPose pose=None):
         cdef Image described
         cdef nsvm_zone zone
+        cdef float points[2 * NSVM_MAX_CORNERS]
         if pose is not None:
             self.pose = pose.pose
         self.options.pose = NULL if pose is None else &self.pose
         self.start()
         describe_image(image, rgb, &described)
-        cdef Input given = Input(&described, describe_zone(corners, &zone), NULL, 0, 0, NULL)
+        cdef Input given = Input(&described, describe_zone(corners, &zone), NULL, 0, 0, NULL, NULL)
+        shaped = is_shaped(corners)
+        if shaped and not self.model.head.peaks:
+            raise EdgeNsvmError(NOT_A_QUAD)
+        self.run(&given)
+        if shaped:
+            nsvm_recount(&self.frame.result, points, describe_polygon(corners, points))
+
+    def recount(self, corners):
+        cdef float points[2 * NSVM_MAX_CORNERS]
+        if not (self.frame and self.model.head.peaks):
+            return False
+        self.start()
+        return bool(nsvm_recount(&self.frame.result, points, describe_polygon(corners, points)))
+
+    def run_inputs(self, const uint8_t[:, :, ::1] cells not None):
+        cdef int rows = cells.shape[0], columns = cells.shape[1]
+        if not (self.model.head.network.outputs and cells.shape[2] == INPUTS and 4 <= min(rows, columns)):
+            raise ValueError("the cells do not fit")
+        cdef Picture picture = Picture(&cells[0, 0, 0], columns, rows, 0, 0, 0, 0, 0)
+        cdef Input given = Input(NULL, NULL, NULL, 0, 0, NULL, &picture)
+        self.start()
         self.run(&given)
 
     def run_maps(self, tuple arrays, int detail):
@@ -406,7 +455,7 @@ cdef class Engine:
             words = arrays[i]
             maps[i] = WordMap(&words[0, 0], words.shape[0], words.shape[1], words.shape[1])
         self.inputs = arrays
-        cdef Input given = Input(NULL, NULL, &maps[0], count, detail, NULL)
+        cdef Input given = Input(NULL, NULL, &maps[0], count, detail, NULL, NULL)
         self.run(&given)
 
     def run_histogram(self, const uint32_t[::1] bins, const float[::1] values):
@@ -414,7 +463,7 @@ cdef class Engine:
             raise ValueError("the histogram does not fit")
         self.inputs = bins, values
         cdef Histogram histogram = Histogram(<uint32_t *>&bins[0], <float *>&values[0], bins.shape[0])
-        cdef Input given = Input(NULL, NULL, NULL, 0, 0, &histogram)
+        cdef Input given = Input(NULL, NULL, NULL, 0, 0, &histogram, NULL)
         self.run(&given)
 
     def rescore(self, scores, double sharpness):
@@ -447,6 +496,17 @@ cdef class Engine:
             for i in range(result.object_count)
         ]
         return found, {classes[i]: result.counts[i] for i in range(len(classes) - 1)}
+
+    def head_outputs(self):
+        cdef HeadState *state = &self.last().head
+        return np.array(<uint8_t[:state.rows, :state.columns, :FILTERS]>state.outputs)
+
+    def found(self):
+        cdef HeadState *state = &self.last().head
+        cdef int count = self.model.head.network.outputs
+        if not state.found:
+            raise ValueError("the model does not locate")
+        return np.array(<uint8_t[:count, :state.rows, :state.columns]>state.found), np.array(<int[:count]>state.masses)
 
     @property
     def anomaly(self):

@@ -76,6 +76,11 @@ cdef extern from "nsvm.h" nogil:
 
     void nsvm_move_point(const nsvm_pose *, float *)
     int nsvm_move_zone(const nsvm_pose *, nsvm_zone *)
+    enum:
+        NSVM_MAX_CORNERS
+
+    nsvm_zone nsvm_zone_around(const float *, int)
+    int nsvm_recount(const nsvm_result *, const float *, int)
     nsvm_status nsvm_open(nsvm_model *, const void *, size_t)
     size_t nsvm_arena_size(const nsvm_model *, const nsvm_picture *, const nsvm_zone *, const nsvm_options *)
     const char *nsvm_status_text(nsvm_status)
@@ -138,7 +143,7 @@ cdef extern from "scene.h" nogil:
 
 cdef extern from "engine.h" nogil:
     enum:
-        DIRECTIONS, INPUTS, ENGINE_FORMAT "FORMAT_VERSION", MAX_MAPS, MAX_TARGET_SIDE
+        DIRECTIONS, FILTERS, INPUTS, ENGINE_FORMAT "FORMAT_VERSION", MAX_MAPS, MAX_TARGET_SIDE
 
     ctypedef struct Kernels:
         pass
@@ -163,7 +168,15 @@ cdef extern from "engine.h" nogil:
     ctypedef struct Machine:
         int classes
 
+    ctypedef struct Network:
+        int outputs
+
+    ctypedef struct Head:
+        Network network
+        const void *peaks
+
     ctypedef struct Model:
+        Head head
         int class_count
         Features features
         Blocks blocks
@@ -183,7 +196,11 @@ cdef extern from "engine.h" nogil:
         int count
 
     ctypedef struct HeadState:
+        int rows, columns
         uint8_t *inputs
+        uint8_t *outputs
+        uint8_t *found
+        int *masses
 
     ctypedef struct Frame:
         HeadState head
@@ -202,6 +219,7 @@ cdef extern from "engine.h" nogil:
         const WordMap *maps
         int map_count, detail
         const Histogram *histogram
+        const Picture *cells
 
     const Kernels *nsvm_kernels(int)
     Plane nsvm_take_plane(Arena *, int, int)

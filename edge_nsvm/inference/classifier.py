@@ -64,12 +64,13 @@ class Classifier:
             view=model.view,
             head=model.head_tables(),
             unknown=unknown,
-            thresholds=[self.thresholds.get(name, 0.0) for name in model.classes],
+            thresholds=[_least(self.thresholds.get(name)) for name in model.classes],
         )
         if judge_blank:
             self._extractor.engine.judge_blank()
         self._fusion = _open_backbone(model, threads, cascade)
         self._turn = threading.Lock()
+        self._seen: tuple[object, ViewPose | None] | None = None
         _classifiers.add(self)
 
     @property
@@ -88,15 +89,21 @@ class Classifier:
         *,
         corners: Corners | None = None,
         pose: ViewPose | None = None,
+        frame: object = None,
     ) -> Result:
         """`image` is uint8: grey, BGR as OpenCV gives it, RGB with `rgb`, or `YuvPlanes`.
 
         A model that was taught on deeper pictures also takes their grey samples as they are.
         With `corners`, that zone is straightened first, and the model's view applies to it.
+        A locating model counts the objects whose centres lie in it, and takes any polygon. Calls
+        with one `frame`, a fresh `object()` for each image, share its look at the image.
         A follower's `pose` moves that zone, or else the model's crop.
         """
         with self._turn:
-            engine = self._run(image, rgb, corners, pose)
+            engine = self._opened().engine
+            if frame is None or (frame, pose) != self._seen or not engine.recount(corners):
+                self._run(image, rgb, corners, pose)
+                self._seen = frame, pose
             result = self.model.head.result(engine, self.classes)
             return replace(result, label=None, anomaly=None) if engine.withheld else result
 
@@ -141,7 +148,7 @@ class Classifier:
     def _run(
         self, image: Image, rgb: bool, corners: Corners | None, pose: ViewPose | None
     ) -> Engine:
-        image = at_levels(image, self.model.view.levels)
+        image, self._seen = at_levels(image, self.model.view.levels), None
         engine = self._opened().run(image, rgb, corners, pose)
         if (fusion := self._fusion) and fusion.is_needed(engine.confidence, engine.blank):
             image = before_view(image, self.model.view, corners, pose)
@@ -151,6 +158,11 @@ class Classifier:
 
 
 _classifiers: weakref.WeakSet[Classifier] = weakref.WeakSet()
+
+
+def _least(threshold: float | None) -> float:
+    """To the engine, 0 means that there is none."""
+    return 0.0 if threshold is None else max(threshold, 1e-9)
 
 
 def _free_turns() -> None:

@@ -49,6 +49,8 @@ class Models:
                     before_reading(path)
                     self.by_path[path] = opened.enter_context(_open(path, zone, settings))
                 self._by_zone[zone] = self.by_path[path]
+                if zone and not self.by_path[path].model.counted:
+                    zone.require_quad()
             self.check_names(settings)
             self.close = opened.pop_all().close
         self.default = self.by_path.get(settings.model_path)
@@ -90,7 +92,7 @@ class Models:
 
 def camera_area(model: Model, zones: Sequence[Zone] = ()) -> int:
     """The pixels to ask a camera for, so that the smallest zone still has enough for the model."""
-    share = min((zone.share for zone in zones), default=1.0)
+    share = 1.0 if model.head.sees_whole_frames else min((z.share for z in zones), default=1.0)
     return adequate_area(math.ceil(model.features.area / share), model.view)
 
 

@@ -51,10 +51,11 @@ class Gates:
 
 
 def classify(scene: Scene) -> None:
+    frame = object()
     for record in scene.records:
         if record.classifier and not record.gated:
             result = record.classifier.classify(
-                scene.frame.image, corners=record.corners, pose=record.pose
+                scene.frame.image, corners=record.corners, pose=record.pose, frame=frame
             )
             total_ms = result.time_ms["total"] + record.time_ms["total"]
             record.result = result

@@ -1,5 +1,6 @@
 """Everything that a model file holds. A `Model` that exists is safe to run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,11 @@ from edge_nsvm.engine.tables import Tables, named
 from edge_nsvm.features.settings import FeatureSettings
 from edge_nsvm.models.heads import Head
 from edge_nsvm.pictures.frames import View
+
+
+def class_tables(classes: Sequence[str]) -> Tables:
+    names = "".join(name.replace("\0", "\ufffd") + "\0" for name in classes)
+    return {"classes": np.frombuffer(names.encode(errors="replace"), np.uint8)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +56,8 @@ class Model:
 
     def head_tables(self) -> Tables:
         """What the engine needs after the features."""
-        names = "".join(name.replace("\0", "\ufffd") + "\0" for name in self.classes)
-        classes = np.frombuffer(names.encode(errors="replace"), np.uint8)
         greys = self.blank_greys and np.array(self.blank_greys, np.int32)
-        return {"classes": classes} | named("view", blank_greys=greys) | self.head.tables()
+        return class_tables(self.classes) | named("view", blank_greys=greys) | self.head.tables()
 
     def __post_init__(self) -> None:
         count = len(self.classes)

@@ -15,6 +15,7 @@ from edge_nsvm.pictures.folders import HEAT_MAP_SUFFIX, as_text
 from edge_nsvm.pictures.frames import Image, place_in_view
 from edge_nsvm.pictures.heatmap import draw_ring, overlay
 from edge_nsvm.pictures.images import is_image
+from edge_nsvm.pictures.zones import quad_around
 
 _MOST_PIXELS = 640 * 480
 _WHOLE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
@@ -72,7 +73,7 @@ def _centres(record: Record) -> list[tuple[float, float]]:
     centres = [(found.x, found.y) for found in record.result.objects] if record.result else []
     if not (centres and record.corners):
         return centres
-    warp = cv2.getPerspectiveTransform(np.array(record.corners, np.float32), _WHOLE)
+    warp = cv2.getPerspectiveTransform(np.array(quad_around(record.corners), np.float32), _WHOLE)
     return [(x, y) for x, y in cv2.perspectiveTransform(np.array([centres]), warp)[0].tolist()]
 
 

@@ -9,9 +9,15 @@ from edge_nsvm.engine import _engine
 from edge_nsvm.pictures.frames import Image, Pixels, View, YuvPlanes
 
 Corners: TypeAlias = Sequence[Sequence[float]]
-"""Four (x, y), as shares of the frame, clockwise from the zone's top left."""
+"""Four (x, y), as shares of the frame, clockwise from the zone's top left. Or, to count in, any
+polygon: its picture is the upright box around it."""
 
 _Image = TypeVar("_Image", bound=Image)
+
+
+def quad_around(corners: Corners) -> tuple[tuple[float, float], ...]:
+    """The four corners of what `straighten` shows."""
+    return _engine.quad_around(corners)
 
 
 def straighten(image: _Image, corners: Corners) -> _Image:

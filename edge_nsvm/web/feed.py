@@ -13,6 +13,7 @@ from edge_nsvm.cameras import to_bgr
 from edge_nsvm.models.result import Result
 from edge_nsvm.outputs import Output, Record
 from edge_nsvm.pictures.frames import Image, View
+from edge_nsvm.pictures.zones import quad_around
 from edge_nsvm.web.shot import Heat, Layout, Sample, Shot, followed_crop
 
 _LINGER_S = 3.0
@@ -124,6 +125,8 @@ class Feed(Output):
                 evidence = classifier.explain(image, corners=record.corners, pose=record.pose)
                 view, crop = classifier.model.view, followed_crop(record)
                 view = replace(view, crop=View().crop) if crop else view
-                heat = Heat(evidence, view, crop or record.corners)
+                heat = Heat(
+                    evidence, view, crop or (record.corners and quad_around(record.corners))
+                )
                 self._explained[name] = result, heat
         return [heat for _, heat in self._explained.values()]

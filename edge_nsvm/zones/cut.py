@@ -1,5 +1,6 @@
 """Each zone's picture, as the classifier sees it."""
 
+import io
 import logging
 import os
 from collections import Counter
@@ -15,10 +16,12 @@ from edge_nsvm.common.files import write_atomically
 from edge_nsvm.engine._engine import ViewPose
 from edge_nsvm.inference.view import Follower, Reference
 from edge_nsvm.pictures.frames import Image, Pixels
+from edge_nsvm.pictures.pillow import opened
 from edge_nsvm.pictures.zones import straighten
 from edge_nsvm.zones.reference import ReferenceFile, reference_path, write_reference
 from edge_nsvm.zones.zone import Zone
 
+_TAG = "edge-nsvm", "zone"
 _FIRST_FRAMES, _FIRST_BYTES = 24, 64 << 20
 """The most that are held back, to make a reference from."""
 
@@ -45,6 +48,22 @@ def zone_pictures(
             yield zone, to_bgr(straighten(image, corners))
 
 
+def encode_zone_picture(pixels: Pixels) -> bytes:
+    """As a PNG file, with a tag by which training knows it from a whole frame."""
+    from PIL import Image, PngImagePlugin
+
+    content, tags = io.BytesIO(), PngImagePlugin.PngInfo()
+    tags.add_text(*_TAG)
+    Image.fromarray(pixels[..., ::-1]).save(content, "PNG", pnginfo=tags, compress_level=1)
+    return content.getvalue()
+
+
+def is_zone_picture(path: Path) -> bool:
+    """By that tag, or by the name under which `run` saves a zone's snapshot."""
+    with opened(path) as image:
+        return _TAG in image.info.items() or "Z.zone-" in path.name
+
+
 def cut(
     inputs: Sequence[str | os.PathLike[str]],
     zones: Sequence[Zone],
@@ -58,8 +77,6 @@ def cut(
     `fps` thins videos to that many frames per second of their own time. With `zones_path`, the
     zones follow the reference beside that file, which the first frames give if there is none.
     """
-    import cv2  # A run that saves no picture does without it.
-
     files = Files([Path(each) for each in inputs], fps=fps)
     names, count, pictures = FrameNames("picture", "_{}", "-{}"), 0, 0
     reference, frames = _with_reference(files.frames(), zones, zones_path)
@@ -76,7 +93,7 @@ def cut(
                 own.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise EdgeNsvmError(f"{own}: cannot make this folder: {error.strerror}") from error
-            write_atomically(own / name, cv2.imencode(".png", pixels)[1].tobytes())
+            write_atomically(own / name, encode_zone_picture(pixels))
             pictures += 1
         count += 1
     if lost and zones_path:

@@ -6,19 +6,23 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations, pairwise, starmap
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.engine._engine import MAX_CORNERS
+from edge_nsvm.pictures.zones import quad_around
 
 MAX_ZONES = 1000
 MAX_NAME_BYTES = 200
 """A name becomes part of a file's name, which has 255 bytes at most."""
 # For sums such as 0.7 + 0.3, which may come out just over 1.
 _TOLERANCE = 1e-6
+_FLAT = 1e-9
 
 Point: TypeAlias = tuple[float, float]
-Corners: TypeAlias = tuple[Point, Point, Point, Point]
+Corners: TypeAlias = tuple[Point, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +33,8 @@ class Zone:
     corners: Corners
     """(x, y) as shares of the frame, clockwise from the corner that becomes the picture's top left.
 
-    Corners given anticlockwise are put in this order, so that no picture is mirrored.
+    Corners given anticlockwise are put in this order, so that no picture is mirrored. A zone that
+    counts may be any polygon.
     """
     model: Path | None = None
     """None for the default model."""
@@ -55,7 +60,20 @@ class Zone:
     @property
     def share(self) -> float:
         """The part of the frame's area that the zone covers."""
-        return sum(_turns(self.corners)) / 4
+        return _area(self.corners)
+
+    @property
+    def quad(self) -> Corners:
+        """What its picture shows: itself if it can be straightened, and else the box around it."""
+        return quad_around(self.corners)
+
+    def require_quad(self) -> None:
+        """For a model that judges the zone's picture as a whole."""
+        if len(self.corners) != 4 or min(_turns(self.corners)) < _FLAT:
+            raise EdgeNsvmError(
+                f"zone '{self.name}' cannot be straightened: it needs four corners, of which none "
+                "points inwards and no three lie on one line. Only counting takes any shape"
+            )
 
     @property
     def file_name(self) -> str:
@@ -93,41 +111,59 @@ def _escaped(name: str) -> str:
 
 
 def _checked_corners(corners: Any) -> Corners:
-    if not _is_list(corners, 4) or not all(_is_numbers(point, 2) for point in corners):
-        raise EdgeNsvmError("corners must be four pairs of numbers: [[x, y], [x, y], …]")
+    if not (
+        isinstance(corners, list | tuple)
+        and 3 <= len(corners) <= MAX_CORNERS
+        and all(_is_numbers(point, 2) for point in corners)
+    ):
+        raise EdgeNsvmError(
+            f"corners must be four pairs of numbers, or for counting 3 to {MAX_CORNERS}: "
+            "[[x, y], [x, y], …]"
+        )
     for x, y in corners:
         if not all(-_TOLERANCE <= value <= 1 + _TOLERANCE for value in (x, y)):
             raise EdgeNsvmError(
                 f"the corner [{x}, {y}] is outside the frame. Corners are shares of its width and "
                 "height, from 0 to 1, and not pixels"
             )
-    a, b, c, d = ((min(max(float(x), 0.0), 1.0), min(max(float(y), 0.0), 1.0)) for x, y in corners)
-    turns = _turns((a, b, c, d))
-    if min(map(abs, turns)) < 1e-9:
-        raise EdgeNsvmError("two of its corners are the same, or three lie on one line")
-    match sum(turn > 0 for turn in turns):
-        case 4:
-            return a, b, c, d
-        case 0:
-            return a, d, c, b
-        case 2:
-            raise EdgeNsvmError("its sides cross. List the corners clockwise, from the top left")
-    raise EdgeNsvmError("one of its corners points inwards, so it cannot be straightened")
+    points = [(min(max(float(x), 0.0), 1.0), min(max(float(y), 0.0), 1.0)) for x, y in corners]
+    if len(points) > 4 and points[0] == points[-1]:  # As drawing tools close a polygon.
+        points.pop()
+    if len(set(points)) < len(points) or max(map(abs, _turns(points))) < _FLAT:
+        raise EdgeNsvmError("two of its corners are the same, or all lie on one line")
+    if any(starmap(_cross, combinations(_sides(points), 2))):
+        raise EdgeNsvmError("its sides cross. List the corners clockwise, from the top left")
+    return tuple(points if _area(points) > 0 else [points[0], *points[:0:-1]])
 
 
-def _turns(corners: Corners) -> list[float]:
-    """The cross product of the two sides at each corner: positive for a clockwise turn."""
-    triples = ((corners[i - 2], corners[i - 1], corners[i]) for i in range(4))
-    return [
-        (bx - ax) * (cy - by) - (by - ay) * (cx - bx) for (ax, ay), (bx, by), (cx, cy) in triples
-    ]
+def _sides(points: Sequence[Point]) -> list[tuple[Point, Point]]:
+    return list(pairwise([*points, points[0]]))
 
 
-def _is_list(value: Any, length: int) -> bool:
-    return isinstance(value, list | tuple) and len(value) == length
+def _area(points: Sequence[Point]) -> float:
+    """Positive where they go clockwise."""
+    return sum(ax * by - ay * bx for (ax, ay), (bx, by) in _sides(points)) / 2
+
+
+def _cross(side: tuple[Point, Point], other: tuple[Point, Point]) -> bool:
+    return all(
+        _turn(*line, ends[0]) * _turn(*line, ends[1]) < -(_FLAT**2)
+        for line, ends in ((side, other), (other, side))
+    )
+
+
+def _turn(a: Point, b: Point, c: Point) -> float:
+    """The cross product of the two sides at `b`: positive for a clockwise turn."""
+    return (b[0] - a[0]) * (c[1] - b[1]) - (b[1] - a[1]) * (c[0] - b[0])
+
+
+def _turns(points: Sequence[Point]) -> list[float]:
+    return [_turn(points[i - 2], points[i - 1], points[i]) for i in range(len(points))]
 
 
 def _is_numbers(value: Any, length: int) -> bool:
-    return _is_list(value, length) and all(
-        isinstance(each, int | float) and not isinstance(each, bool) for each in value
+    return (
+        isinstance(value, list | tuple)
+        and len(value) == length
+        and all(isinstance(each, int | float) and not isinstance(each, bool) for each in value)
     )

@@ -10,10 +10,11 @@ from edge_nsvm.models.heads.network import Network
 from edge_nsvm.pictures.frames import YuvPlanes
 from edge_nsvm.training.tasks.network import reference
 from edge_nsvm.training.tasks.network.model import FLOOR, Survey, head_model
+from tests.engine import peaks_reference
 
 
-def random_head_model(counted, side=90, view=None):
-    """With no classes to count, it is an anomaly model."""
+def random_head_model(counted, side=90, view=None, summed=False):
+    """With no classes to count, it is an anomaly model. With `summed`, the even classes are."""
     random, blocks = np.random.default_rng(counted), max(1, -(-counted // 16))
     weights = random.integers(-128, 128, (12 + 72 + 4 * blocks, 16, 4), np.int8)
     weights[12:48, 0], weights[12:48, 1] = 127, -128
@@ -25,12 +26,15 @@ def random_head_model(counted, side=90, view=None):
     )
     if counted:
         peaks = random.integers(1, [20, 4, 4], (counted, 3)).astype(np.int32)
-        head, names = Locator(network, peaks, 640 * 480), [*map(str, range(counted)), "nothing"]
+        units = random.integers(100, 3000, counted, np.int32) * summed
+        units[1::2] = 0
+        peaks[units > 0, 0] += 50
+        head, names = Locator(network, peaks, units=units), [*map(str, range(counted)), "nothing"]
     else:
         means, gains = random.integers(0, 256, (2, 7, 19, 12), np.uint8)
         head = Inspector(network, 1500, means, gains, 200, 900, 300, 700_000, 50_000, 0.02)
         names = ["good", "anomalous"]
-    surveyed = Survey({}, np.zeros((0, 64), np.uint8), 1, 1)
+    surveyed = Survey({}, np.zeros((0, 64), np.uint8), 1)
     return head_model(head, dict.fromkeys(names, 0), side, view or View(), surveyed, 0.5)
 
 
@@ -43,11 +47,10 @@ def expected(model, image):
         excess = (reference.anomaly_scores(head, cells).max() - head.limit) / head.margin
         anomaly = 1 + excess if excess > 0 else 1 / (1 - excess)
         return [1 - anomaly, anomaly - 1], []
+    found = peaks_reference.objects(reference.outputs(head.network, cells), head)
     objects = [
         (label, x / (4 * columns + 6), y / (4 * rows + 6), 1 / (1 + np.exp((64 - output) / 8)))
-        for label, output, x, y in reference.peaks(
-            reference.outputs(head.network, cells), head.peaks
-        )
+        for label, output, x, y in found
     ]
     counts = np.bincount([each[0] for each in objects], minlength=len(head.peaks))
     return [*counts, 0.5], sorted(objects, key=lambda each: -each[3])

@@ -54,9 +54,16 @@ def test_a_zone_scores_as_its_straightened_picture_does(model_path, image, corne
         SLANTED[:3],
     ],
 )
-def test_corners_that_make_no_zone_are_refused(corners):
+def test_corners_that_make_no_zone_are_refused(model_path, corners):
     with pytest.raises(EdgeNsvmError, match="corners"):
-        straighten(FRAME, corners)
+        Classifier(model_path).classify(FRAME, corners=corners)
+
+
+def test_a_polygons_picture_is_the_box_around_it():
+    triangle = (0.5, 0.25), (0.75, 0.5), (0.25, 0.5)
+    np.testing.assert_array_equal(straighten(FRAME, triangle), FRAME[60:120, 80:240])
+    with pytest.raises(EdgeNsvmError, match="corners"):
+        straighten(FRAME, [*triangle, (0.1, float("nan"))])
 
 
 def test_a_zones_gate_sees_only_that_zone():

@@ -77,7 +77,7 @@ class ByBrightness:
             task="",
         )
 
-    def classify(self, image, corners=None, pose=None):
+    def classify(self, image, corners=None, pose=None, frame=None):
         self.calls += 1
         step = round(level_in(image, corners, self.model.view) / 20)
         label = (None, *self.classes)[min(step, len(self.classes))]
@@ -90,7 +90,7 @@ class Counting(ByBrightness):
     def __init__(self):
         super().__init__(("bolt", "nut", "nothing"))
 
-    def classify(self, image, corners=None, pose=None):
+    def classify(self, image, corners=None, pose=None, frame=None):
         level = level_in(image, corners)
         counts = {"bolt": round(level / 20), "nut": int(level >= 100)}
         found = [Detection(label, 0.25, 0.5, 0.9) for label, n in counts.items() for _ in range(n)]
@@ -104,7 +104,7 @@ class Inspecting(ByBrightness):
     def __init__(self):
         super().__init__(("good", "anomalous"))
 
-    def classify(self, image, corners=None, pose=None):
+    def classify(self, image, corners=None, pose=None, frame=None):
         score = level_in(image, corners) / 100
         return replace(result_of(self.classes[score > 1], self.classes), anomaly=score)
 

@@ -57,7 +57,7 @@ def test_a_further_zone_takes_under_16_kib(model_path):
 
 def test_a_frames_energy_is_shared_by_time_and_adds_up(monkeypatch):
     class Slow(ByBrightness):
-        def classify(self, image, corners, pose):
+        def classify(self, image, corners, pose, frame):
             return replace(super().classify(image, corners), time_ms={"total": 6.0})
 
     spent = SimpleNamespace(energy_mj=10.0, source="measured:test")

@@ -32,7 +32,7 @@ BELL, RINGING = Field("bell", Kind.TEXT), Field("ringing", Kind.FLAG, title="")
 
 
 class Sounding(ByBrightness):
-    def classify(self, image, corners=None, pose=None):
+    def classify(self, image, corners=None, pose=None, frame=None):
         return replace(super().classify(image, corners), fields={DEPTH: 1.5})
 
 

@@ -40,6 +40,19 @@ def test_a_stored_model_gives_them_after_it_is_saved_again(name, tmp_path):
     assert_as_stored(tmp_path / "again.nsvm", name)
 
 
+def test_a_stored_locating_model_still_places_its_objects_and_knows_a_zone_of_its_photos_size():
+    stored, classifier = (
+        np.load(surface.HERE / "locate.npz"),
+        Classifier(surface.HERE / "locate.model"),
+    )
+    results = [classifier.classify(image) for image in stored["images"]]
+    found = [(each.x, each.y, each.confidence) for result in results for each in result.objects]
+    np.testing.assert_allclose(found, stored["objects"], atol=1e-7)
+    frame = np.pad(stored["images"][2], ((0, 120), (0, 160), (0, 0)))
+    quarter = (0, 0), (0.5, 0), (0.5, 0.5), (0, 0.5)
+    assert classifier.classify(frame, corners=quarter).counts == results[2].counts
+
+
 def test_every_released_command_and_flag_remains():
     assert not set(RELEASED["flags"]) - set(surface.flags())
 

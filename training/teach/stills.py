@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-import cv2
 import numpy as np
 
 from edge_nsvm.cameras import sample_video, to_bgr
@@ -21,6 +20,7 @@ from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import is_image, read_image
 from edge_nsvm.pictures.zones import Corners, straighten
 from edge_nsvm.web.shot import Shot
+from edge_nsvm.zones.cut import encode_zone_picture
 
 PHOTO_PIXELS = 1920 * 1080
 _IDLE_TABS = 3
@@ -59,7 +59,7 @@ class Still:
         if zone not in self.zones:
             raise EdgeNsvmError("the picture does not show that zone")
         pixels = to_bgr(straighten(self.pixels, self.zones[zone]))
-        return ".png", cv2.imencode(".png", pixels)[1].tobytes()
+        return ".png", encode_zone_picture(pixels)
 
 
 class Stills:

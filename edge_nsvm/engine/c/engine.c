@@ -35,9 +35,6 @@ static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena)
     ZoneKind kind = nsvm_enter_zone(&frame->source, zone, &frame->quad);
     if (kind == ZONE_FAULTY)
         return NSVM_BAD_ZONE;
-    frame->area = frame->model->head.peaks && input->zone
-                      ? nsvm_locate_area(frame->model, input->image->planes, &frame->quad)
-                      : frame->model->features.area;
     /* The pyramid's planes come first and stay, but their sizes follow from the warped picture. */
     Arena nowhere = {0};
     frame->image = kind == ZONE_TO_WARP ? nsvm_lay_out_warp(&frame->source, &frame->quad, &nowhere)
@@ -68,6 +65,15 @@ static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena)
     return NSVM_OK;
 }
 
+static void lay_out_kept_cells(Frame *frame, const Picture *cells, Arena *arena) {
+    Level *level = frame->levels;
+    level->rows = cells->height, level->columns = cells->width;
+    level->luma.height = 4 * level->rows + 6, level->luma.width = 4 * level->columns + 6;
+    frame->view = frame->model->view;
+    nsvm_lay_out_network(frame, arena);
+    nsvm_lay_out_head(frame, NULL, arena);
+}
+
 static nsvm_status lay_out(Frame *frame, const Input *input, Arena *arena) {
     const Model *model = frame->model;
     if (input->image) {
@@ -75,6 +81,8 @@ static nsvm_status lay_out(Frame *frame, const Input *input, Arena *arena) {
             model->features.level_count ? lay_out_words(frame, input, arena) : NSVM_BAD_MODEL;
         if (status)
             return status;
+    } else if (input->cells) {
+        lay_out_kept_cells(frame, input->cells, arena);
     } else if (input->maps) {
         memcpy(frame->maps, input->maps, input->map_count * sizeof *frame->maps);
         frame->map_count = input->map_count, frame->detail = input->detail;
@@ -108,7 +116,7 @@ static void run_stages(Frame *frame, const Input *input) {
         lap(frame, NSVM_CELLS);
     }
     if (frame->head.inputs) {
-        nsvm_network(frame);
+        nsvm_network(frame, input->cells);
         lap(frame, NSVM_SCORE);
     }
     if (frame->head.layers[0]) {
@@ -162,11 +170,22 @@ nsvm_status nsvm_run(const Model *model, const Input *input, const nsvm_options 
     frame = frame ? frame : &measured;
     memset(frame, 0, sizeof *frame);
     frame->model = model, frame->kernels = kernels, frame->options = options;
-    nsvm_status status = lay_out(frame, input, &arena);
+    Input looked = *input;
+    HeadState *head = &frame->head;
+    if (input->image)
+        head->pixels = (float)input->image->planes->width * (float)input->image->planes->height;
+    if (input->zone && nsvm_counts_in_frame(&model->head, head->pixels, input->zone))
+        looked.zone = NULL;
+    if (looked.zone)
+        head->zoned = 1, head->asked = *looked.zone;
+    nsvm_status status = lay_out(frame, &looked, &arena);
     *need = arena.peak + CACHE_LINE;
     if (status || arena.peak > arena.size)
         return status ? status : NSVM_SMALL_ARENA;
-    run_stages(frame, input);
+    run_stages(frame, &looked);
+    head->unseen = frame->withheld;
+    if (looked.zone != input->zone)
+        nsvm_recount(&frame->result, (const float *)input->zone->corners, 4);
     *result = frame;
     return NSVM_OK;
 }

@@ -46,7 +46,6 @@ typedef struct {
     nsvm_zone zone; /* the caller's, or that crop, where the pose has moved it */
     int withheld;   /* the picture does not show it */
     Quad quad;
-    int area; /* of the working size */
     Level levels[MAX_LEVELS];
     Plane base[3];   /* luma (levels[0]'s), blue, red */
     Plane colour[3]; /* one pixel per descriptor of levels[0]; for a head, per cell */
@@ -124,14 +123,19 @@ void nsvm_recognise(Frame *frame);
 void nsvm_lay_out_evidence(Frame *frame, Arena *arena);
 
 void nsvm_lay_out_network(Frame *frame, Arena *arena);
-void nsvm_network(Frame *frame);
+/* `cells` are inputs that training kept, or NULL for the frame's own. */
+void nsvm_network(Frame *frame, const Picture *cells);
 
 /* These three hand over to the head's own functions, which follow. */
 void nsvm_lay_out_head(Frame *frame, const nsvm_zone *zone, Arena *arena);
 void nsvm_run_head(Frame *frame);
 nsvm_map nsvm_explain_head(const Frame *frame, int class_index);
 
-int nsvm_locate_area(const Model *model, const Picture *whole, const Quad *zone);
+/* Whether this zone, of a picture of so many pixels, is counted by looking at the whole picture. */
+int nsvm_counts_in_frame(const Head *head, float pixels, const nsvm_zone *zone);
+/* The caller's threshold for a class, or else the trained one. */
+int nsvm_least_output(const Frame *frame, int c);
+void nsvm_find_objects(const Frame *frame);
 void nsvm_lay_out_objects(Frame *frame, Arena *arena);
 void nsvm_locate(Frame *frame);
 void nsvm_mark_objects(const Frame *frame);

@@ -29,6 +29,11 @@ class Head(ABC):
     """With none, the engine stops at the cells."""
     backbone: Backbone | None = None
 
+    @property
+    def sees_whole_frames(self) -> bool:
+        """Whether it looks at the whole frame for any zone, which so needs no more pixels."""
+        return False
+
     @abstractmethod
     def check(self, classes: int, features: FeatureSettings) -> None:
         """Raise EdgeNsvmError unless it is safe to run with these."""

@@ -1,5 +1,6 @@
 """Evaluating a locating model: precision, recall, F1 and the error of the count."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 
 import cv2
 
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.result import Detection, Result
@@ -26,7 +28,7 @@ from edge_nsvm.training.evaluation.findings import (
     bar,
     on_duplicates,
 )
-from edge_nsvm.training.evaluation.trade_off import trade_off_table, trade_offs
+from edge_nsvm.training.evaluation.trade_off import THRESHOLDS, trade_off_table, trade_offs
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.locate.matching import Matches, match
 
@@ -54,7 +56,8 @@ def tally(photos: Sequence[Matches], label: str | None = None) -> Tally:
         for m in photos
     ]
     right, false, missed = map(sum, zip(*counts, strict=True))
-    errors = [false - missed for _, false, missed in counts]
+    unlisted = [m.unlisted[label] if label else m.unlisted.total() for m in photos]
+    errors = [own[1] + more - own[2] for own, more in zip(counts, unlisted, strict=True)]
     found, objects = right + false, right + missed
     shares = right / max(found, 1), right / max(objects, 1), 2 * right / max(found + objects, 1)
     return Tally(objects, found, right, *shares, fmean(map(abs, errors)), fmean(errors))
@@ -64,26 +67,40 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     model, marked = classifier.model, read_marked(data, "test")
     photos = Photos([each.path for each in marked], View(levels=model.view.levels), progress)
 
-    lenient, unfiltered = classifier.without_thresholds(), {}
+    # A threshold takes the place of the trained one, so the lowest finds what any other would.
+    lowest = min([THRESHOLDS[1], *classifier.thresholds.values()])
+    lenient = Classifier(model, thresholds=dict.fromkeys(model.counted, lowest))
+    trained, unfiltered = classifier.without_thresholds(), {}
 
     def look(tool: None, index: int, pixels: Pixels) -> tuple[Result, Pixels]:
         result = classifier.classify(pixels)
-        unfiltered[index] = (result if lenient is classifier else lenient.classify(pixels)).objects
+        unfiltered[index] = [each.classify(pixels).objects for each in (trained, lenient)]
         return result, fingerprint(model.view.apply(pixels))
 
     seen = photos.map("Evaluating", lambda: None, look)
-    matches, untaught, answers = {}, set(), []
+    matches, untaught = {}, Counter[str]()
+    answers: tuple[list[tuple[str, float, bool]], ...] = [], []
     for index, (result, _) in seen.items():
         marks = [mark.seen_through(model.view) for mark in marked[index].marks]
-        untaught |= {mark.label for mark in marks} - set(model.counted)
-        marks = [mark for mark in marks if mark.is_inside and mark.label in model.counted]
-        matches[index] = match([_in_view(each, model.view) for each in result.objects], marks)
-        finds = match([_in_view(each, model.view) for each in unfiltered[index]], marks)
-        answers += [(each.label, each.confidence, True) for each in finds.right]
-        answers += [(each.label, each.confidence, False) for each in finds.false]
+        marks = [mark for mark in marks if mark.is_inside]
+        untaught.update(mark.label for mark in marks if mark.label not in model.counted)
+        marks = [mark for mark in marks if mark.label in model.counted]
+        unlisted = Counter(result.counts) - Counter(each.label for each in result.objects)
+        found = match([_in_view(each, model.view) for each in result.objects], marks)
+        matches[index] = replace(found, unlisted=unlisted)
+        for own, objects in zip(answers, unfiltered[index], strict=True):
+            finds = match([_in_view(each, model.view) for each in objects], marks)
+            own += [(each.label, each.confidence, True) for each in finds.right]
+            own += [(each.label, each.confidence, False) for each in finds.false]
 
     every = list(matches.values())
     total, per_class = tally(every), {name: tally(every, name) for name in model.counted}
+    lacking = ", ".join(f"{count:,} of '{name}'" for name, count in untaught.most_common())
+    if untaught and not total.objects:
+        raise EdgeNsvmError(
+            f"{data}: no mark is of a class that the model counts ({', '.join(model.counted)}). "
+            f"There are {lacking}"
+        )
     mean_f1 = fmean([each.f1 for each in per_class.values() if each.objects] or [0])
     empty = [each for each in every if not (each.right or each.missed)]
     alarms = sum(bool(each.false) for each in empty)
@@ -96,6 +113,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
         "per_class": {name: asdict(each) for name, each in per_class.items()},
         "empty_photos": len(empty),
         "empty_photos_with_finds": alarms,
+        "untaught_marks": dict(untaught),
         "time_ms": time_ms,
         "skipped": [str(photos.paths[index]) for index in sorted(photos.unreadable)],
     }
@@ -111,6 +129,9 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
         *([("False alarms", str(alarms), f"of {len(empty)} empty photos")] if empty else []),
         ("Time", f"{time_ms:.2f} ms", "a photo, the median here"),
     ]
+    if untaught:
+        note = f"marks are in none of these figures, as the model lacks their class: {lacking}"
+        headlines.insert(1, ("Left out", f"{untaught.total():,}", note))
     rows = [
         (
             name,
@@ -118,15 +139,12 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
                 Cell(str(t.objects)),
                 *map(bar, (t.precision, t.recall, t.f1)),
                 Cell(f"{t.count_error:.2f}"),
+                Cell(f"{t.count_bias:+.2f}"),
             ],
         )
         for name, t in per_class.items()
     ]
     advice = on_duplicates([each for _, each in seen.values()], model)
-    if untaught:
-        advice.append(
-            f"The model was not taught {', '.join(sorted(untaught))}, so those are left out."
-        )
     if not total.objects:
         advice.append("No object of a taught class is marked here, so every find counts as false.")
     elif total.precision < min(total.recall, 0.8):
@@ -142,8 +160,9 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     ]
     note = "A blue box was missed, an orange cross is a false find, and a white ring is right."
     truths = {name: each.objects for name, each in per_class.items()}
-    trade_off = trade_offs(answers, truths, classifier.thresholds)
-    headings = "Class", "Objects", "Precision", "Recall", "F1", "Count error"
+    usual, others = (trade_offs(each, truths, classifier.thresholds) for each in answers)
+    trade_off = {name: (usual[name][0], *others[name][1:]) for name in truths}
+    headings = "Class", "Objects", "Precision", "Recall", "F1", "Count error", "Bias"
     return Findings(
         SimpleNamespace(**fields, trade_off=trade_off),
         [Headline(*each) for each in headlines],

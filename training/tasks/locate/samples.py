@@ -27,17 +27,23 @@ class MarkedCells:
         self._centres = ((centres - 7) / 4).clip(0, last).astype(np.float32)
         self._spreads = np.maximum(SPREAD * sizes, _LEAST_SPREAD_PIXELS).astype(np.float32) / 4
 
+    @property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self._labels, minlength=self._classes)
+
     def targets(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Floats:
         targets = np.zeros((self._classes, len(rows), len(columns)), np.float32)
-        if self.marks:
-            across, down = (
-                (places.astype(np.float32) - self._centres[:, [axis]]) / self._spreads[:, [axis]]
-                for axis, places in enumerate((columns, rows))
-            )
-            across, down = (np.exp(-0.5 * np.minimum(each**2, 30)) for each in (across, down))
-            for i in np.flatnonzero(across.max(1) * down.max(1) > 0.01).tolist():
-                own = targets[self._labels[i]]
-                np.maximum(own, down[i, :, None] * across[i], out=own)
+        ends = np.array([(columns[0], rows[0]), (columns[-1], rows[-1])])
+        near = (abs(self._centres.clip(*ends) - self._centres) < 3 * self._spreads).all(1)
+        centres, spreads, labels = self._centres[near], self._spreads[near], self._labels[near]
+        across, down = (
+            (places.astype(np.float32) - centres[:, axis, None]) / spreads[:, axis, None]
+            for axis, places in enumerate((columns, rows))
+        )
+        across, down = (np.exp(-0.5 * np.minimum(each**2, 30)) for each in (across, down))
+        bells = down[:, :, None] * across[:, None]
+        for label in set(labels.tolist()):
+            targets[label] = bells[labels == label].max(0)
         return targets.transpose(1, 2, 0)
 
     def spots(self) -> list[tuple[int, int, int]]:

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +14,18 @@ from numpy.typing import NDArray
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
-from edge_nsvm.models.heads.locate import NOTHING, Locator
+from edge_nsvm.models.heads.locate import NOTHING, PICTURES
 from edge_nsvm.models.heads.network import MAX_COUNTED, Network
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.training.data.annotations.folder import read_marked
 from edge_nsvm.training.data.annotations.marks import Mark
 from edge_nsvm.training.data.depth import with_levels
+from edge_nsvm.training.data.folds import Fold, Split, split
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks import Trained
+from edge_nsvm.training.tasks.locate.matching import nearest_gaps
 from edge_nsvm.training.tasks.locate.samples import MarkedCells
-from edge_nsvm.training.tasks.locate.thresholds import Validated, choose_peaks
-from edge_nsvm.training.tasks.network import reference
+from edge_nsvm.training.tasks.locate.thresholds import Trial, carry_over, choose_peaks
 from edge_nsvm.training.tasks.network.model import (
     MAX_SIDE,
     MIN_SIDE,
@@ -32,20 +34,24 @@ from edge_nsvm.training.tasks.network.model import (
     head_model,
     survey,
 )
-from edge_nsvm.training.tasks.network.runs import FOLDS, Job, fit_all, folds_of
+from edge_nsvm.training.tasks.network.runs import Job, fit_all
+from edge_nsvm.zones.cut import is_zone_picture
 
 OBJECT_PIXELS = 20
 """The smallest class's shorter side at the working size: enough to part two that touch."""
+GAP_PIXELS = 10
+"""Three objects in four have at least this far to their nearest neighbour's centre."""
 MAX_ENLARGEMENT = 1.75
 LEAST_MARKS = 5
 DILATIONS = ((1, 1, 2), (1, 2, 4), (1, 3, 6), (1, 3, 9))
 SCALES = (1.0, 0.85, 1.18)
-STEPS = 400
+STEPS = 800
 """For up to 50 photos with objects. More photos get more, up to `_MOST_STEPS`."""
-_MOST_STEPS = 4000
+_MOST_STEPS = 6000
+_FOLDS, _TRIED_FOLDS = 3, 2
 _TRIAL_SIDES = (112, 192, 320, 544, 896)
-_TRIAL_STEPS = 150
-_PHOTOS_TO_VALIDATE_BY = 100
+TRIAL_STEPS = 150
+_PHOTOS_TO_VALIDATE_BY = 150
 _CELL_BYTES = 128 << 20
 _WHOLE = View()
 
@@ -66,13 +72,40 @@ class _Lesson:
         """Each class's median width and height, as shares of the working size's mean side."""
         sizes: dict[str, list[NDArray[np.float64]]] = {name: [] for name in self.classes}
         for index, marks in self.marks.items():
-            shape = np.array(self.surveyed.sizes[index]) / math.sqrt(self.surveyed.pixels(index))
             for mark in marks:
                 if not (mark.is_point or mark.optional):
-                    sizes[mark.label].append(shape * mark.size)
+                    sizes[mark.label].append(self._shape(index) * mark.size)
         return np.array([np.median(each or [np.zeros(2)], 0) for each in sizes.values()])
 
-    def samples(self, side: int, scales: Sequence[float]) -> list[list[MarkedCells]]:
+    def gap(self) -> float:
+        """The lower quartile of the distance to a nearest neighbour, in the same shares."""
+        gaps = []
+        for index, marks in self.marks.items():
+            centres = np.reshape([mark.centre for mark in marks], (-1, 2)) * self._shape(index)
+            gaps.append(nearest_gaps(centres, np.array([mark.label for mark in marks], str)))
+        return float(np.quantile(np.concatenate(gaps), 0.25, method="lower"))
+
+    def _shape(self, index: int) -> NDArray[np.float64]:
+        return np.array(self.surveyed.sizes[index]) / math.sqrt(self.surveyed.pixels(index))
+
+    def split(self, indices: Sequence[int]) -> tuple[Split, list[str]]:
+        """Folds of these photos, and the kinds of photo that are spread over all folds.
+
+        A photo goes with its rarest class, so that every fold learns and meets that class.
+        """
+        counts = Counter(mark.label for index in indices for mark in self.marks[index])
+        own = [
+            min((mark.label for mark in self.marks[i]), key=counts.__getitem__, default=NOTHING)
+            for i in indices
+        ]
+        photos = Counter(own)
+        usual = max(counts, key=photos.__getitem__)
+        kinds, labels = np.unique([k if photos[k] > 1 else usual for k in own], return_inverse=True)
+        paths = [self.photos.paths[index] for index in indices]
+        prints = self.surveyed.fingerprints[np.isin(list(self.surveyed.sizes), indices)]
+        return split(paths, prints, labels.tolist(), self.seed, _FOLDS), kinds.tolist()
+
+    def samples(self, side: int, scales: Sequence[float]) -> dict[int, list[MarkedCells]]:
         """For each photo, a sample at each scale that there is memory for."""
         most = _CELL_BYTES * 4 // (3 * side**2)
         indices = list(self.marks)
@@ -87,8 +120,7 @@ class _Lesson:
         def read(readers: list[CellReader], index: int, pixels: Pixels) -> list[MarkedCells]:
             return [MarkedCells(r.read(pixels), self.marks[index], self.classes) for r in readers]
 
-        found = self.photos.map("Reading", lambda: list(map(CellReader, sides)), read, indices)
-        return list(found.values())
+        return self.photos.map("Reading", lambda: list(map(CellReader, sides)), read, indices)
 
 
 def train(
@@ -97,9 +129,13 @@ def train(
     seed: int = 0,
     view: View = _WHOLE,
     size: int | None = None,
+    taught_on: str | None = None,
     progress: Progress = silent,
 ) -> Trained:
-    """`size` is the side of a square with the working size's area. None lets the objects say."""
+    """`size` is the side of a square with the working size's area. None lets the objects say.
+
+    `taught_on` is "frames" or "zones". None asks the photos, which `cut` and `teach` tag.
+    """
     lesson = _read_lesson(Path(data), view, seed, progress)
     classes, boxes = lesson.classes, lesson.boxes()
     side = size or _choose_side(lesson, boxes, progress)
@@ -107,19 +143,22 @@ def train(
     largest = side * (boxes.max() if boxes.all() else max(boxes.max(), 80 / side))
     dilations = next((d for d in DILATIONS if 16 * sum(d) + 14 >= 1.25 * largest), DILATIONS[-1])
     samples = lesson.samples(side, SCALES)
-    positives = sum(bool(each[0].marks) for each in samples)
-    steps = min(round(STEPS * max(1, positives / 50) ** 0.6), _MOST_STEPS)
-    whole = Job([each for scales in samples for each in scales], len(classes), dilations, steps)
-    jobs, parts = _validation(
-        samples, whole, 1 if positives > 3 * _PHOTOS_TO_VALIDATE_BY else FOLDS
-    )
-    network, *others = fit_all([whole, *jobs], seed, "Training", progress)
-    chosen = _validate(others, parts, classes, side * boxes)
+    positives = sum(bool(each[0].marks) for each in samples.values())
+    steps = min(round(STEPS * max(1, positives / 50) ** 0.4), _MOST_STEPS)
+    parts, kinds = lesson.split(list(samples))
+    folds = [fold.of(list(samples.values())) for fold in parts.folds[:_TRIED_FOLDS]]
+    job = Job(list(chain(*samples.values())), len(classes), dilations, steps, upend=False)
+    jobs = [replace(job, samples=list(chain(*fold.taught)), steps=steps // 2) for fold in folds]
+    network, *others = fit_all([job, *jobs], seed, "Training", progress)
+    trials = _trials(others, folds)
+    chosen = choose_peaks(trials, classes, side * boxes)
+    head = carry_over(chosen, trials, network, _some(list(samples.values())), classes)
+    taught_on = taught_on or _taught_on([lesson.photos.paths[index] for index in lesson.marks])
 
     shown = [{mark.label for mark in marks} or {NOTHING} for marks in lesson.marks.values()]
     counts = Counter(label for labels in shown for label in labels)
     model = head_model(
-        Locator(network, chosen.peaks, lesson.surveyed.photo_pixels),
+        replace(head, taught_on=taught_on),
         {name: counts[name] for name in (*classes, NOTHING)},
         side,
         lesson.photos.view,
@@ -127,13 +166,31 @@ def train(
         float(chosen.f1.mean()),
     )
     objects = sum(map(len, lesson.marks.values()))
-    scores = ", ".join(f"{name} {f1:.2f}" for name, f1 in zip(classes, chosen.f1, strict=True))
+    figures = zip(classes, chosen.f1, chosen.error, chosen.bias, strict=True)
+    scope, held_out = parts.scope(kinds), sum(len(fold.held_out) for _, fold in trials)
     summary = (
-        f"Learned from {objects:,} objects in {len(lesson.marks):,} photos.",
+        f"Learned from {objects:,} objects in {len(lesson.marks):,} {PICTURES[taught_on]}.",
         f"The working size is that of {side}×{side} pixels, with a window of {network.window}.",
-        f"Validation F1: {scores} (on {sum(map(len, parts))} held-out photos).",
+        f"Validation, on the {held_out} held-out photos that chose the thresholds:",
+        *(
+            f"  {name}: F1 {f1:.2f}, count error {error:.2f} a photo, bias {bias:+.2f}"
+            for name, f1, error, bias in figures
+        ),
+        scope,
     )
-    return Trained(model, [lesson.photos.paths[i] for i in lesson.marks], "", summary)
+    return Trained(model, [lesson.photos.paths[i] for i in lesson.marks], scope, summary)
+
+
+def _taught_on(paths: Sequence[Path]) -> str:
+    zones = sum(map(is_zone_picture, paths))
+    if 0 < zones < len(paths):
+        _log.warning(
+            "%d of the %d photos are pictures of zones. Frames and zones show objects at "
+            "different sizes, so teach only one of the two",
+            zones,
+            len(paths),
+        )
+    return "zones" if 2 * zones > len(paths) else "frames"
 
 
 def _read_lesson(data: Path, view: View, seed: int, progress: Progress) -> _Lesson:
@@ -157,11 +214,6 @@ def _read_lesson(data: Path, view: View, seed: int, progress: Progress) -> _Less
         raise EdgeNsvmError(
             f"{data}: '{NOTHING}' is the label of an empty picture. Rename the class"
         )
-    for name in classes:
-        if twins := [other for other in classes if other > name and other.lower() == name.lower()]:
-            _log.warning(
-                "'%s' and '%s' are two classes. If they are one, spell it alike", name, twins[0]
-            )
     for name in sorted(counts.keys() - set(classes)):
         _log.warning(
             "Left out '%s': it has %d marks, and needs %d", name, counts[name], LEAST_MARKS
@@ -186,53 +238,36 @@ def _warn_of_small(classes: Sequence[str], box_pixels: NDArray[np.float64]) -> N
 
 
 def _choose_side(lesson: _Lesson, boxes: NDArray[np.float64], progress: Progress) -> int:
-    """From the boxes. Points have no size, so for them short trainings try several."""
+    """From the boxes and the crowding. Points have no size, so short trainings try several."""
     own = math.sqrt(np.median(list(map(lesson.surveyed.pixels, lesson.marks))))
     most = max(MIN_SIDE, min(MAX_SIDE, round(MAX_ENLARGEMENT * own)))
-    needed = MIN_SIDE
-    if boxes.any():
-        sides = _thickness(boxes)
-        needed = min(max(MIN_SIDE, round(OBJECT_PIXELS / float(sides[sides > 0].min()))), most)
-        if boxes.any(1).all():
-            return needed
-    side, best = needed, -1.0
-    for trial in sorted({min(max(each, needed), most) for each in _TRIAL_SIDES}):
+    sides = _thickness(boxes)
+    thinnest = float(sides.min(where=sides > 0, initial=np.inf))
+    needed = min(round(max(MIN_SIDE, OBJECT_PIXELS / thinnest, GAP_PIXELS / lesson.gap())), most)
+    tried = sorted({min(each, most) for each in _TRIAL_SIDES if each >= needed} or {needed})
+    if sides.all():
+        return needed
+    side, best = tried[0], -np.inf
+    for trial in tried if len(tried) > 1 else ():
         samples = lesson.samples(trial, SCALES[:1])
-        job = Job((), len(lesson.classes), DILATIONS[1], _TRIAL_STEPS)
-        jobs, parts = _validation(samples, job, 2)
+        parts = lesson.split(list(samples))[0].folds[:_TRIED_FOLDS]
+        folds = [fold.of(list(samples.values())) for fold in parts]
+        job = Job((), len(lesson.classes), DILATIONS[1], TRIAL_STEPS, upend=False)
+        jobs = [replace(job, samples=list(chain(*fold.taught))) for fold in folds]
         networks = fit_all(jobs, lesson.seed, f"Trying {trial} pixels", progress)
-        f1 = float(_validate(networks, parts, lesson.classes, trial * boxes).f1.mean())
-        if f1 > best + 0.02:
-            side, best = trial, f1
-        elif best > 0.5:
+        chosen = choose_peaks(_trials(networks, folds), lesson.classes, trial * boxes)
+        if (merit := float(chosen.merit.mean())) > best + 0.02:
+            side, best = trial, merit
+        elif best > 0.3:
             break
     return side
 
 
-def _validation(
-    samples: Sequence[Sequence[MarkedCells]], job: Job, count: int
-) -> tuple[list[Job], list[list[MarkedCells]]]:
-    """Up to `count` jobs like `job`, and the photos that each leaves out."""
-    counts = Counter(mark.label for each in samples for mark in each[0].marks)
-    # A photo goes with its rarest class, so that every fold learns and meets that class.
-    folds = folds_of([min((counts[m.label] for m in s[0].marks), default=0) for s in samples])
-    if len({fold for fold, each in zip(folds, samples, strict=True) if each[0].marks}) < 2:
-        folds = np.cumsum([bool(each[0].marks) for each in samples]) % 2
-    jobs, parts = [], []
-    for fold in np.unique(folds)[:count]:
-        taught = [each for i in np.flatnonzero(folds != fold).tolist() for each in samples[i]]
-        held_out = [samples[i][0] for i in np.flatnonzero(folds == fold).tolist()]
-        jobs.append(replace(job, samples=taught))
-        parts.append(held_out[:: len(held_out) // (3 * _PHOTOS_TO_VALIDATE_BY) + 1])
-    return jobs, parts
+def _trials(networks: Sequence[Network], folds: Sequence[Fold[list[MarkedCells]]]) -> list[Trial]:
+    parts = [Fold(_some(fold.taught), _some(fold.held_out)) for fold in folds]
+    return list(zip(networks, parts, strict=True))
 
 
-def _validate(
-    networks: Sequence[Network],
-    parts: Sequence[Sequence[MarkedCells]],
-    classes: Sequence[str],
-    boxes: NDArray[np.float64],
-) -> Validated:
-    pairs = zip(networks, parts, strict=True)
-    outputs = [(reference.outputs(net, each.cells), each) for net, part in pairs for each in part]
-    return choose_peaks(outputs, classes, boxes)
+def _some(photos: Sequence[Sequence[MarkedCells]]) -> list[MarkedCells]:
+    """Enough to validate by, at the working size itself."""
+    return [scales[0] for scales in photos[:: len(photos) // _PHOTOS_TO_VALIDATE_BY + 1]]

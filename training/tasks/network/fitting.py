@@ -60,8 +60,12 @@ def fit(
     steps: int,
     seed: int,
     on_step: Callable[[], None] = lambda: None,
+    upend: bool = True,
 ) -> Fitted:
-    """Of each batch, three crops show a thing of a random class, and two a recent false find."""
+    """Of each batch, three crops show a thing of a random class, and two a recent false find.
+
+    Crops are mirrored, and with `upend` also turned upside down.
+    """
     random = np.random.default_rng(seed)
     some = samples[:: len(samples) // 100 + 1]
     values = np.concatenate([each.cells[::5, ::5].reshape(-1, INPUTS) for each in some])
@@ -82,8 +86,8 @@ def fit(
             hard = _false_finds(fitted, samples, empty, random)
         pools = [things[i] for i in random.integers(len(things), size=3)] + [hard] * 2
         pools += [[]] * (BATCH - len(pools))
-        mirror = step < steps * (1 - UNMIRRORED)
-        crops, wanted = zip(*(_crop(samples, p, shape, mirror, random) for p in pools), strict=True)
+        flips = (True, upend) if step < steps * (1 - UNMIRRORED) else (False, False)
+        crops, wanted = zip(*(_crop(samples, p, shape, flips, random) for p in pools), strict=True)
         outputs = fitted.layers.forward(_relit(np.stack(crops), fitted, random))
         targets = np.stack(wanted)
         # Cross-entropy, not a focal loss: that punishes finding an object that nobody marked.
@@ -99,7 +103,7 @@ def _crop(
     samples: Sequence[Sample],
     pool: Sequence[Spot],
     shape: NDArray[np.intp],
-    mirror: bool,
+    flips: tuple[bool, bool],
     random: np.random.Generator,
 ) -> tuple[Pixels, Floats]:
     """Around one of `pool`, or anywhere if that is empty."""
@@ -119,9 +123,9 @@ def _crop(
     )
     cells = sample.cells[top : top + height, left : left + width]
     targets = sample.targets(np.arange(top, top + height, 2), np.arange(left, left + width, 2))
-    if mirror and draws[5] < 0.5:
+    if flips[0] and draws[5] < 0.5:
         cells, targets = cells[:, ::-1, _MIRRORED], targets[:, ::-1]
-    if mirror and draws[6] < 0.5:
+    if flips[1] and draws[6] < 0.5:
         cells, targets = cells[::-1, :, _UPENDED], targets[::-1]
     return cells, targets
 

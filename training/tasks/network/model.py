@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.common.checks import require_range
+from edge_nsvm.engine._engine import Engine
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.engine.tables import named
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.models.heads import Head
-from edge_nsvm.models.model import Model
+from edge_nsvm.models.heads.locate import NOTHING, Locator
+from edge_nsvm.models.heads.network import Network
+from edge_nsvm.models.model import Model, class_tables
 from edge_nsvm.pictures.frames import Image, Pixels, View
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.photos import Photos
@@ -29,8 +32,6 @@ class Survey:
     fingerprints: NDArray[np.uint8]
     brightness: int
     """The median of their mean luma, in sixteenths."""
-    photo_pixels: int
-    """The median of their whole sizes."""
 
     def pixels(self, index: int) -> int:
         return self.sizes[index][0] * self.sizes[index][1]
@@ -43,10 +44,9 @@ def survey(photos: Photos, indices: Sequence[int] | None = None) -> Survey:
         return pixels.shape[1], pixels.shape[0], float(luma), fingerprint(pixels)
 
     seen = photos.map("Looking", lambda: None, look, indices)
-    widths, heights, lumas, fingerprints = map(np.array, zip(*seen.values(), strict=True))
-    whole = np.median(widths * heights) / (photos.view.crop[2] * photos.view.crop[3])
+    _, _, lumas, fingerprints = map(np.array, zip(*seen.values(), strict=True))
     sizes = {index: each[:2] for index, each in seen.items()}
-    return Survey(sizes, fingerprints, max(1, round(np.median(lumas))), min(round(whole), 1 << 30))
+    return Survey(sizes, fingerprints, max(1, round(np.median(lumas))))
 
 
 class CellReader:
@@ -58,6 +58,21 @@ class CellReader:
 
     def read(self, image: Image) -> Pixels:
         return self._extractor.run(image).head_inputs()
+
+
+def head_engine(
+    head: Head, classes: Sequence[str], thresholds: Sequence[float] | None = None
+) -> Engine:
+    """For `run_inputs`, by which training tries a head on the cells that it has kept."""
+    tables, features = class_tables(classes) | head.tables(), head_features(MIN_SIDE)
+    return Extractor(features, {}, start_workers(), head=tables, thresholds=thresholds).engine
+
+
+def outputs(network: Network, cells: Pixels) -> Pixels:
+    """The engine's, as [row][column][output], for a network of one output."""
+    engine = head_engine(Locator(network, np.array([[128, 1, 1]], np.int32)), ("", NOTHING))
+    engine.run_inputs(np.ascontiguousarray(cells, np.uint8))
+    return engine.head_outputs()
 
 
 def head_features(side: int) -> FastSettings:

@@ -3,11 +3,9 @@
 Training chooses thresholds and limits through it, since that needs no photo to be read again.
 """
 
-from collections.abc import Iterator
 from math import isqrt
 from typing import TypeAlias
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -61,21 +59,6 @@ def outputs(network: Network, cells: Pixels) -> Pixels:
     return np.dstack([layer(values) for _ in range(len(weights) // FILTERS)])
 
 
-def peaks(values: Pixels, table: NDArray[np.int32]) -> Iterator[tuple[int, int, float, float]]:
-    """Each object's class, output, and x and y in pixels of the level. `table` is `peaks`."""
-    rows, columns = values.shape[:2]
-    # Of equal outputs, the earlier class and then the earlier position wins.
-    ranks = np.arange(len(table) * rows * columns)[::-1].reshape(-1, rows, columns)
-    keys = (values.transpose(2, 0, 1)[: len(table)] * np.float64(ranks.size)) + ranks
-    nearby = np.stack([_highest(key, 1, 1) for key in keys])
-    for label, (threshold, across, down) in enumerate(table.tolist()):
-        rivals = abs(table[:, 1:] - (across, down)).sum(1) <= 1
-        highest = np.maximum(_highest(keys[label], across, down), nearby[rivals].max(0))
-        own = values[..., label]
-        for y, x in np.argwhere((keys[label] == highest) & (own >= threshold)).tolist():
-            yield label, int(own[y, x]), _centre(own[y], x), _centre(own[:, x], y)
-
-
 def pooled(cells: Pixels) -> Integers:
     """Twice the mean of each position's 2 × 2 cells."""
     return np.asarray(np.sum(_corners(cells), 0, np.int64) + 1 >> 1)
@@ -112,17 +95,3 @@ def _corners(cells: Pixels) -> list[Pixels]:
 
 def _summed(values: Integers) -> Integers:
     return np.asarray(values[:-1, :-1] + values[:-1, 1:] + values[1:, :-1] + values[1:, 1:])
-
-
-def _highest(keys: NDArray[np.float64], across: int, down: int) -> NDArray[np.float64]:
-    window = np.ones((2 * down + 1, 2 * across + 1), np.uint8)
-    return np.asarray(cv2.dilate(keys, window), np.float64)
-
-
-def _centre(line: Pixels, at: int) -> float:
-    """The top of the parabola through a peak and its neighbours, to a sixteenth of a pixel."""
-    offset = 0
-    if 0 < at < len(line) - 1:
-        before, value, after = line[at - 1 : at + 2].tolist()
-        offset = int(64 * (after - before) / max(2 * value - before - after, 1))
-    return 8 * at + 7 + offset / 16

@@ -25,6 +25,7 @@ class Job:
     classes: int
     dilations: Sequence[int]
     steps: int
+    upend: bool = True
 
 
 def folds_of(kinds: Sequence[int]) -> NDArray[np.intp]:
@@ -60,6 +61,6 @@ def fit_all(jobs: Sequence[Job], seed: int, step: str, progress: Progress) -> li
 
 
 def _fit(job: Job, seed: int, on_step: Callable[[], None]) -> Network:
-    fitted = fit(job.samples, job.classes, job.dilations, job.steps, seed, on_step)
+    fitted = fit(job.samples, job.classes, job.dilations, job.steps, seed, on_step, job.upend)
     shown = [sample for sample in job.samples if sample.spots()] or job.samples
     return quantise(fitted, [sample.cells for sample in shown[:: len(shown) // _EXAMPLES + 1]])

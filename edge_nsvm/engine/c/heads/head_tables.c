@@ -34,7 +34,12 @@ static void read_locator(Tensors *file, Head *head) {
         require_all(file, peaks + 3 * c + 1, 2, 1, MAX_RADIUS);
     }
     head->peaks = (const Peak *)peaks;
-    head->photo_pixels = nsvm_tensor_int(file, "head.photo_pixels", 1, 1 << 30);
+    head->photo_pixels = nsvm_tensor_int(file, "head.photo_pixels", 0, 1 << 30);
+    head->taught_zones = nsvm_tensor_int(file, "head.taught_zones", 0, 1);
+    if (!nsvm_tensor_count(file, "head.units", I32))
+        return;
+    head->units = nsvm_tensor(file, "head.units", I32, count);
+    require_all(file, head->units, count, 0, MAX_UNIT);
 }
 
 static void read_inspector(Tensors *file, Head *head) {

@@ -2,7 +2,7 @@
  *
  * Both stand on one small int8 network over the first level's cells and colour. Its positions are
  * 2 cells apart: position (y, x) is centred on pixel (8y + 7, 8x + 7) of the level.
- * training/network/reference.py states the arithmetic in NumPy. */
+ * training/tasks/network/reference.py states the arithmetic in NumPy. */
 #ifndef NSVM_HEADS_H
 #define NSVM_HEADS_H
 
@@ -15,6 +15,7 @@ enum {
     MAX_DILATION = 16,
     MAX_COUNTED = 96,
     MAX_RADIUS = 64,
+    MAX_UNIT = 1 << 22,
     MAX_PLACES = 1024,
     EVEN_ODDS = 64,      /* an output is EVEN_ODDS + 8 * logit */
     MAX_PLACE_TERM = 511 /* so that 4 * INPUTS of their squares stay under 2^24 */
@@ -38,7 +39,8 @@ typedef struct {
     Network network;
     /* Locate. */
     const Peak *peaks; /* [output] */
-    int photo_pixels;
+    const int32_t *units; /* NULL, or [output]: the mass of one object, or 0 for peaks */
+    int taught_zones, photo_pixels;
     /* Anomaly. */
     int brightness, rows, columns;
     const uint8_t *means, *gains; /* [row][column][INPUTS] */
@@ -54,8 +56,17 @@ typedef struct {
     int layer;          /* the one being computed */
     int32_t *scores;    /* anomaly: [row][column] */
     nsvm_zone zone;     /* the caller's, or the whole picture */
-    int *counts;
+    /* Locate. */
+    uint8_t *found;     /* [output][row][column]: an object's confidence as an output, or 0 */
+    uint8_t *residue;   /* [row][column] of one class, and then the highest of each row */
+    int *counts, *masses;
     nsvm_object *objects;
+    float pixels;       /* of the caller's picture */
+    int zoned, unseen;  /* only `asked` was looked at; and what was looked at gives no verdict */
+    nsvm_zone asked;    /* as it was drawn, before any pose */
+    nsvm_zone shown;    /* what the map of the objects covers */
+    float *outline;     /* the polygon that the result counts in */
+    int corners;        /* its number of them, or 0 for all that was looked at */
 } HeadState;
 
 /* Leaves `head` all zeros for a model that classifies. */
@@ -63,6 +74,22 @@ void nsvm_read_head(Tensors *file, int class_count, Head *head);
 
 INLINE int output_blocks(const Network *network) {
     return (network->outputs + FILTERS - 1) / FILTERS;
+}
+
+/* A class's first output. The next position's lies FILTERS further on. */
+INLINE const uint8_t *outputs_of(const HeadState *state, int c) {
+    return state->outputs + c % FILTERS + c / FILTERS * state->rows * state->columns * FILTERS;
+}
+
+/* -1 beyond the edge. */
+INLINE int output_at(const HeadState *state, int c, int y, int x) {
+    if (y < 0 || y >= state->rows || x < 0 || x >= state->columns)
+        return -1;
+    return outputs_of(state, c)[(y * state->columns + x) * FILTERS];
+}
+
+INLINE nsvm_real output_probability(int output) {
+    return 1 / (1 + REAL(exp, (nsvm_real)(EVEN_ODDS - output) / 8));
 }
 
 /* Layers from `hidden` + 1 on are the blocks of the last. */

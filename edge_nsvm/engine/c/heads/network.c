@@ -118,10 +118,13 @@ static void convolve_rows(void *data, int task, int worker) {
     (void)worker;
 }
 
-void nsvm_network(Frame *frame) {
+void nsvm_network(Frame *frame, const Picture *cells) {
     const Network *network = &frame->model->head.network;
     HeadState *state = &frame->head;
-    gather_inputs(frame);
+    if (cells)
+        memcpy(state->inputs, cells->data, (size_t)cells->height * cells->width * INPUTS);
+    else
+        gather_inputs(frame);
     if (!network->outputs)
         return;
     memset(state->layers[0], 0, layer_bytes(state));

@@ -75,7 +75,8 @@ typedef struct {
     ptrdiff_t strides[3];     /* bytes from row to row; 0 where rows have no padding */
 } nsvm_picture;
 
-/* A part of the picture, which is straightened before the model's own view is applied. */
+/* A part of the picture, which is straightened before the model's own view is applied. A locating
+ * model that was taught on whole frames looks at the whole picture, and counts what lies in it. */
 typedef struct {
     float corners[4][2]; /* x and y as shares of the picture, clockwise from the zone's top left */
 } nsvm_zone;
@@ -100,7 +101,8 @@ typedef void (*nsvm_task)(void *data, int index, int worker);
 typedef struct {
     /* The share of taught pictures that may be called unknown, from 0 (only blank ones) to 0.5. */
     nsvm_real unknown;
-    /* NULL, or for each class the least confidence at which it is the label. */
+    /* NULL, or for each class the least confidence at which it is the label. For a locating
+     * model, any but 0 takes the place of the trained threshold. */
     const nsvm_real *thresholds;
     /* An index for nsvm_kernels_name. Every set gives the same result, and 0 is the fastest. */
     int kernels;
@@ -124,7 +126,7 @@ nsvm_options nsvm_default_options(void);
 /* The instruction sets that this CPU runs, or NULL past the last. */
 const char *nsvm_kernels_name(int index);
 
-enum { NSVM_MAX_OBJECTS = 1024 };
+enum { NSVM_MAX_OBJECTS = 1024, NSVM_MAX_CORNERS = 128 };
 
 typedef struct {
     int label;
@@ -155,7 +157,21 @@ nsvm_status nsvm_classify(const nsvm_model *model, const nsvm_picture *picture,
                           const nsvm_zone *zone, const nsvm_options *options, void *arena,
                           size_t arena_size, const nsvm_result **result);
 
-/* Equal squares, row after row, that together cover the model's view of the picture or zone. */
+/* Counting in polygons, and in many zones for the cost of one. `corners` is x and y for each.
+ *
+ *     nsvm_zone zone = nsvm_zone_around(corners, count);
+ *     if (!result || !nsvm_recount(result, corners, count))
+ *         if (nsvm_classify(model, picture, &zone, options, arena, size, &result) == NSVM_OK)
+ *             nsvm_recount(result, corners, count);
+ *
+ * The first gives the polygon itself if it can be straightened, and else the upright box around
+ * it. The second makes a locating model's result that of the polygon, or with no corners that of
+ * the whole picture. It returns 0, and changes nothing, where that needs another look at the
+ * picture, or the model does not locate. The options' pose and thresholds must still be there. */
+nsvm_zone nsvm_zone_around(const float *corners, int count);
+int nsvm_recount(const nsvm_result *result, const float *corners, int count);
+
+/* Equal parts, row after row, that together cover the model's view of the picture or zone. */
 typedef struct {
     const float *values;
     int rows, columns;

@@ -55,6 +55,10 @@ void nsvm_apply_view(Image *image, const View *view);
 typedef enum { ZONE_FAULTY, ZONE_CROPPED, ZONE_TO_WARP } ZoneKind;
 ZoneKind nsvm_enter_zone(Image *image, const nsvm_zone *zone, Quad *quad);
 
+/* Whether its corners lie in the picture, and go clockwise with no dent. */
+int nsvm_zone_is_sound(const nsvm_zone *zone);
+int nsvm_polygon_holds(const float *corners, int count, float x, float y);
+
 /* For up to PLACE_RUN pixels of row `y`, from `first` on, of a grid laid over the quad: where
  * their centres lie in `plane`, in pixels with PLACE_BITS binary places. */
 void nsvm_quad_places(const Quad *quad, int columns, int rows, int y, int first, int count,

@@ -15,8 +15,8 @@ void nsvm_lay_out_pyramid(Frame *frame, Arena *arena) {
     /* A thinner picture is stretched. */
     int height = min_int(picture->height, MAX_ASPECT * picture->width);
     int width = min_int(picture->width, MAX_ASPECT * picture->height);
-    int rows = working_side(frame->area, height, width);
-    int columns = working_side(frame->area, width, height);
+    int rows = working_side(features->area, height, width);
+    int columns = working_side(features->area, width, height);
     for (int i = 0; i < features->level_count; i++) {
         Level *level = &frame->levels[i];
         level->rows = max_int(4, rows * features->scales[i] / 4000 - 1);

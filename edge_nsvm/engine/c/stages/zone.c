@@ -31,24 +31,38 @@ static ZoneKind whole(const Image *image, Quad *quad) {
     return ZONE_CROPPED;
 }
 
-ZoneKind nsvm_enter_zone(Image *image, const nsvm_zone *zone, Quad *quad) {
-    if (!zone)
-        return whole(image, quad);
-    int32_t p[4][2];
+/* Returns the largest of the areas, or 0 for a faulty zone. */
+static int64_t read_corners(const nsvm_zone *zone, int32_t p[4][2], int64_t areas[4]) {
     for (int i = 0; i < 8; i++) {
         float share = zone->corners[i / 2][i % 2];
         if (!(share >= 0 && share <= 1.000001f))
-            return ZONE_FAULTY;
+            return 0;
         p[i / 2][i % 2] = (int32_t)((share < 1 ? share : 1) * (1 << SHARE_BITS));
     }
-    int64_t areas[4], largest = 0;
+    int64_t largest = 0;
     for (int i = 0; i < 4; i++) {
         const int32_t *a = p[(i + 1) % 4], *b = p[(i + 2) % 4], *c = p[(i + 3) % 4];
         areas[i] = (int64_t)(b[0] - a[0]) * (c[1] - b[1]) - (int64_t)(b[1] - a[1]) * (c[0] - b[0]);
         if (areas[i] <= 0)
-            return ZONE_FAULTY;
+            return 0;
         largest = areas[i] > largest ? areas[i] : largest;
     }
+    return largest;
+}
+
+int nsvm_zone_is_sound(const nsvm_zone *zone) {
+    int32_t p[4][2];
+    int64_t areas[4];
+    return read_corners(zone, p, areas) > 0;
+}
+
+ZoneKind nsvm_enter_zone(Image *image, const nsvm_zone *zone, Quad *quad) {
+    if (!zone)
+        return whole(image, quad);
+    int32_t p[4][2];
+    int64_t areas[4], largest = read_corners(zone, p, areas);
+    if (!largest)
+        return ZONE_FAULTY;
     if (p[0][1] == p[1][1] && p[1][0] == p[2][0] && p[2][1] == p[3][1] && p[3][0] == p[0][0] &&
         p[0][0] < p[1][0]) {
         View crop = {0};

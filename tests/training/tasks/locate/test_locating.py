@@ -46,32 +46,21 @@ def test_a_threshold_drops_a_class_of_less_confident_objects():
     assert classifier.classify(tray(TOUCHING)).counts == {"bean": 0, "berry": 1}
 
 
+def test_a_threshold_below_the_trained_one_finds_fainter_objects():
+    model, picture = locating_model(), tray(TOUCHING[3:])
+    fading = [cv2.addWeighted(picture, s, tray([]), 1 - s, 0) for s in np.linspace(0.1, 1, 30)]
+    usual, low, none = (
+        sum(Classifier(model, thresholds=least).classify(each).counts["berry"] for each in fading)
+        for least in ({}, {"berry": 0.1}, {"berry": 0})
+    )
+    assert 0 < usual < low < none
+
+
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
 @pytest.mark.parametrize("flip", [False, True])
 def test_centres_are_shares_of_the_frame_whatever_the_view(rotation, flip):
     model = replace(locating_model(), view=View((0.1, 0.05, 0.9, 0.95), rotation, flip))
     assert_finds(Classifier(model).classify(tray(TOUCHING)), TOUCHING)
-
-
-@pytest.mark.parametrize(
-    "corners",
-    [
-        ((0.1, 0.1), (0.55, 0.1), (0.55, 0.7), (0.1, 0.7)),
-        ((0.56, 0.1), (0.52, 0.72), (0.1, 0.68), (0.1, 0.15)),
-    ],
-)
-def test_a_zone_counts_its_own_objects_at_the_frames_scale(corners):
-    result = Classifier(locating_model()).classify(tray(TOUCHING), corners=corners)
-    assert_finds(result, TOUCHING[:3])
-
-
-def test_a_model_taught_on_a_zones_pictures_takes_the_zone_as_one():
-    frame = np.zeros((2 * HEIGHT, 2 * WIDTH, 3), np.uint8)
-    frame[:HEIGHT, :WIDTH] = tray(TOUCHING)
-    quarter = ((0, 0), (0.5, 0), (0.5, 0.5), (0, 0.5))
-    classifier = Classifier(locating_model())
-    assert classifier.classify(frame, corners=quarter).counts == {"bean": 3, "berry": 1}
-    assert classifier.explain(frame, corners=quarter).shape == classifier.explain(tray([])).shape
 
 
 @pytest.mark.parametrize("points", [False, True])
