@@ -32,7 +32,7 @@ _PATCH_CUTS = (21, 47)
 @cache
 def hog_features(path: Path) -> Floats:
     grey = cv2.cvtColor(to_bgr(read_image(path)), cv2.COLOR_BGR2GRAY)
-    small = cv2.resize(grey, (64, 64), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(grey, (48, 48), interpolation=cv2.INTER_AREA)
     return np.asarray(hog(small, cells_per_block=(2, 2)), np.float32)
 
 
