@@ -23,7 +23,6 @@ from edge_nsvm.training.data.index import Index
 from edge_nsvm.training.data.labels import labels_of, sorts_batches
 from edge_nsvm.training.data.named_photos import labels_in_names
 from edge_nsvm.training.data.part_names import (
-    SPLIT_NAMES,
     Split,
     part_key,
     part_of,
@@ -34,7 +33,7 @@ from edge_nsvm.training.data.parts import children, name_of, parts_in, unwrap
 from edge_nsvm.training.data.subsets import choose, parts_of
 from edge_nsvm.training.data.text import is_text
 
-__all__ = ["SPLIT_NAMES", "Dataset", "part_folders", "read_classes", "split_folder"]
+__all__ = ["Dataset", "part_folders", "read_classes", "split_folder"]
 
 _LAYOUT = (
     "Give a folder that holds one folder of photos per class, as photos/open/1.jpg, "

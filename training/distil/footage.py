@@ -92,7 +92,7 @@ def sample_footage(
             if (slot := varied.offer_thumbnail(*look)) is not None:
                 kept[slot] = photos.paths[index]
     reference = ReferenceFile.beside(zones_path).read(zones) if zones_path and zones else None
-    follower = reference and Follower(reference.reference)
+    follower = Follower(reference.reference) if reference else None
     for name, pixels in _pictures(footage, view, zones, follower, progress):
         if (slot := varied.offer(view.apply(pixels))) is not None:
             if slot in kept and kept[slot].is_relative_to(folder):
