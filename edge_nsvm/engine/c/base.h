@@ -10,10 +10,12 @@
 
 #if defined(__GNUC__)
 #define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline))
 #define UNROLL _Pragma("GCC unroll 32")
 #define UNROLL_4 _Pragma("GCC unroll 4")
 #else
 #define INLINE static inline
+#define OUT_OF_LINE static
 #define UNROLL
 #define UNROLL_4
 #endif

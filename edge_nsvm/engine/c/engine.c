@@ -150,12 +150,34 @@ static void run_stages(Frame *frame, const Input *input) {
     }
 }
 
+/* Takes the zone out of `input` where it is counted in the whole picture. */
+static nsvm_status prepare(Frame *frame, const Model *model, const nsvm_options *options,
+                           Input *input, Arena *arena) {
+    memset(frame, 0, sizeof *frame);
+    frame->model = model, frame->kernels = nsvm_kernels(options->kernels);
+    frame->options = *options;
+    HeadState *head = &frame->head;
+    if (input->image)
+        head->pixels = (float)input->image->planes->width * (float)input->image->planes->height;
+    if (input->zone && nsvm_counts_in_frame(&model->head, head->pixels, input->zone))
+        input->zone = NULL;
+    if (input->zone)
+        head->zoned = 1, head->asked = *input->zone;
+    return lay_out(frame, input, arena);
+}
+
+/* For an arena too small even for the Frame. Apart, so that no stage has this one on its stack. */
+OUT_OF_LINE nsvm_status measure(const Model *model, const nsvm_options *options, Input *input,
+                                Arena *arena) {
+    Frame frame;
+    return prepare(&frame, model, options, input, arena);
+}
+
 nsvm_status nsvm_run(const Model *model, const Input *input, const nsvm_options *given,
                      void *memory, size_t size, uint64_t *need, Frame **result) {
     nsvm_options options = given ? *given : nsvm_default_options();
     options.threads = options.run ? options.threads : 1;
-    const Kernels *kernels = nsvm_kernels(options.kernels);
-    if (!kernels || options.threads < 1 || options.threads > MAX_THREADS ||
+    if (!nsvm_kernels(options.kernels) || options.threads < 1 || options.threads > MAX_THREADS ||
         !(options.unknown >= 0 && 2 * options.unknown <= 1))
         return NSVM_BAD_OPTIONS;
 
@@ -166,24 +188,15 @@ nsvm_status nsvm_run(const Model *model, const Input *input, const nsvm_options 
             (uint8_t *)memory + (CACHE_LINE - (uintptr_t)memory % CACHE_LINE) % CACHE_LINE;
         arena.size = size - CACHE_LINE;
     }
-    Frame measured, *frame = take(&arena, sizeof *frame);
-    frame = frame ? frame : &measured;
-    memset(frame, 0, sizeof *frame);
-    frame->model = model, frame->kernels = kernels, frame->options = options;
+    Frame *frame = take(&arena, sizeof *frame);
     Input looked = *input;
-    HeadState *head = &frame->head;
-    if (input->image)
-        head->pixels = (float)input->image->planes->width * (float)input->image->planes->height;
-    if (input->zone && nsvm_counts_in_frame(&model->head, head->pixels, input->zone))
-        looked.zone = NULL;
-    if (looked.zone)
-        head->zoned = 1, head->asked = *looked.zone;
-    nsvm_status status = lay_out(frame, &looked, &arena);
+    nsvm_status status = frame ? prepare(frame, model, &options, &looked, &arena)
+                               : measure(model, &options, &looked, &arena);
     *need = arena.peak + CACHE_LINE;
     if (status || arena.peak > arena.size)
         return status ? status : NSVM_SMALL_ARENA;
     run_stages(frame, &looked);
-    head->unseen = frame->withheld;
+    frame->head.unseen = frame->withheld;
     if (looked.zone != input->zone)
         nsvm_recount(&frame->result, (const float *)input->zone->corners, 4);
     *result = frame;

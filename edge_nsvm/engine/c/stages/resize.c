@@ -56,12 +56,13 @@ size_t nsvm_strip_bytes(const Picture *source, int target_width) {
                                  (source->channels > 1 ? 4 : 1) * round_up(target_width, 16));
 }
 
+enum { WIDE = 32 };
+
 /* The first pass and its transposition, for a view turned by a quarter, whose columns are packed.
- * They are transposed into `tile` 32 at a time, blended there and transposed again. Returns 0
- * for a picture too small or too tall for that. */
+ * They are transposed into `tile` 32 at a time, blended into `blended` and transposed again.
+ * Returns 0 for a picture too small or too tall for that. */
 static int blend_turned(const Kernels *kernels, const Picture *source, const Taps *taps, int rows,
-                        uint8_t *tile, int tile_bytes, uint8_t *columns) {
-    enum { WIDE = 32 };
+                        uint8_t *tile, int tile_bytes, uint8_t *blended, uint8_t *columns) {
     int channels = source->channels, step = (int)source->row_stride;
     int first = taps[0].first, last = taps[rows - 1].first + taps[rows - 1].count - 1;
     int bytes = (last - first) * abs(step) + channels, origin = step < 0 ? bytes - channels : 0;
@@ -74,7 +75,6 @@ static int blend_turned(const Kernels *kernels, const Picture *source, const Tap
     for (int row = 0; row < rows; row++)
         moved[row] = (Taps){taps[row].first - first, taps[row].count, taps[row].weights};
     int blue = channels > 1 && source->channel_stride < 0 ? 2 : 0;
-    uint8_t blended[STRIP_ROWS][3 * WIDE] = {{0}};
     for (int next = 0; next < source->width; next += WIDE) {
         int x = min_int(next, source->width - WIDE);
         const uint8_t *lowest =
@@ -83,9 +83,9 @@ static int blend_turned(const Kernels *kernels, const Picture *source, const Tap
         kernels->transpose(lowest + taken - 16, source->pixel_stride, WIDE, 16,
                            tile + (taken - 16) * WIDE, WIDE);
         kernels->blend(tile + (early + origin) * WIDE, step * WIDE, moved, rows, channels * WIDE,
-                       blended[0], sizeof *blended);
+                       blended, channels * WIDE);
         for (int c = 0; c < channels; c++)
-            kernels->transpose(blended[0] + abs(blue - c) * WIDE, sizeof *blended,
+            kernels->transpose(blended + abs(blue - c) * WIDE, channels * WIDE,
                                round_up(rows, 16), WIDE, columns + (x * channels + c) * STRIP_ROWS,
                                channels * STRIP_ROWS);
     }
@@ -125,7 +125,8 @@ void nsvm_resize_strip(const Kernels *kernels, const Resize *resize, const Pictu
     uint8_t *narrow = columns + STRIP_ROWS * pitch;
 
     const Taps *down = resize->down + top;
-    if (!turned || !blend_turned(kernels, source, down, rows, lines, STRIP_ROWS * pitch, columns)) {
+    if (!turned || padded < WIDE ||
+        !blend_turned(kernels, source, down, rows, lines, STRIP_ROWS * pitch, narrow, columns)) {
         if (in_place)
             kernels->blend(source->data - origin - blue, source->row_stride, down, rows, bytes,
                            lines, pitch);
