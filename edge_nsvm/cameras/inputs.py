@@ -61,7 +61,9 @@ class Files(Source):
                 if _is_video(path):
                     yield from self._video_frames(path, stopped)
                 else:
-                    yield Frame(read_image(path, levels=self._levels), as_text(str(path)), 0, 0.0)
+                    image = read_image(path, levels=self._levels)
+                    yield Frame(image, as_text(str(path)), 0, 0.0, still=True)
+                    del image
             except OverBudget:
                 raise
             except EdgeNsvmError as error:

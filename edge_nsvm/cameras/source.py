@@ -19,6 +19,10 @@ class Frame:
     """`time.monotonic()` when a camera's frame arrived, or the position in a video file."""
     key_frames: int | None = None
     """How many have come so far, in a video whose other frames may repeat earlier pixels."""
+    position_s: float | None = None
+    """Its time in a video file that is read as an input."""
+    still: bool = False
+    """It is a photo, which has no time."""
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,9 @@ def video_frames(
         for index in _play(video, name):
             if limit.allows(video.clock_s):
                 buffer = video.to_bgr(buffer)
-                yield Frame(buffer, name, index, video.clock_s, video.key_frame_count)
+                yield Frame(
+                    buffer, name, index, video.clock_s, video.key_frame_count, video.clock_s
+                )
 
 
 def sample_video(path: str | Path, count: int) -> Generator[Frame, None, None]:

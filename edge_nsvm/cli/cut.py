@@ -20,6 +20,8 @@ from edge_nsvm.zones.cut import cut as cut_zones
 def cut(inputs: tuple[Path, ...], zones_path: Path, output: Path, fps: float | None) -> None:
     """Save each zone's picture from photos or videos, as `run` will see it."""
     zones = read_zones(zones_path)
+    if not zones:
+        raise EdgeNsvmError(f"{zones_path}: there are no zones to cut")
     done = cut_zones(inputs, zones, output, fps=fps, zones_path=zones_path)
     click.echo(
         f"Wrote {done.pictures} pictures to {output} (zones: {len(zones)}, frames: {done.frames})."

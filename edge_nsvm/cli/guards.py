@@ -13,7 +13,7 @@ from edge_nsvm.cli.streams import forgiving_stdout
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import guarding_inputs, note_inputs, refuse_input
 
-_OUTPUT_FLAGS = {"--output", "--report", "--csv"}
+_OUTPUT_FLAGS = {"--output", "--report", "--csv", "--keep"}
 """Any other file that a command is given is an input."""
 _TRAINING = {"train", "teach"}
 """The commands that may replace a model."""

@@ -12,7 +12,7 @@ class Kind(StrEnum):
     CHOICE = auto()
     """One of the field's `options`."""
     COUNT = auto()
-    """How many there are now."""
+    """How many, or how much, there is now."""
     TOTAL = auto()
     """A number that only rises, until it starts again."""
     MEASURE = auto()

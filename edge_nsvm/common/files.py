@@ -66,6 +66,14 @@ def check_writable(path: Path) -> None:
         raise EdgeNsvmError(f"{path}: cannot write: no permission to write in {folder}")
 
 
+def state_folder() -> Path:
+    """systemd's for a service, and otherwise XDG's."""
+    if given := os.environ.get("STATE_DIRECTORY"):
+        return Path(given.partition(":")[0])
+    home = os.path.expanduser("~/.local/state")  # noqa: PTH111 (never raises)
+    return Path(os.environ.get("XDG_STATE_HOME") or home, "edge-nsvm")
+
+
 @contextmanager
 def guarding_inputs() -> Iterator[None]:
     """Within the block, no file that is passed to `note_inputs` can be replaced."""

@@ -186,3 +186,30 @@ class Engine:
     def word_maps(self) -> list[NDArray[np.uint16]]: ...
     def cell_maps(self) -> list[_Bytes]:
         """Each level's cells as [row][column][direction]."""
+
+MAX_LINES: int
+MAX_DIGITS: int
+FULL_TRUST_MS: int
+
+class Tracker:
+    next_id: int
+    def __init__(self, classes: tuple[str, ...], first_id: int) -> None: ...
+    def step(
+        self, groups: Sequence[tuple[int, Sequence[object]]], aspect: float, time_ms: int
+    ) -> list[int]:
+        """Sets each detection's `id`, and gives the longest stay in each group's area, in ms.
+
+        One that lies where an earlier group had one is the same object. The area 0 has no stays.
+        """
+    def cross(self, index: int, start: _Point, end: _Point) -> dict[str, tuple[int, int]] | None:
+        """How many of each class went in and out at the last step, if any did."""
+
+class NumberReader:
+    def __init__(self, digits: int, increasing: bool, max_rate: float) -> None: ...
+    @property
+    def value(self) -> int | None: ...
+    @property
+    def trusted_ms(self) -> int: ...
+    def read(self, results: Sequence[object], time_ms: int | None) -> bool:
+        """From each digit's `Result`, or None. Whether the value is new."""
+    def set(self, value: int, trusted_ms: int) -> None: ...

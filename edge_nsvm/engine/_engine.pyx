@@ -564,3 +564,6 @@ cdef class Engine:
             grid[frame.levels[i].top :][: frame.levels[i].rows, : frame.levels[i].columns].copy()
             for i in range(self.model.features.level_count)
         ]
+
+
+include "readings.pxi"

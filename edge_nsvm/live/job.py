@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 
 from edge_nsvm.cameras import Camera, Files, Frame, Outage, Source
 from edge_nsvm.cameras.camera import WAKE_S
@@ -14,6 +15,8 @@ from edge_nsvm.common.memory import InputBudget
 from edge_nsvm.live import Debounce, Following, Loop, MotionGate, Output, stop_on_signals
 from edge_nsvm.live.debounce import DEFAULT_UNKNOWN_S
 from edge_nsvm.live.models import Models
+from edge_nsvm.live.readings import Readings
+from edge_nsvm.live.readings.kept import kept_path
 from edge_nsvm.live.reload import Reloader
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.live.summary import Summary
@@ -32,6 +35,7 @@ def run_job(settings: Settings) -> Summary:
         summary.cascade = any(each.model.head.backbone for each in reloader.models.classifiers)
         # Signals are handled until the outputs have closed, so it is entered before them.
         signals = opened.enter_context(ExitStack())
+        readings = opened.enter_context(closing(Readings(reloader.models.plan, _keep(settings))))
         outputs = _open_outputs(settings, reloader.models, opened)
         source = _source(settings, reloader.models)
         gated = settings.live if settings.gate is None else settings.gate
@@ -44,6 +48,7 @@ def run_job(settings: Settings) -> Summary:
             zones=reloader.models.zones,
             zone_classifiers=reloader.models.by_path,
             view=settings.view != "ignore" and _following(settings),
+            readings=readings,
         )
         for output in outputs:
             if loop.view:
@@ -79,6 +84,13 @@ class _BeforeEach(Source):
             for event in events:
                 self.call()
                 yield event
+
+
+def _keep(settings: Settings) -> Path | None:
+    """A recording is counted from nothing, and leaves a camera's totals alone."""
+    if settings.keep or not (settings.live and settings.zones):
+        return settings.keep
+    return kept_path(settings.zones, settings.name)
 
 
 def _following(settings: Settings) -> Following:

@@ -13,6 +13,7 @@ from edge_nsvm.common.fields import Field, Fields, titled
 from edge_nsvm.inference.gate import MotionGate
 from edge_nsvm.live.debounce import Debounce
 from edge_nsvm.live.following import Following
+from edge_nsvm.live.readings import Readings
 from edge_nsvm.live.scene import Scene, Stage
 from edge_nsvm.live.verdicts import Gates, States, classify, withhold
 from edge_nsvm.outputs import Output, Record
@@ -31,6 +32,7 @@ class Loop:
     A zone that names a model uses the classifier that `zone_classifiers` holds for that path.
     Stages `before` see the records ahead of the gate, and those `after` see them with their states.
     `view` follows a camera that moves. The default keeps no file, and False turns it off.
+    `readings` has the zones file's lines, numbers and alerts. The default only gives objects ids.
 
     Every frame reaches every output, also a gated one, and also while there is no classifier.
     `swap`, `set_zones` and `stop` may be called from any thread. The caller closes outputs and
@@ -50,16 +52,20 @@ class Loop:
         before: Sequence[Stage] = (),
         after: Sequence[Stage] = (),
         view: Following | bool = True,
+        readings: Readings | None = None,
     ) -> None:
         self._source, self._classifier, self._outputs = source, classifier, outputs
         self.view = Following(camera=isinstance(source, Camera)) if view is True else view or None
+        self.readings = readings or Readings()
         self.stages: list[Stage] = [
+            self.readings.begin,
             *([self.view] if self.view else []),
             *before,
             *([Gates(gate)] if gate else []),
             classify,
             withhold,
             States(debounce or Debounce(0)),
+            self.readings,
             *after,
         ]
         self._in_frame = threading.RLock()
@@ -123,16 +129,23 @@ class Loop:
             Record(*when, zone, own or default, zone.corners, (ZONE, zone.name), shared)
             for zone, own in self._zones
         ] or [Record(*when, classifier=default, shared=shared)]
-        scene = Scene(frame, when[2], records.copy(), shared, self._previous)
+        scene = Scene(frame, when[2], records, shared, self._previous, default)
         for stage in self.stages:
             stage(scene)
-        self._previous = {record.subject: record for record in records}
+        self._previous, records = {}, []
         for record in scene.records:
             record.news = record.changed
+            if record.classifier:
+                self._previous[record.subject] = record
+            if record.hidden:
+                records[0].spend("whole_frame", record.time_ms["total"])
+            else:
+                records.append(record)
         told, self._told = self._told, titled(shared)
-        if told != self._told and not any(each.news and not each.quiet for each in scene.records):
-            next((each for each in scene.records if not each.quiet), records[0]).news = True
-        return scene.records
+        if told != self._told and told:
+            first = next((each for each in records if not each.muted), records[0])
+            first.news |= not any(each.news and not each.muted for each in records)
+        return records
 
 
 def _share(spent: Spent, records: Sequence[Record]) -> None:

@@ -16,12 +16,14 @@ from edge_nsvm.inference.thresholds import (
     thresholds_for,
 )
 from edge_nsvm.live.following import VIEW
+from edge_nsvm.live.readings.checks import check_plan
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.models.file import load_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
 from edge_nsvm.outputs.addresses import pin_rules
-from edge_nsvm.zones import Zone, read_zones
+from edge_nsvm.zones import Zone, read_plan
+from edge_nsvm.zones.readings import Plan
 
 
 class Models:
@@ -36,14 +38,15 @@ class Models:
     def __init__(
         self, settings: Settings, before_reading: Callable[[Path], object] = lambda _: None
     ) -> None:
-        self.zones: tuple[Zone, ...] = ()
+        self.plan = Plan()
         if settings.zones:
             before_reading(settings.zones)
-            self.zones = read_zones(settings.zones)
+            self.plan = read_plan(settings.zones)
+        self.zones = self.plan.zones
         self.by_path: dict[Path, Classifier] = {}
         self._by_zone: dict[Zone | None, Classifier] = {}
         with ExitStack() as opened:
-            for zone in self.zones or (None,):
+            for zone in (*self.zones, *[None] * self.plan.sees_whole_frame):
                 path = (zone and zone.model) or settings.model_path
                 if path not in self.by_path:
                     before_reading(path)
@@ -51,6 +54,12 @@ class Models:
                 self._by_zone[zone] = self.by_path[path]
                 if zone and not self.by_path[path].model.counted:
                     zone.require_quad()
+            try:
+                check_plan(
+                    self.plan, {z.name if z else None: c.model for z, c in self._by_zone.items()}
+                )
+            except EdgeNsvmError as error:
+                raise EdgeNsvmError(f"{settings.zones}: {error}") from error
             self.check_names(settings)
             self.close = opened.pop_all().close
         self.default = self.by_path.get(settings.model_path)
@@ -67,8 +76,14 @@ class Models:
 
     @property
     def classes(self) -> dict[str | None, tuple[str, ...]]:
-        """By the name of the zone, which is None for the whole frame."""
-        return {zone.name if zone else None: each.classes for zone, each in self._by_zone.items()}
+        """By the name of the zone, which is None for the whole frame. Alerts are as one zone's."""
+        classes = {
+            zone.name if zone else None: self._by_zone[zone].classes
+            for zone in self.zones or (None,)
+        }
+        if alerts := self.plan.names["alert"]:
+            classes["alert"] = (*classes.get("alert", ()), *alerts)
+        return classes
 
     @property
     def buffer_bytes(self) -> int:

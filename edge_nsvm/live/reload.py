@@ -3,7 +3,7 @@
 import logging
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,8 +33,6 @@ class Reloader:
         self._last_seen = dict(self._stamps)
         self._polled_s = time.monotonic()
         self._asked = False
-        self.listeners: list[Callable[[Models], None]] = []
-        """Told of each reload, as a stage must be that reads the zones file."""
 
     @contextmanager
     def on_hang_up(self) -> Iterator[None]:
@@ -61,8 +59,7 @@ class Reloader:
             return
         loop.swap(new.default)
         loop.set_zones(new.zones, new.by_path)
-        for listener in self.listeners:
-            listener(new)
+        loop.readings.use(new.plan)
         self.close()
         self.models = new
         in_use = [*filter(None, [self._settings.zones]), *new.by_path]

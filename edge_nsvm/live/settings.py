@@ -48,9 +48,17 @@ class Settings:
     )
     zones: Path | None = option(
         "--zones",
-        "Classify each zone that this TOML file names, instead of the whole frame.",
+        "A TOML file of zones to classify instead of the whole frame, and of lines, numbers and "
+        "alerts.",
         type=PATH,
         needs=Needs("zones", 0, 16 * _KIB),
+        kw_only=True,
+    )
+    keep: Path | None = option(
+        "--keep",
+        "Keep totals, numbers and alerts in this file between runs.  "
+        "[default: for a camera, beside the zones file]",
+        type=PATH,
         kw_only=True,
     )
     view: str = option(

@@ -15,6 +15,8 @@ class Detection:
     y: float
     """Its centre, as shares of the image's width and height, whatever the view or the zone."""
     confidence: float
+    id: int | None = field(default=None, compare=False)
+    """Its track, which the loop gives it in a video or from a camera."""
 
 
 @dataclass(frozen=True)

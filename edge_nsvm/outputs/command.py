@@ -52,7 +52,9 @@ def _variables(fields: Fields) -> dict[bytes, bytes]:
     values: dict[str, Any] = dict.fromkeys(_ALWAYS_SET)
     for single in singles(fields):
         name = re.sub("[^A-Z0-9]", "_", "_".join([single.names[0], *single.path[1:]]).upper())
-        if not single.path:
+        if single.field.kind is Kind.MEASURE and not single.path and single.value is not None:
+            values[name] = f"{single.value:.4f}"
+        elif not single.path:
             values[name] = single.value
         elif single.field.kind in (Kind.COUNT, Kind.TOTAL) and single.value is not None:
             values[name] = (values.get(name) or 0) + single.value
@@ -61,6 +63,5 @@ def _variables(fields: Fields) -> dict[bytes, bytes]:
 
 
 def _text(value: object) -> bytes:
-    if isinstance(value, int | float):
-        return b"%.4f" % value if isinstance(value, float) else b"%d" % value
-    return str(value or "").encode(errors="surrogateescape")
+    text = "" if value is None else str(int(value) if isinstance(value, bool) else value)
+    return text.encode(errors="surrogateescape")

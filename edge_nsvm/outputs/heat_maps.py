@@ -51,7 +51,7 @@ class HeatMaps(Output):
             # Shrunk first, as OpenCV would copy a turned view at its full size.
             view = classifier.model.view
             whole = seen(image, record, round(_MOST_PIXELS / (view.crop[2] * view.crop[3])))
-            evidence = classifier.explain(image, corners=record.corners)
+            evidence = classifier.explain(image, corners=record.corners, pose=record.pose)
             picture = overlay(view.apply(whole), evidence)
             for x, y in _centres(record):
                 draw_ring(picture, *place_in_view(x, y, view))

@@ -52,7 +52,8 @@ def findings(result: Result) -> dict[Field, Any]:
 
 def _object_json(found: Detection) -> dict[str, Any]:
     x, y, confidence = (round(value, 4) for value in (found.x, found.y, found.confidence))
-    return {"label": found.label, "x": x, "y": y, "confidence": confidence}
+    line = {"label": found.label, "x": x, "y": y, "confidence": confidence}
+    return line if found.id is None else line | {"id": found.id}
 
 
 @lru_cache(1)  # A frame's zones share their time.

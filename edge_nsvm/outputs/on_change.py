@@ -29,7 +29,7 @@ class OnChange(Output):
         return {}
 
     def write_frame(self, image: Image, records: Sequence[Record]) -> None:
-        news = [record for record in records if record.news and record.held and not record.quiet]
+        news = [record for record in records if record.news and record.held and not record.muted]
         if news:
             self._totals = as_json(zone_totals(records))
         for record in news:

@@ -57,7 +57,11 @@ class Record:
     news: bool = False
     """It has changed, or it is the one record that tells of a change in `shared`."""
     quiet: bool = False
-    """A reading speaks for it, as a number does for its digits, so it sends no message."""
+    """It is one of a number's digits, and so is no sensor of its own."""
+    muted: bool = False
+    """A reading speaks for it, so its changes send no message."""
+    hidden: bool = False
+    """It is there for the stages, and reaches no output."""
     time_ms: dict[str, float] = field(default_factory=lambda: {"total": 0.0})
     """What it took: `total`, and one key per stage that ran, `gate` among them."""
     energy_mj: float = 0.0
@@ -110,6 +114,8 @@ class Record:
     def message(self) -> dict[Field, Any]:
         """What a receiver is told when it changes."""
         subject = dict([self.subject]) if self.subject else {}
+        if self.is_reading:
+            subject |= {names.SOURCE: self.source, names.SINCE: names.timestamp(self.time_s)}
         return {**subject, **titled(self.added), **self.held, **self.shared}
 
     def as_json(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class Snapshots(Output):
         self._pictures = PictureLog(folder, "snapshot", cap_bytes, live=live)
 
     def write(self, image: Image, record: Record) -> None:
-        if record.changed and not record.quiet:
+        if record.changed and not record.muted:
             self._pictures.save(snapshot(image, record), record)
 
     def close(self) -> None:

@@ -1,32 +1,42 @@
-"""`zones.toml`: a `[[zone]]` table for each zone."""
+"""`zones.toml`: a `[[zone]]` table for each zone, and one for each reading."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.common.toml_file import read_toml, unknown_key
+from edge_nsvm.zones.readings import READERS, Plan
 from edge_nsvm.zones.zone import Zone, check_zones
 
 _KEYS = ("name", "corners", "crop", "model")
 
 
 def read_zones(path: str | os.PathLike[str]) -> tuple[Zone, ...]:
-    """One zone at least. Models' paths start at the file's folder, and are not opened."""
+    """Models' paths start at the file's folder, and are not opened."""
+    return read_plan(path).zones
+
+
+def read_plan(path: str | os.PathLike[str]) -> Plan:
+    """The zones, lines, numbers and alerts, of which there is one at least."""
     path = Path(path)
     content = read_toml(path, '[[zone]], then name = "gate", then crop = [0.7, 0.1, 0.2, 0.3]')
-    tables = content.pop("zone", [])
+    readers = {"zone": partial(_zone, folder=path.parent), **READERS}
     try:
-        if content or not isinstance(tables, list) or not all(type(t) is dict for t in tables):
-            stray = f"unknown key '{next(iter(content))}': " if content else ""
-            raise EdgeNsvmError(f"{stray}each zone starts with the line [[zone]]")
-        zones = tuple(_zone(number, table, path.parent) for number, table in enumerate(tables, 1))
-        _check(zones)
+        for key in content.keys() - readers.keys():
+            raise EdgeNsvmError(
+                f"unknown key '{key}': each zone starts with the line [[zone]], and each "
+                "reading with [[line]], [[number]] or [[alert]]"
+            )
+        plan = Plan(*(_tables(kind, content.get(kind, []), read) for kind, read in readers.items()))
+        if plan == Plan():
+            _check(plan.zones)
     except EdgeNsvmError as error:
         raise EdgeNsvmError(f"{path}: {error}") from error
-    return zones
+    return plan
 
 
 def write_zones(zones: Sequence[Zone], path: str | os.PathLike[str]) -> None:
@@ -45,23 +55,33 @@ def _check(zones: Sequence[Zone]) -> None:
     check_zones(zones)
 
 
-def _zone(number: int, table: dict[str, Any], folder: Path) -> Zone:
+def _tables(kind: str, tables: object, read: Callable[[dict[str, Any]], Any]) -> tuple[Any, ...]:
+    if not isinstance(tables, list) or not all(type(table) is dict for table in tables):
+        raise EdgeNsvmError(f"each {kind} starts with the line [[{kind}]]")
+    found = []
+    for number, table in enumerate(tables, 1):
+        if type(table.get("name")) is int:  # Bays are often numbered.
+            table["name"] = str(table["name"])
+        try:
+            found.append(read(table))
+        except (EdgeNsvmError, OverflowError) as error:
+            name = table.get("name")
+            called = f" ({name[:80]!r})" if isinstance(name, str) else ""
+            raise EdgeNsvmError(f"{kind} {number}{called}: {error}") from error
+    return tuple(found)
+
+
+def _zone(table: dict[str, Any], folder: Path) -> Zone:
+    for key in table:
+        if key not in _KEYS:
+            raise EdgeNsvmError(unknown_key(key, _KEYS))
+    if ("corners" in table) == ("crop" in table):
+        raise EdgeNsvmError("it needs either corners or crop, and not both")
     name: Any = table.get("name")
-    if type(name) is int:  # Bays are often numbered.
-        name = str(name)
-    try:
-        for key in table:
-            if key not in _KEYS:
-                raise EdgeNsvmError(unknown_key(key, _KEYS))
-        if ("corners" in table) == ("crop" in table):
-            raise EdgeNsvmError("it needs either corners or crop, and not both")
-        model = _model(table["model"], folder) if "model" in table else None
-        if "crop" in table:
-            return Zone.from_crop(name, table["crop"], model)
-        return Zone(name, table["corners"], model)
-    except (EdgeNsvmError, OverflowError) as error:
-        called = f" ({name[:80]!r})" if isinstance(name, str) else ""
-        raise EdgeNsvmError(f"zone {number}{called}: {error}") from error
+    model = _model(table["model"], folder) if "model" in table else None
+    if "crop" in table:
+        return Zone.from_crop(name, table["crop"], model)
+    return Zone(name, table["corners"], model)
 
 
 def _model(written: object, folder: Path) -> Path:

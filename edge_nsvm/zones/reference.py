@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 
 from edge_nsvm.common.checks import require_array
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.files import write_atomically
+from edge_nsvm.common.files import state_folder, write_atomically
 from edge_nsvm.engine._engine import REFERENCE_BYTES
 from edge_nsvm.inference.view import Reference, shared_reference
 from edge_nsvm.pictures.frames import Image
@@ -107,7 +107,7 @@ class ReferenceFile:
         key = zlib.crc32(ascii(self._owner).encode())
         with suppress(OSError):
             key = zlib.crc32(_content(self.path), key) if self.path else key
-        return _state_folder() / f"{key:08x}.reference"
+        return state_folder() / f"{key:08x}.reference"
 
 
 def reference_path(zones_path: str | os.PathLike[str]) -> Path:
@@ -151,11 +151,3 @@ def _stamp(path: Path) -> tuple[int, int] | None:
     with suppress(OSError):
         return (status := path.stat()).st_ino, status.st_mtime_ns
     return None
-
-
-def _state_folder() -> Path:
-    """systemd's for a service, and otherwise XDG's."""
-    if given := os.environ.get("STATE_DIRECTORY"):
-        return Path(given.partition(":")[0])
-    home = os.path.expanduser("~/.local/state")  # noqa: PTH111 (never raises)
-    return Path(os.environ.get("XDG_STATE_HOME") or home, "edge-nsvm")

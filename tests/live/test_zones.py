@@ -91,7 +91,9 @@ def test_json_has_the_keys_of_a_task_only_where_they_apply():
     )
     assert not plain.keys() & {"zone", "objects", "counts", "anomaly"}
     assert {key: located[key] for key in located.keys() - plain.keys()} == {
-        "objects": [{"label": "bolt", "x": 0.25, "y": 0.5, "confidence": 0.9}] * 2,
+        "objects": [
+            {"label": "bolt", "x": 0.25, "y": 0.5, "confidence": 0.9, "id": n} for n in (1, 2)
+        ],
         "counts": {"bolt": 2, "nut": 0},
         "state_counts": {"bolt": 2, "nut": 0},
     }

@@ -1,0 +1,53 @@
+/* An object has crossed once it is clear of a margin on the line's other side. Going back takes
+ * three times that margin, so one that lingers on the line counts once. An object that appears or
+ * vanishes within the margin counts by the side that it was on, so the pieces of a track that broke
+ * there add up.
+ *
+ * For each line a track has five bits. `placed`: it has a side, which is `right` or left.
+ * `cleared`: it has been beyond the margin. `through`: it last met the line between its ends.
+ * `crossed`: its side has changed before. */
+#include "tracker.h"
+
+#ifndef MARGIN
+#define MARGIN 0.012f
+#endif
+
+INLINE uint32_t with_bit(uint32_t bits, uint32_t bit, int set) {
+    return set ? bits | bit : bits & ~bit;
+}
+
+int nsvm_cross(nsvm_tracker *tracker, int index, const nsvm_line *line, uint32_t (*totals)[2],
+               int class_count) {
+    Point from = point_at(tracker, line->from[0], line->from[1]);
+    Point span = minus(point_at(tracker, line->to[0], line->to[1]), from);
+    float length = sqrtf(dot(span, span)), margin = bounded(3 * sqrtf(tracker->noise), MARGIN, 1);
+    if (index < 0 || index >= NSVM_MAX_LINES || !(length > 0))
+        return 0;
+    Point rightwards = {-span.y / length, span.x / length}; /* y grows downwards */
+    uint32_t bit = (uint32_t)1 << index;
+    int crossings = 0;
+    for (Track *track = tracker->tracks; track < tracker->tracks + tracker->count; track++) {
+        if (track->misses && !track->ended)
+            continue;
+        float now = dot(minus(track->seen, from), rightwards);
+        float before = dot(minus(track->before, from), rightwards);
+        int right = now > 0;
+        if (!(track->placed & bit)) {
+            track->placed |= bit, track->right = with_bit(track->right, bit, right);
+        } else if (right != (before > 0)) {
+            Point step = minus(track->seen, track->before);
+            float place = dot(minus(along(track->before, step, before / (before - now)), from), span);
+            track->through = with_bit(track->through, bit, place >= 0 && place <= length * length);
+        }
+        track->cleared |= fabsf(now) > margin ? bit : 0;
+        if (right == !!(track->right & bit) || track->hits < CONFIRMED)
+            continue;
+        int far_enough = fabsf(now) > (track->crossed & bit ? 3 : 1) * margin;
+        if (!far_enough && !(track->ended && track->cleared & ~track->crossed & bit))
+            continue;
+        track->right ^= bit, track->crossed |= bit;
+        if (track->through & bit && track->label >= 0 && track->label < class_count)
+            totals[track->label][!right]++, crossings++;
+    }
+    return crossings;
+}
