@@ -13,7 +13,7 @@ from edge_nsvm.zones.zone import Corners
 # Both are bounds for a Cortex-M at -O2, which tests/export/c/test_cortex_m.py holds true.
 ENGINE_FLASH_BYTES = 56 << 10
 STACK_BYTES = 7 << 10
-_HANDLE_BYTES = 96 * 4
+_HANDLE_BYTES = 128 * 4
 """An `nsvm_model`, on a 32-bit CPU."""
 
 BITS_PER_PIXEL: Mapping[str, int] = {

@@ -1,13 +1,16 @@
 """Locating and anomaly models of random numbers, and what the reference says of an image."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from edge_nsvm import View
 from edge_nsvm.features.reference import level_cells
-from edge_nsvm.models.heads.anomaly import Inspector
+from edge_nsvm.models.heads.anomaly import Dismissed, Gaussians, Inspector
 from edge_nsvm.models.heads.locate import Locator
 from edge_nsvm.models.heads.network import Network
 from edge_nsvm.pictures.frames import YuvPlanes
+from edge_nsvm.training.tasks.anomaly import reference as inspection
 from edge_nsvm.training.tasks.network import reference
 from edge_nsvm.training.tasks.network.model import FLOOR, Survey, head_model
 from tests.engine import peaks_reference
@@ -31,20 +34,46 @@ def random_head_model(counted, side=90, view=None, summed=False):
         peaks[units > 0, 0] += 50
         head, names = Locator(network, peaks, units=units), [*map(str, range(counted)), "nothing"]
     else:
-        means, gains = random.integers(0, 256, (2, 7, 19, 12), np.uint8)
-        head = Inspector(network, 1500, means, gains, 200, 900, 300, 700_000, 50_000, 0.02)
+        head = random_inspector(network, random)
         names = ["good", "anomalous"]
     surveyed = Survey({}, np.zeros((0, 64), np.uint8), 1)
     return head_model(head, dict.fromkeys(names, 0), side, view or View(), surveyed, 0.5)
 
 
+def random_inspector(network, random):
+    means, gains = np.split(random.integers(0, 256, (4, 7, 19, 12), np.uint8), [3])
+    gaussians = Gaussians(
+        np.array([[height, 30, 2000, 6, 8, 9] for height in (1, 2, 4)], np.int32),
+        random.integers(-128, 128, (3, 3, 12, 16, 4), np.int8),
+        random.integers(0, 30000, (3, 48), np.int32),
+        random.integers(0, 256, (3, 7, 19), np.uint8),
+    )
+    # The middle one matches any picture, and the last none.
+    dismissed = Dismissed(
+        np.array([[0, 65535, 2_500_000], [30000, 30000, 1 << 30], [65535, 0, 0]], np.int32),
+        random.integers(0, 128, (3, 10, 10, 12), np.uint8),
+        random.integers(900_000, 3_000_000, (3, 9, 9), np.int32),
+    )
+    return replace(
+        Inspector(network, 1500, means, gains[0], 200, 900, 300, 700_000, 50_000, 0.02),
+        faults=replace(network, dilations=np.array([4, 1], np.int32)),
+        place_knee=2000,
+        fault_knee=100,
+        fault_weight=500,
+        gaussians=gaussians,
+        dismissed=dismissed,
+    )
+
+
 def expected(model, image):
     """The scores, and each object's class, x, y and confidence."""
-    head, shape = model.head, (image.y if isinstance(image, YuvPlanes) else image).shape[:2]
+    head = model.head
+    image = inspection.aligned(image, getattr(head, "alignment", None), model.features.area)
+    shape = (image.y if isinstance(image, YuvPlanes) else image).shape[:2]
     ((rows, columns),) = level_cells(model.features, *shape)
     cells = reference.inputs(image, rows, columns, FLOOR, getattr(head, "brightness", 0))
     if model.task == "anomaly":
-        excess = (reference.anomaly_scores(head, cells).max() - head.limit) / head.margin
+        excess = (inspection.scores(head, cells).max() - head.limit) / head.margin
         anomaly = 1 + excess if excess > 0 else 1 / (1 - excess)
         return [1 - anomaly, anomaly - 1], []
     found = peaks_reference.objects(reference.outputs(head.network, cells), head)

@@ -1,10 +1,14 @@
 """The locate and anomaly heads against their reference, with tables of random numbers."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, EdgeNsvmError, View, YuvPlanes, load_model, save_model
 from edge_nsvm.engine.kernels import available_kernels
+from edge_nsvm.models.heads.anomaly import Alignment
 from tests.engine.random_heads import expected, random_head_model
 from tests.support import photo
 
@@ -34,6 +38,24 @@ def test_the_heads_give_the_references_results(kernels, counted):
             assert sum(result.probabilities.values()) == pytest.approx(1)
             assert classifier.explain(image).min() >= 0
         assert len(classifier.classify(PICTURE).objects) >= min(counted, 3)
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_an_aligned_part_gives_the_references_score(turns):
+    model = random_head_model(0)
+    model = replace(
+        model, head=replace(model.head, alignment=Alignment(30, turns, -1500, -700, 3300, 1500))
+    )
+    wedge, images = np.array([[[60, 90], [60, 130], [250, 110]]]), dict(IMAGES)
+    for angle in range(0, 360, 40):
+        corners = cv2.transform(wedge, cv2.getRotationMatrix2D((150, 110), angle, 1))
+        images[angle] = cv2.fillPoly(np.full((230, 301, 3), 200, np.uint8), corners, (90, 40, 20))
+    del images["planes"]
+    classifier = Classifier(model)
+    for name, image in images.items():
+        scores = list(classifier.classify(image).scores.values())
+        assert scores == pytest.approx(expected(model, image)[0]), name
+        assert classifier.explain(image).min() >= 0
 
 
 def test_a_crowd_is_counted_whole_and_its_most_confident_are_listed():

@@ -40,14 +40,16 @@ static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena)
     frame->image = kind == ZONE_TO_WARP ? nsvm_lay_out_warp(&frame->source, &frame->quad, &nowhere)
                                         : frame->source;
     nsvm_apply_view(&frame->image, &frame->view);
+    nsvm_lay_out_alignment(frame, &nowhere);
     uint64_t first = arena->used;
     nsvm_lay_out_pyramid(frame, arena);
 
     uint64_t after_pyramid = arena->used;
-    if (kind == ZONE_TO_WARP) {
+    frame->image = frame->source;
+    if (kind == ZONE_TO_WARP)
         frame->image = frame->warped = nsvm_lay_out_warp(&frame->source, &frame->quad, arena);
-        nsvm_apply_view(&frame->image, &frame->view);
-    }
+    nsvm_apply_view(&frame->image, &frame->view);
+    nsvm_lay_out_alignment(frame, arena);
     nsvm_lay_out_strips(frame, arena);
     arena->used = after_pyramid;
 
@@ -110,6 +112,7 @@ static void run_stages(Frame *frame, const Input *input) {
     if (input->image) {
         if (frame->warped.count)
             nsvm_warp(&frame->source, &frame->quad, &frame->warped);
+        nsvm_align(frame);
         nsvm_pyramid(frame);
         lap(frame, NSVM_PYRAMID);
         nsvm_cells(frame);

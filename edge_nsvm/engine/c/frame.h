@@ -140,9 +140,13 @@ void nsvm_lay_out_objects(Frame *frame, Arena *arena);
 void nsvm_locate(Frame *frame);
 void nsvm_mark_objects(const Frame *frame);
 
+/* For an anomaly model that aligns its part, `image` becomes the window around that. */
+void nsvm_lay_out_alignment(Frame *frame, Arena *arena);
+void nsvm_align(Frame *frame);
+
 void nsvm_lay_out_anomaly(Frame *frame, Arena *arena);
 void nsvm_inspect(Frame *frame);
-void nsvm_mark_anomalies(const Frame *frame);
+void nsvm_mark_anomalies(const Frame *frame, nsvm_map *map);
 
 /* Takes what only the stage being laid out needs, so that the next buffer lies over it. */
 INLINE void *borrow(Arena *arena, uint64_t bytes) {

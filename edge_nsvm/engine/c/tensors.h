@@ -33,4 +33,9 @@ nsvm_real nsvm_real_at(const void *table, int index);
 
 INLINE void require(Tensors *file, int condition) { file->faulty |= !condition; }
 
+static inline void require_all(Tensors *file, const int32_t *values, int count, int low, int high) {
+    for (int i = 0; !file->faulty && i < count; i++)
+        require(file, values[i] >= low && values[i] <= high);
+}
+
 #endif

@@ -4,6 +4,7 @@ Each joins a random shape with a random change, so that no one look stands for a
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import cv2
@@ -17,22 +18,89 @@ Random: TypeAlias = np.random.Generator
 
 _VISIBLE = 6
 """Grey levels by which a pixel must change to count as part of a defect."""
+_BLACK = np.float32(10)
+"""Added to grey levels, so that their ratios mean something in the dark."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A real defect, cut from a bad photo."""
+
+    ratios: Floats
+    """Of each pixel to its surroundings."""
+    cover: Floats
 
 
 def spoil(good: Pixels, count: int, random: Random) -> tuple[Pixels, Pixels]:
     """A copy of a BGR picture with `count` defects, and a mask that is 255 where they show."""
-    spoiled, mask = good.copy(), np.zeros(good.shape[:2], np.uint8)
+    spoiled, mask, detail = good.copy(), np.zeros(good.shape[:2], np.uint8), _detail(good)
     for _ in range(count):
         shape, changes = KINDS[int(random.integers(len(KINDS)))]
-        cover = shape(random)[: good.shape[0], : good.shape[1], None]
-        part = _anywhere(good, cover.shape, random)
-        before = spoiled[part].astype(np.float32)
+        cover = shape(random)
+        part, own = _placed(good, detail, cover.shape, random)
+        cover, before = cover[own][..., None], spoiled[part].astype(np.float32)
         after = changes[int(random.integers(len(changes)))](before, good, random).clip(0, 255)
         change = cover * (after - before)
         spoiled[part] = before + change + 0.5
         shows = _blurred(abs(change).max(2), 1) > _VISIBLE
         mask[part][shows & (cover[..., 0] > 0.3)] = 255
     return spoiled, mask
+
+
+def cut_fault(bad: Pixels, scores: NDArray[np.int32]) -> Fault:
+    """The places around the highest score that reach halfway to it from the median."""
+    high = scores >= (int(scores.max()) + np.median(scores)) / 2
+    regions = cv2.connectedComponents(high.astype(np.uint8))[1]
+    worst = np.kron(regions == regions.flat[scores.argmax()], np.ones((8, 8), np.uint8))
+    mask = np.zeros(bad.shape[:2], np.uint8)
+    mask[7 : 7 + worst.shape[0], 7 : 7 + worst.shape[1]] = worst
+    x, y, width, height = cv2.boundingRect(cv2.dilate(mask, np.ones((17, 17), np.uint8)))
+    part = np.s_[y : y + height, x : x + width]
+    ratios = (bad[part] + _BLACK) / (cv2.medianBlur(bad, 41)[part] + _BLACK)
+    return Fault(np.asarray(ratios, np.float32), (mask[part] > 0).astype(np.float32))
+
+
+def transplant(
+    faults: Sequence[Fault], good: Pixels, count: int, random: Random
+) -> tuple[Pixels, Pixels]:
+    """As `spoil`, with half as many real faults: a little turned, scaled, and often fainter."""
+    spoiled, mask, detail = good + _BLACK, np.zeros(good.shape[:2], np.uint8), _detail(good)
+    surroundings = cv2.blur(spoiled, (15, 15))
+    for index in random.integers(len(faults), size=(count + 1) // 2):
+        height, width = faults[index].cover.shape
+        turn, scale = 8 * random.normal(), random.uniform(0.7, 1.2)
+        move = cv2.getRotationMatrix2D((width / 2, height / 2), turn, scale)
+        part, own = _placed(good, detail, (height, width), random)
+        ratios, cover = (
+            np.asarray(cv2.warpAffine(each, move, (width, height), borderValue=(beyond,) * 3))[own]
+            for each, beyond in ((faults[index].ratios, 1), (faults[index].cover, 0))
+        )
+        share = (1.6 * _blurred(cover, 3)).clip(0, 1)[..., None] * random.uniform(0.5, 1.1)
+        spoiled[part] += share * (surroundings[part] * ratios - spoiled[part])
+        mask[part][cover > 0.5] = 255
+    return (spoiled - _BLACK).clip(0, 255).astype(np.uint8), mask
+
+
+def _detail(picture: Pixels) -> NDArray[np.float64]:
+    """The running sum of the detail in each 4 × 4 pixels, so that few defects miss the part."""
+    small = cv2.resize(picture[..., 1], None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    detail = cv2.blur(abs(cv2.Laplacian(small, cv2.CV_32F)), (5, 5)) + 0.3
+    return np.asarray(detail.cumsum(dtype=np.float64).reshape(detail.shape))
+
+
+def _placed(
+    picture: Pixels, detail: NDArray[np.float64], shape: Sequence[int], random: Random
+) -> list[tuple[slice, ...]]:
+    """The part of the picture that a shape covers, and the part of the shape in the picture."""
+    drawn = np.searchsorted(detail.ravel(), random.random() * detail[-1, -1])
+    sides = []
+    for centre, side, whole in zip(
+        divmod(drawn, detail.shape[1]), shape, picture.shape, strict=False
+    ):
+        start = 4 * int(centre) - side // 2
+        first, last = max(start, 0), min(start + side, whole)
+        sides.append((slice(first, last), slice(first - start, last - start)))
+    return list(zip(*sides, strict=True))
 
 
 def _anywhere(picture: Pixels, shape: Sequence[int], random: Random) -> tuple[slice, slice]:
@@ -100,7 +168,7 @@ def _darker(part: Floats, good: Pixels, random: Random) -> Floats:
 
 
 def _lighter(part: Floats, good: Pixels, random: Random) -> Floats:
-    return part + float(good[::8, ::8].mean() + 20) * _between(0.25, 0.8, random)
+    return part + float(part.mean() + 20) * _between(0.25, 0.8, random)
 
 
 def _tinted(part: Floats, good: Pixels, random: Random) -> Floats:

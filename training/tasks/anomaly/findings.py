@@ -33,8 +33,8 @@ from edge_nsvm.training.evaluation.findings import (
 )
 from edge_nsvm.training.evaluation.trade_off import trade_off_table, trade_offs
 from edge_nsvm.training.photos import Photos
+from edge_nsvm.training.tasks.anomaly import reference
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
-from edge_nsvm.training.tasks.network import reference
 from edge_nsvm.training.tasks.network.model import CellReader
 
 _MASK = (255, 110, 0)
@@ -63,7 +63,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
         mask = parts.masks.get(photos.paths[index])
         if mask or (parts.masks and index < len(parts.good)):
             defect = _defect(mask, pixels) if mask else np.zeros(pixels.shape[:2], np.uint8)
-            keys = _pixel_bins(head, reader.read(shown), shown) + _BINS * (view.apply(defect) > 0)
+            keys = _pixel_keys(head, reader, shown, view.apply(defect), model.features.area)
             with turn:
                 pixel_counts[:] += np.bincount(keys.ravel(), minlength=2 * _BINS).reshape(2, -1)
         return result.anomaly or 0.0, result.time_ms["total"], fingerprint(shown)
@@ -125,8 +125,8 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
         )
     elif len(missed) > 0.2 * len(bad):
         advice.append(
-            "To catch more, train with a higher --false-alarms, or crop to the part. If you have "
-            "a few dozen defects marked, --task locate learns their look."
+            "To catch more, train with a higher --false-alarms, or crop to the part. Or put "
+            "a few of the missed photos in a folder bad/ beside the good ones, and train again."
         )
 
     def draw(path: Path, photo: Pixels, picture: Pixels) -> list[Pixels]:
@@ -168,11 +168,16 @@ def _defect(mask: Path, photo: Pixels) -> Pixels:
     )
 
 
-def _pixel_bins(head: Inspector, cells: Pixels, picture: Pixels) -> NDArray[np.intp]:
-    """The whole map, of which `explain` shows only the peaks, at the picture's size."""
-    excess = (np.pad(reference.anomaly_scores(head, cells), 1, "edge") - head.limit) / head.margin
+def _pixel_keys(
+    head: Inspector, reader: CellReader, picture: Pixels, defect: Pixels, area: int
+) -> NDArray[np.intp]:
+    """The bin of each pixel that the head looks at, and `_BINS` more for those of the defect."""
+    cells = reader.read(reference.aligned(picture, head.alignment, area))
+    defect = reference.aligned(picture, head.alignment, area, defect)
+    # The whole map, of which `explain` shows only the peaks.
+    excess = (np.pad(reference.scores(head, cells), 1, "edge") - head.limit) / head.margin
     bins = ((excess / (4 + abs(excess)) + 1) * (_BINS - 1) / 2).astype(np.float32)
-    return cv2.resize(bins, picture.shape[1::-1]).astype(np.intp)
+    return np.asarray(cv2.resize(bins, defect.shape[::-1]).astype(np.intp) + _BINS * (defect > 0))
 
 
 def _auroc_of_counts(good: ArrayLike, bad: ArrayLike) -> float | None:

@@ -41,6 +41,7 @@ def train(
             view=training.view,
             size=side,
             false_alarms=false_alarms,
+            room=trainer.SMALL if training.device else trainer.LARGE,
             progress=training.progress,
         )
 

@@ -1,14 +1,12 @@
-"""From photos of good parts to a model that finds defects."""
+"""From photos of good parts, and any of bad ones, to a model that finds defects."""
 
-import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -17,59 +15,43 @@ from edge_nsvm.models.heads.anomaly import ANOMALOUS, GOOD, Inspector
 from edge_nsvm.models.heads.network import Network
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.training.data.depth import with_levels
+from edge_nsvm.training.data.folds import split
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks import Trained
-from edge_nsvm.training.tasks.anomaly.defects import spoil
-from edge_nsvm.training.tasks.anomaly.limit import limit_for, seen_limit
+from edge_nsvm.training.tasks.anomaly import reference
+from edge_nsvm.training.tasks.anomaly.defects import Fault, Random, cut_fault, spoil, transplant
+from edge_nsvm.training.tasks.anomaly.dismissals import HEADROOM, dismiss
+from edge_nsvm.training.tasks.anomaly.limit import limit_for, odd_above
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
-from edge_nsvm.training.tasks.network import reference
-from edge_nsvm.training.tasks.network.layers import Floats
-from edge_nsvm.training.tasks.network.model import (
-    MIN_SIDE,
-    CellReader,
-    head_model,
-    survey,
-)
-from edge_nsvm.training.tasks.network.runs import Job, fit_all, folds_of
+from edge_nsvm.training.tasks.anomaly.samples import SIDE, Framing, Photo, Spoiled
+from edge_nsvm.training.tasks.anomaly.screening import screen
+from edge_nsvm.training.tasks.anomaly.validation import Trials, Validation, looks_needed
+from edge_nsvm.training.tasks.anomaly.weighing import UNIT
+from edge_nsvm.training.tasks.network.model import head_model, survey
+from edge_nsvm.training.tasks.network.runs import Job, fit_all
 
 FALSE_ALARMS = 0.02
 LEAST_PHOTOS = 20
-SIDE = 320
 DILATIONS = (1, 2, 4)
-STEPS = 1000
-SPOILED_COPIES = 400
-SHIFT = 0.02
-LIGHT = (0.8, 1.15)
-"""Each good photo has a copy that is shifted by up to that share, and lit between these."""
+STEPS, SPOILED_COPIES = 1000, 300
+_FAULT_EFFORT = 0.4
+"""Of those, for the network that learns the bad photos' faults."""
+_FOLDS = 4
 _MOST_PHOTOS = 600
 _PIXELS_PER_DEFECT = 17_000
+_NAMED = 5
 _WHOLE = View()
 
 
-class _Spoiled:
-    """A sample whose targets are where a made-up defect covers a sixth of a patch."""
-
-    def __init__(self, cells: Pixels, mask: Pixels | None = None) -> None:
-        self.cells, self._targets = cells, np.zeros(cells.shape[:2], np.uint8)
-        if mask is not None:
-            covered = cv2.resize(mask, cells.shape[1::-1], interpolation=cv2.INTER_AREA)
-            patches = cv2.blur(covered, (2, 2), anchor=(0, 0))
-            self._targets[:] = cv2.convertScaleAbs(patches, alpha=6)
-
-    def targets(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Floats:
-        part = self._targets[rows[0] : rows[-1] + 1 : 2, columns[0] : columns[-1] + 1 : 2, None]
-        return np.asarray(part / np.float32(255), np.float32)
-
-    def spots(self) -> list[tuple[int, int, int]]:
-        centres = cv2.connectedComponentsWithStats(self._targets >> 7)[3][1:]
-        return [(0, int(row), int(column)) for column, row in centres]
-
-
 @dataclass(frozen=True)
-class _Photo:
-    own: Pixels
-    moved: Pixels
-    spoiled: list[_Spoiled]
+class Room:
+    """What the model's tables may hold."""
+
+    looks: int = 32
+    dismissed: int = 48
+
+
+LARGE, SMALL = Room(), Room(4, 8)
 
 
 def train(
@@ -79,6 +61,7 @@ def train(
     view: View = _WHOLE,
     size: int | None = None,
     false_alarms: float = FALSE_ALARMS,
+    room: Room = LARGE,
     progress: Progress = silent,
 ) -> Trained:
     """`false_alarms` is the share of good photos that may be called anomalous.
@@ -97,97 +80,109 @@ def train(
             f"{data}: training needs {LEAST_PHOTOS} readable photos of good parts, and a hundred "
             f"are better. There are {len(paths)}"
         )
-    own_side = round(math.sqrt(np.median(list(map(surveyed.pixels, surveyed.sizes)))))
-    side = size or max(MIN_SIDE, min(SIDE, own_side))
-    photos, held_out = replace(photos, paths=paths), folds_of([0] * len(paths)) == 1
-    good = _read_good(photos, held_out, side, surveyed.brightness, seed)
-    taught = [photo for index, photo in good.items() if not held_out[index]]
-    tested = [photo for index, photo in good.items() if held_out[index]]
+    photos = Photos(paths, photos.view, progress)
+    framing = Framing.of(photos, surveyed, size)
+    read = framing.read(photos, seed)
+    good = list(read.values())
+    bad = list(framing.read(Photos(parts.bad, photos.view, progress), seed).values())
 
-    samples = [each for photo in taught for each in (_Spoiled(photo.own), *photo.spoiled)]
-    (network,) = fit_all([Job(samples, 1, DILATIONS, STEPS)], seed, "Training", progress)
-    head = _weighed(_with_places(network, surveyed.brightness, taught), tested)
+    odd, varied = screen(good)
+    kept = [index for index, photo in read.items() if photo not in odd]
+    ordinary = [read[index] for index in kept]
+    held = split([paths[n] for n in kept], surveyed.fingerprints[kept], seed=seed, count=_FOLDS)
+    folds = sorted((fold.of(ordinary) for fold in held.folds), key=lambda fold: -len(fold.taught))
+    teach = partial(_fit_network, folds[0].taught, framing, seed, progress)
+    trials = _trials(_pictures(folds[0].held_out) or _pictures(ordinary), framing, seed)
+    looks = (
+        room.looks if varied or framing.alignment else looks_needed(folds[0], trials, room.looks)
+    )
+    validation = Validation(folds, odd, teach(spoil, 1), looks, trials)
+    if faults := _faults(bad, validation):
+        validation.add_faults(teach(partial(transplant, faults), _FAULT_EFFORT), bad)
 
-    def score(cells: Pixels) -> int:
-        return int(reference.anomaly_scores(head, cells).max())
+    scores = validation.scores()
+    odd_score = odd_above(scores.max(1))
+    own, moved = scores[scores.max(1) <= odd_score].T
+    limit = (limit_for(own, false_alarms) + limit_for(moved, false_alarms)) / 2
+    usual = round(np.median(own))
+    margin = max(round(limit - usual), UNIT // 2)
+    head = validation.head(framing.brightness, usual + margin, margin, false_alarms)
+    highest = {photo: reference.scores(head, photo.own).max() for photo in good}
+    alarms = [photo for photo in good if highest[photo] > head.limit - HEADROOM * margin]
+    dismissed = dismiss(head, alarms, ordinary, room.dismissed)
+    head = replace(head, alignment=framing.alignment, dismissed=dismissed)
 
-    own, moved = np.array([(score(photo.own), score(photo.moved)) for photo in tested]).T
-    # No more of the user's own good photos may fail, so that adding a false alarm ends it.
-    floor = seen_limit([*own, *(score(photo.own) for photo in taught)], false_alarms / 2)
-    limit = max(limit_for(own, false_alarms), limit_for(moved, false_alarms), floor)
+    side, unlike = framing.side, [photo for photo in alarms if highest[photo] > odd_score]
     summary = [
         f"Learned from {len(good)} good photos, at the size of {side}×{side} pixels.",
-        f"{len(own)} held-out photos set the limit, for {100 * false_alarms:g}% false alarms.",
+        *["The part lies differently each time, so it is aligned first."] * bool(head.alignment),
+        f"Validation set the limit, for {100 * false_alarms:g}% false alarms. {held.scope()}",
+        *_remarks(head, unlike, alarms, bad),
     ]
-    bad: list[int] = []
-    if parts.bad:
-        found = replace(photos, paths=parts.bad, unreadable=set()).map(
-            "Reading",
-            lambda: CellReader(side, head.brightness),
-            lambda reader, _, pixels: score(reader.read(pixels)),
-        )
-        bad = list(found.values())
-        floor = max(floor, seen_limit(own, false_alarms))
-        if near := [each for each in bad if floor < each <= limit]:
-            limit = (floor + min(near)) / 2
-            summary.append(
-                f"It was then lowered to catch {len(near)} more of the bad photos, which may raise "
-                f"the false alarms to {max(false_alarms, 1 / (len(own) + 1)):.0%}."
-            )
-        summary.append(f"It catches {sum(each > limit for each in bad)} of {len(bad)} bad photos.")
-    margin = max(round(limit - float(np.median(own))), head.network_weight)
-    head = replace(head, limit=int(limit), margin=margin, false_alarms=false_alarms)
-    counts, passed = {GOOD: len(good), ANOMALOUS: len(bad)}, float(np.mean(own <= limit))
+    counts, passed = {GOOD: len(good), ANOMALOUS: len(bad)}, float(np.mean(own <= head.limit))
     model = head_model(head, counts, side, photos.view, surveyed, passed)
-    return Trained(model, paths, "", tuple(summary))
+    return Trained(model, paths, held.scope(), tuple(summary))
 
 
-def _read_good(
-    photos: Photos, held_out: NDArray[np.bool_], side: int, brightness: int, seed: int
-) -> dict[int, _Photo]:
-    copies = max(1, round(SPOILED_COPIES * min(1, SIDE / side) ** 2 / np.sum(~held_out)))
-
-    def read(reader: CellReader, index: int, pixels: Pixels) -> _Photo:
-        random, own, spoiled = np.random.default_rng([seed, index]), reader.read(pixels), []
-        size = 4 * own.shape[1] + 6, 4 * own.shape[0] + 6
-        small = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
-        for _ in range(0 if held_out[index] else copies):
-            picture, mask = spoil(small, max(1, side**2 // _PIXELS_PER_DEFECT), random)
-            spoiled.append(_Spoiled(reader.read(picture), mask[3:-3, 3:-3]))
-        return _Photo(own, reader.read(_moved(pixels, random)), spoiled)
-
-    return photos.map("Reading", lambda: CellReader(side, brightness), read)
+def _pictures(photos: Sequence[Photo]) -> list[Pixels]:
+    return [photo.picture for photo in photos if photo.picture is not None]
 
 
-def _moved(pixels: Pixels, random: np.random.Generator) -> Pixels:
-    size = pixels.shape[1], pixels.shape[0]
-    shift = np.hstack([np.eye(2), np.rint(random.uniform(-SHIFT, SHIFT, 2) * size)[:, None]])
-    shifted = cv2.warpAffine(pixels, shift, size, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
-    return np.asarray(cv2.convertScaleAbs(shifted, alpha=random.uniform(*LIGHT)), np.uint8)
+def _fit_network(
+    photos: Sequence[Photo],
+    framing: Framing,
+    seed: int,
+    progress: Progress,
+    paint: Callable[[Pixels, int, Random], tuple[Pixels, Pixels]],
+    effort: float,
+) -> Network:
+    random, reader, pictures = np.random.default_rng(seed), framing.reader(), _pictures(photos)
+    samples = [Spoiled(photo.own) for photo in photos]
+    copies = round(effort * SPOILED_COPIES * min(1, SIDE / framing.side) ** 2)
+    count = max(1, framing.side**2 // _PIXELS_PER_DEFECT)
+    for n in range(copies):
+        picture, mask = paint(pictures[n % len(pictures)], count, random)
+        samples.append(Spoiled(reader.read(picture), mask))
+        progress("Painting defects", n + 1, copies)
+    job = Job(samples, 1, DILATIONS, round(effort * STEPS))
+    return fit_all([job], seed, "Training", progress)[0]
 
 
-def _with_places(network: Network, brightness: int, photos: Sequence[_Photo]) -> Inspector:
-    """A Gaussian at each place. For a loose texture they all come out alike."""
-    rows, columns = np.median([photo.own.shape[:2] for photo in photos], 0).astype(int) // 2
-    means, squares = np.zeros((2, rows, columns, photos[0].own.shape[2]))
-    for cells in (each for photo in photos for each in (photo.own, photo.moved)):
-        values = reference.stretched(reference.pooled(cells), rows, columns)
-        means += values / (2 * len(photos))
-        squares += values**2 / (2 * len(photos))
-    # Shared with the neighbours, as far as a twentieth of the picture.
-    window = 2 * round(math.sqrt(rows * columns) / 20) + 1
-    variances = np.asarray(cv2.blur(squares - means**2, (window, window)), np.float64)
-    variances += 0.05 * variances.mean((0, 1)) + 2
-    means, gains = (np.rint(each).astype(np.uint8) for each in (means, 256 / np.sqrt(variances)))
-    return Inspector(network, brightness, means, gains, 0, 1, 1, 0, 1, FALSE_ALARMS)
+def _trials(pictures: Sequence[Pixels], framing: Framing, seed: int) -> Trials:
+    random, reader = np.random.default_rng([seed, 1]), framing.reader()
+    spoiled = (spoil(pictures[n % len(pictures)], 1, random) for n in range(SPOILED_COPIES // 3))
+    return [(reader.read(picture), mask) for picture, mask in spoiled if mask.any()]
 
 
-def _weighed(head: Inspector, photos: Sequence[_Photo]) -> Inspector:
-    """Each part counts by how little its highest value varies among good photos."""
-    pictures = [each for photo in photos for each in (photo.own, photo.moved)]
-    highest = [[part.max() for part in reference.anomaly_parts(head, each)] for each in pictures]
-    # The floors matter where the photos are all but the same.
-    spreads = np.maximum(np.std(highest, 0), (16, 8))
-    network, place = np.rint(2**14 / spreads).astype(int).tolist()
-    knee = max(0, round(np.median(highest, 0)[0] - spreads[0]))
-    return replace(head, knee=knee, network_weight=network, place_weight=place)
+def _faults(bad: Sequence[Photo], validation: Validation) -> list[Fault]:
+    """Each bad photo's most unusual region. Where none stands out, the guess would teach a good
+    surface as a fault."""
+    weights, least, faults = validation.weights, np.quantile(validation.scores(), 0.75), []
+    for photo in bad:
+        scores = weights.scores(validation.maps(photo.own))
+        if photo.picture is not None and scores.max() > least:
+            faults.append(cut_fault(photo.picture, scores))
+    return faults
+
+
+def _remarks(
+    head: Inspector, odd: Sequence[Photo], alarms: Sequence[Photo], bad: Sequence[Photo]
+) -> list[str]:
+    def fails(photo: Photo) -> bool:
+        return bool(reference.scores(head, photo.own).max() > head.limit)
+
+    remarks = []
+    if odd:
+        remarks.append(f"Unlike all the other good photos: {_names(odd)}. Remove any that is bad.")
+    if failing := list(filter(fails, alarms)):
+        remarks.append(f"Too different to pass: {_names(failing)}. If good, add more such photos.")
+    if bad:
+        missed = [photo for photo in bad if not fails(photo)]
+        caught = f"It catches {len(bad) - len(missed)} of {len(bad)} bad photos"
+        remarks.append(f"{caught}, and misses {_names(missed)}." if missed else f"{caught}.")
+    return remarks
+
+
+def _names(photos: Sequence[Photo]) -> str:
+    more = f" and {len(photos) - _NAMED} more" if len(photos) > _NAMED else ""
+    return ", ".join(str(Path(*photo.path.parts[-2:])) for photo in photos[:_NAMED]) + more

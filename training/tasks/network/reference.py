@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.features import reference
-from edge_nsvm.models.heads.anomaly import Inspector
 from edge_nsvm.models.heads.network import FILTERS, Network
 from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
@@ -59,39 +58,6 @@ def outputs(network: Network, cells: Pixels) -> Pixels:
     return np.dstack([layer(values) for _ in range(len(weights) // FILTERS)])
 
 
-def pooled(cells: Pixels) -> Integers:
-    """Twice the mean of each position's 2 × 2 cells."""
-    return np.asarray(np.sum(_corners(cells), 0, np.int64) + 1 >> 1)
-
-
-def stretched(places: NDArray[np.integer], rows: int, columns: int) -> Integers:
-    """The place under each position of a grid of another shape."""
-    ys, xs = (
-        (2 * np.arange(count) + 1) * size // (2 * count)
-        for count, size in zip((rows, columns), places.shape[:2], strict=True)
-    )
-    return np.asarray(places[ys][:, xs], np.int64)
-
-
-def anomaly_parts(head: Inspector, cells: Pixels) -> tuple[Integers, Integers]:
-    """The network's output and the distance from the good photos, for each 2 × 2 positions."""
-    values = pooled(cells)
-    means, gains = (stretched(table, *values.shape[:2]) for table in (head.means, head.gains))
-    distances = (np.minimum(abs(values - means) * gains >> 5, 511) ** 2).sum(2)
-    found = outputs(head.network, cells)[..., 0].astype(np.int64)
-    return _summed(found), np.sqrt(_summed(distances)).astype(np.int64)
-
-
-def anomaly_scores(head: Inspector, cells: Pixels) -> Integers:
-    found, distances = anomaly_parts(head, cells)
-    found = np.maximum(found, 3 * head.knee + found >> 2)
-    return np.asarray(head.network_weight * found + head.place_weight * distances, np.int64)
-
-
 def _corners(cells: Pixels) -> list[Pixels]:
     rows, columns = cells.shape[0] // 2, cells.shape[1] // 2
     return [cells[y::2, x::2][:rows, :columns] for y, x in np.ndindex(2, 2)]
-
-
-def _summed(values: Integers) -> Integers:
-    return np.asarray(values[:-1, :-1] + values[:-1, 1:] + values[1:, :-1] + values[1:, 1:])

@@ -5,17 +5,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.models.heads.network import Network
 from edge_nsvm.training.cores import usable_cores
 from edge_nsvm.training.tasks.network.fitting import Sample, fit
 from edge_nsvm.training.tasks.network.quantising import quantise
 
-FOLDS = 3
-_RUNS = 4 * FOLDS
 _EXAMPLES = 24
 
 
@@ -26,18 +21,6 @@ class Job:
     dilations: Sequence[int]
     steps: int
     upend: bool = True
-
-
-def folds_of(kinds: Sequence[int]) -> NDArray[np.intp]:
-    """A fold for each photo, with each kind spread over all folds.
-
-    Photos go in runs of neighbours, so that the frames of one burst mostly stay together.
-    """
-    folds, each = np.zeros(len(kinds), np.intp), np.array(kinds)
-    for kind in set(kinds):
-        members = np.flatnonzero(each == kind)
-        folds[members] = np.arange(len(members)) * min(_RUNS, len(members)) // len(members) % FOLDS
-    return folds
 
 
 def fit_all(jobs: Sequence[Job], seed: int, step: str, progress: Progress) -> list[Network]:

@@ -30,6 +30,6 @@ nsvm_map nsvm_explain_head(const Frame *frame, int class_index) {
     if (frame->model->head.kind == NSVM_LOCATE)
         nsvm_mark_objects(frame);
     else if (class_index)
-        nsvm_mark_anomalies(frame);
+        nsvm_mark_anomalies(frame, &map);
     return map;
 }

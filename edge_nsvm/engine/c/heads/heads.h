@@ -6,8 +6,8 @@
 #ifndef NSVM_HEADS_H
 #define NSVM_HEADS_H
 
+#include "inspector.h"
 #include "kernels.h"
-#include "tensors.h"
 
 enum {
     INPUTS = 12, /* bytes a cell: 8 directions, luma, blue, red and a 0 */
@@ -16,9 +16,7 @@ enum {
     MAX_COUNTED = 96,
     MAX_RADIUS = 64,
     MAX_UNIT = 1 << 22,
-    MAX_PLACES = 1024,
-    EVEN_ODDS = 64,      /* an output is EVEN_ODDS + 8 * logit */
-    MAX_PLACE_TERM = 511 /* so that 4 * INPUTS of their squares stay under 2^24 */
+    EVEN_ODDS = 64 /* an output is EVEN_ODDS + 8 * logit */
 };
 
 typedef struct {
@@ -42,9 +40,9 @@ typedef struct {
     const int32_t *units; /* NULL, or [output]: the mass of one object, or 0 for peaks */
     int taught_zones, photo_pixels;
     /* Anomaly. */
-    int brightness, rows, columns;
-    const uint8_t *means, *gains; /* [row][column][INPUTS] */
-    int knee, network_weight, place_weight, limit, margin;
+    int brightness;
+    Network faults; /* it may have no outputs; else they follow the first network's block */
+    Inspector inspector;
 } Head;
 
 typedef struct {
@@ -53,8 +51,8 @@ typedef struct {
     uint8_t *inputs;    /* [cell row][cell column][INPUTS] */
     uint8_t *layers[2]; /* the hidden layers take turns */
     uint8_t *outputs;   /* [block of FILTERS outputs][row][column][FILTERS] */
-    int layer;          /* the one being computed */
-    int32_t *scores;    /* anomaly: [row][column] */
+    int layer, second;  /* the one being computed, and whether that is of `faults` */
+    Inspection inspection;
     nsvm_zone zone;     /* the caller's, or the whole picture */
     /* Locate. */
     uint8_t *found;     /* [output][row][column]: an object's confidence as an output, or 0 */

@@ -39,7 +39,7 @@ const char *nsvm_status_text(nsvm_status status);
 
 /* Opaque. It points into the bytes that it was opened on, which must outlive it. */
 typedef union {
-    unsigned char opaque[96 * sizeof(void *)];
+    unsigned char opaque[128 * sizeof(void *)];
     uint64_t alignment;
 } nsvm_model;
 

@@ -4,7 +4,7 @@ import pytest
 
 from edge_nsvm import Classifier, EdgeNsvmError
 from edge_nsvm.training.tasks.anomaly.findings import auroc
-from edge_nsvm.training.tasks.anomaly.limit import limit_for
+from edge_nsvm.training.tasks.anomaly.limit import limit_for, odd_above
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
 from edge_nsvm.training.tasks.anomaly.trainer import train
 from tests import heads
@@ -46,18 +46,103 @@ def test_the_limit_gives_the_stated_rate_for_an_exponential_tail(count, rate):
     assert passed == pytest.approx(rate, rel=0.2)
 
 
-def test_a_false_alarm_passes_once_it_is_taught_and_bad_photos_are_tried(tmp_path):
-    def stamped(seed):
-        return cv2.circle(washer(seed), (28, 56), 5, (70, 70, 70), -1)
+def test_no_single_score_pulls_the_limit_up():
+    scores = np.random.default_rng(0).exponential(size=40)
+    assert limit_for([*scores, 1000], 0.02) == limit_for([*scores, scores.max()], 0.02)
+    assert scores.max() < odd_above([*scores, 1000, 1001]) < 1000
 
-    assert Classifier(anomaly_model()).classify(stamped(100)).label == "anomalous"
-    cv2.imwrite(str(heads.write_washers(tmp_path / "good", range(20)) / "99.png"), stamped(100))
-    # One is plainly bad, and one has a fault that does not show.
-    cv2.imwrite(str(heads.write_washers(tmp_path / "anomalous", [0]) / "1.png"), 255 - washer(1))
+
+def trained_on(folder, good=(), bad=(), usual=None):
+    """Beside thirty washers, or the `usual` pictures."""
+    if usual is None:
+        heads.write_washers(folder / "good", range(30))
+    for name, pictures in (("good", [*(usual or ()), *good]), ("bad", bad)):
+        for index, picture in enumerate(pictures):
+            (folder / name).mkdir(exist_ok=True)
+            cv2.imwrite(str(folder / name / f"x{index}.png"), picture)
     with heads.short_training():
-        trained = train(tmp_path)
-    assert Classifier(trained.model).classify(stamped(100)).label == "good"
-    assert trained.model.photo_counts == (21, 2) and "catches 1 of 2" in trained.summary[-1]
+        return train(folder)
+
+
+def specked(seed, place=(28, 56), **faults):
+    return cv2.circle(washer(seed, **faults), place, 5, (70, 70, 70), -1)
+
+
+def test_a_dismissed_alarm_passes_under_noise_and_costs_no_other_fault(tmp_path):
+    trained = trained_on(tmp_path, [specked(100)])
+    before, after = Classifier(anomaly_model()), Classifier(trained.model)
+    assert before.classify(specked(100)).label == "anomalous"
+    for seed in range(100, 110):
+        assert after.classify(np.roll(specked(seed), seed % 3 - 1, 0)).label == "good"
+    for faulty in (specked(101, (84, 56)), specked(101, scratched=True), washer(101, hole=False)):
+        assert after.classify(faulty).label == "anomalous"
+    assert "Unlike all the other good photos: good/x0.png." in " ".join(trained.summary)
+
+
+def test_a_stray_bad_photo_among_the_good_changes_no_other_score(tmp_path):
+    trained = trained_on(tmp_path, [washer(100, scratched=True)])
+    before, after = Classifier(anomaly_model()), Classifier(trained.model)
+    for picture in (washer(101), specked(102), washer(103, hole=False)):
+        assert after.classify(picture).anomaly == before.classify(picture).anomaly
+    assert "good/x0.png" in trained.summary[-1]
+
+
+def test_a_few_photos_of_another_variety_are_learned(tmp_path):
+    trained = trained_on(tmp_path, [255 - washer(seed) for seed in range(100, 104)])
+    classifier = Classifier(trained.model)
+    assert classifier.classify(255 - washer(105)).label == "good"
+    assert classifier.classify(washer(106, scratched=True)).label == "anomalous"
+
+
+def test_bad_photos_teach_their_fault_and_those_still_missed_are_named(tmp_path):
+    def hairline(seed, depth):
+        line = cv2.line(
+            np.zeros((112, 112, 3), np.uint8), (35, 22 + seed % 9), (75, 26), (depth,) * 3
+        )
+        return cv2.subtract(washer(seed), line)
+
+    trained = trained_on(
+        tmp_path, bad=[*(hairline(seed, 50) for seed in range(100, 104)), washer(0)]
+    )
+    assert trained.model.photo_counts == (30, 5)
+    assert trained.summary[-1] == "It catches 4 of 5 bad photos, and misses bad/x4.png."
+    before, after = (
+        np.median(
+            [Classifier(model).classify(hairline(seed, 25)).anomaly for seed in range(110, 120)]
+        )
+        for model in (anomaly_model(), trained.model)
+    )
+    assert after > max(1.2 * before, 1)
+
+
+def key(seed, notched=False):
+    """A dark part that lies anywhere, at any angle; and where its notch would be."""
+    random = np.random.default_rng(seed)
+    pixels = np.full((200, 200, 3), 90, np.uint8)
+    cv2.rectangle(pixels, (60, 91), (150, 109), (25, 25, 25), -1)
+    cv2.circle(pixels, (68, 100), 22, (25, 25, 25), -1)
+    if notched:
+        cv2.circle(pixels, (125, 91), 5, (90, 90, 90), -1)
+    move = cv2.getRotationMatrix2D((100, 100), random.uniform(0, 360), 1)
+    move[:, 2] += random.uniform(-30, 30, 2)
+    pixels = cv2.warpAffine(pixels, move, (200, 200), borderMode=cv2.BORDER_REPLICATE)
+    return (pixels + random.normal(0, 2, (200, 200, 1))).astype(np.uint8), move @ (125, 91, 1)
+
+
+def test_a_dark_part_that_lies_differently_each_time_is_aligned(tmp_path):
+    classifier = Classifier(trained_on(tmp_path, usual=[key(n)[0] for n in range(30)]).model)
+    assert sum(classifier.classify(key(n)[0]).label == "good" for n in range(100, 120)) >= 18
+    for picture, notch in (key(n, notched=True) for n in range(120, 130)):
+        assert classifier.classify(picture).label == "anomalous"
+        shown = classifier.explain(picture)
+        peak = (np.array(np.unravel_index(shown.argmax(), shown.shape)) + 0.5) / shown.shape * 200
+        assert np.hypot(*(peak[::-1] - notch)) < 20
+    assert classifier.classify(key(0)[0] // 64 + 90).label != "good"
+
+
+def test_a_part_that_stays_put_pays_for_nothing_that_it_does_not_need():
+    head = anomaly_model().head
+    assert not (head.alignment or head.faults)
 
 
 def test_too_few_good_photos_are_refused(tmp_path):

@@ -1,0 +1,113 @@
+"""Scoring each good photo by measures fitted without it, to weigh them and to set the limit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.models.heads.anomaly import Gaussians, Inspector
+from edge_nsvm.models.heads.network import Network
+from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.training.data.folds import Fold
+from edge_nsvm.training.tasks.anomaly import reference, weighing
+from edge_nsvm.training.tasks.anomaly.measures import Usual
+from edge_nsvm.training.tasks.anomaly.reference import Integers
+from edge_nsvm.training.tasks.anomaly.samples import Photo
+from edge_nsvm.training.tasks.anomaly.weighing import FAULTS, GAUSSIANS, LOOKS, NETWORK, Weights
+
+Trials = Sequence[tuple[Pixels, Pixels]]
+"""The cells and masks of photos that the first fold holds out, each with a made-up defect."""
+
+_FAULT_SHARE = 0.7
+"""Of the other measures' together, if it finds the faults of all the bad photos."""
+
+
+def looks_needed(fold: Fold[Photo], trials: Trials, most: int) -> int:
+    """One, unless more find clearly more defects."""
+    merits = []
+    for count in (1, most):
+        usual = Usual.of(fold.taught, count, [])
+        good = [usual.maps(values) for photo in fold.held_out for values in photo.values]
+        spoiled = [weighing.near(usual.maps(reference.pooled(c)), mask) for c, mask in trials]
+        merits.append(weighing.merits(good, spoiled)[LOOKS])
+    return most if merits[1] > max(merits[0] + 0.03, 0.45) else 1
+
+
+class Validation:
+    """The networks are taught the first fold's photos alone. The rest is fitted for each fold."""
+
+    def __init__(
+        self,
+        folds: Sequence[Fold[Photo]],
+        odd: Sequence[Photo],
+        network: Network,
+        looks: int,
+        trials: Trials,
+    ) -> None:
+        self._networks, self._unseen = [network], len(folds[0].held_out)
+        ordinary = [photo for fold in folds for photo in fold.held_out]
+        self._cells = [cells for photo in (*ordinary, *odd) for cells in (photo.own, photo.moved)]
+        self._usual, self._ordinary = Usual.of(ordinary, looks), len(ordinary)
+        fitted = [Usual.of(fold.taught, looks) for fold in folds]
+        judges = [usual for usual, fold in zip(fitted, folds, strict=True) for _ in fold.held_out]
+        judges += [self._usual] * len(odd)
+        self._maps = [self.maps(cells, judges[n // 2]) for n, cells in enumerate(self._cells)]
+        spoiled = [weighing.near(self.maps(cells, fitted[0]), mask) for cells, mask in trials]
+        self._shares = weighing.shares_of(weighing.merits(self._good, spoiled))
+
+    @property
+    def _good(self) -> list[Integers]:
+        return self._maps[: 2 * self._ordinary]
+
+    @property
+    def weights(self) -> Weights:
+        return Weights.of(self._good, self._shares)
+
+    def maps(self, cells: Pixels, usual: Usual | None = None) -> Integers:
+        found = [reference.network_measure(network, cells) for network in self._networks]
+        return np.array([*(usual or self._usual).maps(reference.pooled(cells)), *found])
+
+    def add_faults(self, network: Network, bad: Sequence[Photo]) -> None:
+        """A network that learned from bad photos counts as far as it tells them from good ones."""
+        found = [reference.network_measure(network, cells)[None] for cells in self._cells]
+        own = [reference.network_measure(network, photo.own)[None] for photo in bad]
+        (merit,) = weighing.merits(found[: 2 * self._ordinary], own)
+        if merit > 0.25:
+            self._networks.append(network)
+            self._maps = [np.vstack(each) for each in zip(self._maps, found, strict=True)]
+            self._shares = np.append(self._shares, _FAULT_SHARE * merit**2 * self._shares.sum())
+
+    def scores(self) -> NDArray[np.float64]:
+        """[photo][its own, and its moved copy's]"""
+        weights = self.weights
+        scores = np.array([weights.scores(maps).max() for maps in self._maps], float).reshape(-1, 2)
+        # The photos that no network saw show how much the others are flattered.
+        seen = scores[self._unseen : self._ordinary]
+        seen += max(np.median(scores[: self._unseen]) - np.median(seen), 0)
+        return scores
+
+    def head(self, brightness: int, limit: int, margin: int, false_alarms: float) -> Inspector:
+        (knees, weights), usual = vars(self.weights).values(), self._usual
+        terms = usual.gaussians.terms.copy()
+        terms[:, 1], terms[:, 2] = knees[GAUSSIANS], weights[GAUSSIANS]
+        tables, used = vars(replace(usual.gaussians, terms=terms)).values(), terms[:, 2] > 0
+        head = Inspector(
+            self._networks[0],
+            brightness,
+            usual.means,
+            usual.gains,
+            knee=knees[NETWORK],
+            network_weight=weights[NETWORK],
+            place_knee=knees[LOOKS],
+            place_weight=weights[LOOKS],
+            gaussians=Gaussians(*(table[used] for table in tables)) if used.any() else None,
+            limit=limit,
+            margin=margin,
+            false_alarms=false_alarms,
+        )
+        for faults in self._networks[1:]:
+            head = replace(
+                head, faults=faults, fault_knee=knees[FAULTS], fault_weight=weights[FAULTS]
+            )
+        return head
