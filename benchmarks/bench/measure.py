@@ -18,7 +18,7 @@ from edge_nsvm.common.boards import detect_board
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.models.file import load_model
-from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.folders import composed
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.power import Energy, Spent, open_energy, read_temperature_c, sampler
 from edge_nsvm.training.cores import usable_cores
@@ -73,7 +73,7 @@ def measure(plan: Plan, progress: Progress = silent, root: Path = Path("/")) -> 
     else:
         details["Temperature"] = "no sensor"
     notes = (*_NOTES, energy_note, plan.battery.note)
-    return Run(as_text(plan.name or machine_name(root)), details, tuple(figures), notes)
+    return Run(composed(plan.name or machine_name(root)), details, tuple(figures), notes)
 
 
 _NOTES = (

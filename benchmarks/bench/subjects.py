@@ -11,7 +11,7 @@ import numpy as np
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.pictures.folders import as_text, list_images
+from edge_nsvm.pictures.folders import composed, list_images
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
 
@@ -30,7 +30,7 @@ class Subject:
 
     @property
     def name(self) -> str:
-        return as_text(self.path.name)
+        return composed(self.path.name)
 
     def open(self, threads: int) -> Step:
         if not self.is_peer:

@@ -17,7 +17,6 @@ from edge_nsvm.cameras.pacing import Backoff, RateLimit
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
 from edge_nsvm.cameras.source import Frame, Outage, Source
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Image, Pixels
 
 _log = logging.getLogger(__name__)
@@ -63,7 +62,7 @@ class Camera(Source):
     ) -> None:
         self._wake_s = wake_s
         self._address = find_camera(source)
-        self.name = as_text(self._address.name)
+        self.name = self._address.name
         self._request, self._repeat = Request(area, fps, Admission(admit)), repeat
 
     def frames(

@@ -11,7 +11,6 @@ from edge_nsvm.cameras.redact import redact
 from edge_nsvm.cameras.rpicam import find_rpicams
 from edge_nsvm.cameras.video import PlayedFile
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import as_text
 
 AUTO = "auto"
 DEV = Path("/dev")
@@ -38,7 +37,7 @@ def find_camera(source: str = AUTO) -> Address:
     if "://" in source:
         from edge_nsvm.cameras.stream import Link, Stream
 
-        return Address(redact(source), partial(Stream, Link(as_text(source))), local=False)
+        return Address(redact(source), partial(Stream, Link(source)), local=False)
     if (match := re.fullmatch(r"(\w+)(?::(\d+))?", source)) and match[1] in _RIBBON_DRIVERS:
         for address in _RIBBON_DRIVERS[match[1]]():
             if match[2] is None or address.name == source:

@@ -12,7 +12,7 @@ from edge_nsvm.cameras.source import Frame, Source
 from edge_nsvm.cameras.video import is_video, reading_bytes, video_frames
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.decode_memory import decode_bytes
-from edge_nsvm.pictures.folders import as_text, list_images
+from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.images import is_image, read_image
 from edge_nsvm.pictures.levels import Levels
 
@@ -62,7 +62,7 @@ class Files(Source):
                     yield from self._video_frames(path, stopped)
                 else:
                     image = read_image(path, levels=self._levels)
-                    yield Frame(image, as_text(str(path)), 0, 0.0, still=True)
+                    yield Frame(image, str(path), 0, 0.0, still=True)
                     del image
             except OverBudget:
                 raise

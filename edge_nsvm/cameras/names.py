@@ -1,7 +1,6 @@
 """Naming the files that are made from inputs' frames."""
 
 import logging
-import os
 from pathlib import Path
 
 from edge_nsvm.pictures.images import is_image
@@ -24,7 +23,7 @@ class FrameNames:
         """Call it once for each frame, in order."""
         if index == 0 or source != self._source:
             # Class folders often hold photos of one name. A file name has at most 255 bytes.
-            stem = Path(source).stem.encode()[:200].decode(errors="ignore")
+            stem = Path(source).stem.encode(errors="surrogateescape")[:200].decode(errors="ignore")
             self._source, self._stem, copy = source, stem, 1
             while self._stem in self._stems:
                 copy += 1
@@ -32,6 +31,6 @@ class FrameNames:
             self._stems.add(self._stem)
             if copy > 1:
                 _log.info("%s: its %s is named %s", source, self._made, self._stem)
-        path = Path(os.fsdecode(source.encode()))
+        path = Path(source)
         is_photo = index == 0 and (not path.is_file() or is_image(path))
-        return os.fsdecode((self._stem + ("" if is_photo else self._frame.format(index))).encode())
+        return self._stem + ("" if is_photo else self._frame.format(index))

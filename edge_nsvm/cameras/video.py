@@ -15,7 +15,6 @@ from edge_nsvm.cameras.device import Device, Request
 from edge_nsvm.cameras.pacing import Playback, RateLimit
 from edge_nsvm.cameras.source import Frame
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Pixels
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ def video_frames(
     `fps` thins them by that time. The next frame overwrites `image`, so copy it to keep it. Damage
     is passed over with a warning, and a file with no frame at all raises `EdgeNsvmError`.
     """
-    name, limit, buffer = as_text(str(path)), RateLimit(fps), None
+    name, limit, buffer = str(path), RateLimit(fps), None
     with _named(path), _opened(path, admission) as video:
         for index in _play(video, name):
             if limit.allows(video.clock_s):
@@ -51,7 +50,7 @@ def sample_video(path: str | Path, count: int) -> Generator[Frame, None, None]:
     The time taken depends on `count` and not on the file's length: where the frames are far apart
     they are key frames, found by seeking. `index` is worked out from the time.
     """
-    name, given = as_text(str(path)), -1
+    name, given = str(path), -1
     with _named(path), _opened(path) as video:
         for _ in _spread(video, path, count):
             given = max(given + 1, round(video.clock_s / video.period_s))
@@ -101,7 +100,7 @@ class PlayedFile(DecodedDevice):
 
     def __init__(self, path: Path, request: Request) -> None:
         self._video = _open(path, request.admission, held_frames=3)
-        self._frames = _play(self._video, as_text(str(path)))
+        self._frames = _play(self._video, str(path))
         super().__init__()
         self._playback = Playback()
 
@@ -153,7 +152,7 @@ def _spread(video: "Decoder", path: str | Path, count: int) -> Iterator[None]:
         if next(frames, None) is not None:
             return True
         if taken_s >= 0 and _falls_short(video, max(due_s, video.clock_s), duration_s):
-            _log.warning("%s: ended before its stated %.0f s", as_text(str(path)), duration_s)
+            _log.warning("%s: ended before its stated %.0f s", path, duration_s)
         return False
 
     for due_s in (n * step_s - 1e-6 for n in range(count)):
@@ -204,4 +203,4 @@ def _named(path: str | Path) -> Iterator[None]:
     try:
         yield
     except EdgeNsvmError as error:
-        raise type(error)(f"{as_text(str(path))}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error

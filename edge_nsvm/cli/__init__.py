@@ -73,7 +73,7 @@ def run_command(command: click.Command) -> None:
     open_standard_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.stderr = forgiving(sys.stderr)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge_nsvm").setLevel(logging.INFO)
@@ -97,6 +97,10 @@ def _leave_if_camera_stalled(status: int) -> None:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # Names of files are UTF-8 in any locale, which Python can only be told as it starts.
+        os.environ["PYTHONUTF8"] = "1"
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # OpenBLAS would start a thread per core, with buffers, that no frame uses.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Each fault that OpenCV would log is also reported in our own words.

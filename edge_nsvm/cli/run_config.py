@@ -69,8 +69,7 @@ def _single(parameter: click.Parameter, value: object, folder: Path) -> Any:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise click.BadParameter("must be a number or a text in quotes")
     _check_type(parameter, value)
-    # As the command line would give it, which in a C locale is the only form that paths can take.
-    text = os.fsdecode(str(value).encode())
+    text = str(value)
     if "\0" in text:
         raise click.BadParameter("holds a null character")
     if isinstance(parameter.type, click.Path):

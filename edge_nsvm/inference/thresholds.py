@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.models.model import Model
-from edge_nsvm.pictures.folders import as_taught, as_text, composed
+from edge_nsvm.pictures.folders import as_taught, composed
 
 
 def parse_thresholds(assignments: Iterable[str]) -> dict[str, float]:
     """From `CLASS=0.9` texts. Of two for one class, the later counts."""
     thresholds = {}
-    for text in map(as_text, assignments):
+    for text in assignments:
         name, _, number = (part.strip() for part in text.rpartition("="))
         try:
             threshold = float(number)

@@ -12,7 +12,6 @@ from edge_nsvm.common.memory import plan_memory
 from edge_nsvm.live.loop import Loop
 from edge_nsvm.live.models import Models
 from edge_nsvm.live.settings import Settings
-from edge_nsvm.pictures.folders import as_text
 
 POLL_S = 0.5
 # A model's file is read whole, and some of it is then copied.
@@ -64,7 +63,7 @@ class Reloader:
         self.models = new
         in_use = [*filter(None, [self._settings.zones]), *new.by_path]
         self._stamps = {path: self._stamps[path] for path in in_use}
-        _log.info("Reloaded %s", as_text(", ".join(map(str, in_use))))
+        _log.info("Reloaded %s", ", ".join(map(str, in_use)))
 
     def close(self) -> None:
         self.models.close()
@@ -82,7 +81,7 @@ class Reloader:
 
         def admit(path: Path) -> None:
             if (stamp := self._stamp(path)) and budget_bytes is not None:
-                plan_memory(budget_bytes, {as_text(path.name): _BYTES_PER_FILE_BYTE * stamp[0]})
+                plan_memory(budget_bytes, {path.name: _BYTES_PER_FILE_BYTE * stamp[0]})
 
         for path in self._stamps:  # A failure is told once, whichever file it is met at.
             self._stamp(path)

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.fields import Field
-from edge_nsvm.pictures.folders import as_taught, as_text
+from edge_nsvm.pictures.folders import as_taught
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def webhook_target(url: str) -> Server:
 def pin_assignments(assignments: Iterable[str]) -> dict[int, set[str]]:
     """What raises each pin, from `[ZONE:]CLASS=PIN` texts."""
     pins: dict[int, set[str]] = {}
-    for text in map(as_text, assignments):
+    for text in assignments:
         if not (match := re.fullmatch(r"(.+)=(?:GPIO)?([0-9]{1,3})", text)):
             raise EdgeNsvmError(f"--gpio takes CLASS=PIN, such as open=17, not '{text}'")
         pins.setdefault(int(match[2]), set()).add(match[1])
@@ -91,7 +91,7 @@ def _pin_rule(text: str, classes: Mapping[str | None, Sequence[str]]) -> PinRule
 
 def _server(url: str, ports: dict[str, int], usage: str) -> Server:
     try:
-        parts = urlsplit(as_text(url).strip())
+        parts = urlsplit(url.strip())
         port = parts.port or ports[parts.scheme]
         host = (parts.hostname or "").encode("idna").decode()
     except (ValueError, KeyError):
@@ -102,7 +102,14 @@ def _server(url: str, ports: dict[str, int], usage: str) -> Server:
     user, password = (part and unquote(part) for part in (parts.username, parts.password))
     target = (parts.path or "/") + (parts.query and f"?{parts.query}")
     safe = "/?&=%+:@,;!$'()*"
-    return Server(host, port, parts.scheme.endswith("s"), user, password, quote(target, safe))
+    return Server(
+        host,
+        port,
+        parts.scheme.endswith("s"),
+        user,
+        password,
+        quote(target, safe, errors="surrogateescape"),
+    )
 
 
 def _unusable(usage: str) -> EdgeNsvmError:

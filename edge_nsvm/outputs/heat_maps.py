@@ -11,7 +11,7 @@ from edge_nsvm.cameras.names import FrameNames
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.outputs import Output, Record
 from edge_nsvm.outputs.pictures import PictureLog, jpeg, make_folder, seen
-from edge_nsvm.pictures.folders import HEAT_MAP_SUFFIX, as_text
+from edge_nsvm.pictures.folders import HEAT_MAP_SUFFIX
 from edge_nsvm.pictures.frames import Image, place_in_view
 from edge_nsvm.pictures.heatmap import draw_ring, overlay
 from edge_nsvm.pictures.images import is_image
@@ -37,7 +37,7 @@ class HeatMaps(Output):
             _log.warning(
                 "%s is --explain's folder, and holds photos. Heat maps go among them, "
                 "so take those out again before training on it.",
-                as_text(str(folder)),
+                folder,
             )
         self._pictures = PictureLog(folder, "evidence", cap_bytes, live=True) if live else None
         self._names = FrameNames("heat map", "-{}", ".{:06}")

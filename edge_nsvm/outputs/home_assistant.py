@@ -10,7 +10,6 @@ from typing import Any, Self
 
 from edge_nsvm import __version__
 from edge_nsvm.common.fields import Field, Fields, Kind, Single, as_json, titled
-from edge_nsvm.pictures.folders import as_text
 
 STATUS_TOPIC = "homeassistant/status"
 _STATE_CLASSES = {
@@ -52,7 +51,6 @@ class Sensor:
 
     @classmethod
     def named(cls, name: str) -> Self:
-        name = as_text(name)
         return cls(name, _key(name, "[^a-z0-9_-]+"))
 
     def for_parts(self, subjects: Sequence[tuple[Field, str] | None]) -> list[Self]:
@@ -164,4 +162,4 @@ def _key(name: str, forbidden: str) -> str:
 
 
 def _with_checksum(key: str, name: str) -> str:
-    return f"{key}-{zlib.crc32(name.encode()):08x}".lstrip("-")
+    return f"{key}-{zlib.crc32(name.encode(errors='surrogateescape')):08x}".lstrip("-")

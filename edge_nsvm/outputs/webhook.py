@@ -23,7 +23,9 @@ class Webhook(OnChange):
         self._server = server = webhook_target(url)
         self._headers = {"Content-Type": "application/json"}
         if server.user:
-            login = base64.b64encode(f"{server.user}:{server.password or ''}".encode())
+            login = base64.b64encode(
+                f"{server.user}:{server.password or ''}".encode(errors="surrogateescape")
+            )
             self._headers["Authorization"] = f"Basic {login.decode()}"
         super().__init__(f"Webhook at {server}")
 

@@ -56,14 +56,13 @@ def is_junk(name: str) -> bool:
     return name.startswith(".") or name.lower() in JUNK_NAMES
 
 
-def as_text(name: str) -> str:
-    """A file name as proper text. In a C locale Python hands over UTF-8 bytes as surrogates."""
-    return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
-
-
 def composed(name: str) -> str:
-    """A name as keyboards type it. A Mac stores `ö` as two characters, `o` and an accent."""
-    return unicodedata.normalize("NFC", as_text(name))
+    """A name as keyboards type it. A Mac stores `ö` as two characters, `o` and an accent.
+
+    It may be stored in a model, so bytes of a file's name that are not UTF-8 are spelled out.
+    """
+    text = name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return unicodedata.normalize("NFC", text)
 
 
 def as_taught(name: str, classes: Iterable[str]) -> str:
@@ -109,7 +108,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
             kept = [entry for entry in entries if not is_junk(entry.name)]
     except OSError as error:
         raise EdgeNsvmError(f"{folder}: cannot list the folder: {error.strerror}") from error
-    return sorted(kept, key=lambda entry: name_order(as_text(entry.name)))
+    return sorted(kept, key=lambda entry: name_order(entry.name))
 
 
 def name_order(name: str) -> tuple[str, str]:

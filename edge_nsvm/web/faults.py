@@ -1,16 +1,9 @@
 """Faults in the words that a page shows."""
 
-import os
-
-from edge_nsvm.pictures.folders import as_text
-
 
 def describe_fault(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory"
     if isinstance(error, OSError) and error.strerror:
-        where = (
-            f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
-        )
-        return as_text(where + error.strerror)
-    return as_text(str(error))
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

@@ -69,7 +69,8 @@ async def _faults_as_text(request: web.Request, handler: Handler) -> web.StreamR
     try:
         return await handler(request)
     except (EdgeNsvmError, OSError, MemoryError) as error:
-        raise web.HTTPBadRequest(text=describe_fault(error)) from error
+        text = describe_fault(error).encode(errors="replace").decode()
+        raise web.HTTPBadRequest(text=text) from error
     except web.HTTPException as error:
         if error.text == f"{error.status}: {error.reason}":
             error.text = "edge-nsvm knows no such request. Load the page again"

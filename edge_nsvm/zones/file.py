@@ -87,8 +87,7 @@ def _zone(table: dict[str, Any], folder: Path) -> Zone:
 def _model(written: object, folder: Path) -> Path:
     if not isinstance(written, str) or not written or "\0" in written:
         raise EdgeNsvmError('model must be a file in quotes, such as model = "bays.nsvm"')
-    # In a C locale, a path must hold its UTF-8 bytes as the file system hands them over.
-    return folder / os.path.expanduser(os.fsdecode(written.encode()))  # noqa: PTH111 (never raises)
+    return folder / os.path.expanduser(written)  # noqa: PTH111 (never raises)
 
 
 def _table(zone: Zone, folder: Path) -> dict[str, object]:
@@ -96,5 +95,5 @@ def _table(zone: Zone, folder: Path) -> dict[str, object]:
     if zone.model:
         model, base = zone.model.absolute(), folder.absolute()
         near = model.relative_to(base) if model.is_relative_to(base) else model
-        values["model"] = os.fsencode(near).decode()
+        values["model"] = str(near)
     return values

@@ -1,6 +1,5 @@
 """A zone, and what makes one valid."""
 
-import os
 import re
 import unicodedata
 from collections import Counter
@@ -82,7 +81,7 @@ class Zone:
 
 def file_name(name: str) -> str:
     """The name, with `%2F` and the like for what would lead to another or a hidden folder."""
-    return os.fsdecode(_escaped(name).encode())  # As UTF-8, also in a C locale.
+    return _escaped(name)
 
 
 def check_zones(zones: Sequence[Zone]) -> None:

@@ -259,3 +259,13 @@ def test_heat_maps_of_300_classes_keep_to_the_budget(model_path, photos, tmp_pat
     least_mib = int(re.search(r"--memory-budget (\d+)M", refused.stderr)[1])
     done = edge_nsvm(*arguments, f"{least_mib}M", cwd=tmp_path)
     assert float(re.search(r"Peak memory: (\S+) MiB", done.stderr)[1]) <= least_mib
+
+
+def test_a_file_name_that_is_not_utf8_reaches_json_csv_and_heat_maps(model_path, tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9.jpg")
+    path.write_bytes(jpeg_of(photo("dots", 0)))
+    outputs = "--json", "--csv", "log.csv", "--explain", "maps"
+    done = edge_nsvm("run", path, "-m", model_path, *outputs, cwd=tmp_path)
+    assert json.loads(done.stdout)["source"] == str(path)
+    assert "caf" in (tmp_path / "log.csv").read_text("utf-8")
+    assert len(list((tmp_path / "maps").iterdir())) == 1

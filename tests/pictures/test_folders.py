@@ -4,7 +4,7 @@ import cv2
 import pytest
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.folders import as_taught, as_text, list_images
+from edge_nsvm.pictures.folders import as_taught, composed, list_images
 from tests.support import photo
 
 
@@ -65,4 +65,4 @@ def test_a_missing_folder_is_named(tmp_path):
 
 
 def test_names_that_are_not_utf8_stay_distinct_and_printable():
-    assert as_text(b"Gr\xfcn".decode("utf-8", "surrogateescape")) == r"Gr\xfcn"
+    assert composed(b"Gr\xfcn".decode("utf-8", "surrogateescape")) == r"Gr\xfcn"

@@ -12,7 +12,7 @@ from edge_nsvm.backbone.embedder import Embedder
 from edge_nsvm.backbone.settings import Backbone, Network
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
-from edge_nsvm.pictures.folders import as_text
+from edge_nsvm.pictures.folders import composed
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.training.backbone.cascade import choose_threshold
 from edge_nsvm.training.backbone.head import Rows, fit_heads, validate_head
@@ -96,7 +96,7 @@ def add_backbone(
     unsure = word_probabilities.max(1) < threshold
     scores = np.where(unsure[:, None], fused, words) if cascade else fused
     added = Backbone(
-        name=as_text(backbone.name),
+        name=composed(backbone.name),
         network=network,
         weights=((1 - share) * scale * head.weights).astype(np.float32),
         biases=((1 - share) * (scale * head.biases + offset)).astype(np.float32),

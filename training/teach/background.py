@@ -10,7 +10,6 @@ from typing import Literal
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.models.model import Model
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.teach.lesson import Lesson
 from edge_nsvm.training.teach.model_file import ModelFile
@@ -80,7 +79,7 @@ class BackgroundTraining:
 
         def warn(text: str) -> None:
             _log.warning("%s", text)
-            warnings.append(as_text(text))
+            warnings.append(text)
 
         try:
             model, notes = worker.run(lesson.train, self._report, warn)

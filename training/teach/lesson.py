@@ -9,7 +9,7 @@ from typing import Any
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.tasks import DEFAULT_TASK
-from edge_nsvm.pictures.folders import as_text, list_images
+from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training import train
 from edge_nsvm.training.teach.intake import Intake
@@ -48,7 +48,7 @@ class Lesson:
         }
         words = ["edge-nsvm", "train", self.data, "-o", model_path, *["--flip"] * view.flip]
         words += [word for flag, value in flags.items() if value for word in (f"--{flag}", value)]
-        return as_text(shlex.join(map(str, words)))
+        return shlex.join(map(str, words))
 
     def _options(self) -> dict[str, Any]:
         taught = {"unlabelled": self.unlabelled, "teacher": self.teacher} if self.unlabelled else {}

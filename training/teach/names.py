@@ -1,6 +1,5 @@
 """Which names a new class may have."""
 
-import os
 import unicodedata
 from collections.abc import Iterable
 
@@ -17,7 +16,7 @@ _UNPRINTABLE = ("Cc", "Cs", "Zl", "Zp")
 
 def folder_name(typed: str, taken: Iterable[str]) -> str:
     """The name of the folder that `train` will read back as this class, beside those `taken`."""
-    return os.fsdecode(class_name(typed, taken).encode())
+    return class_name(typed, taken)
 
 
 def class_name(typed: str, taken: Iterable[str]) -> str:

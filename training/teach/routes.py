@@ -14,7 +14,6 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.result import Detection
 from edge_nsvm.outputs.pictures import jpeg, shrunk
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.teach.actions import ACTIONS, save_pictures
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.session import Session
@@ -79,7 +78,7 @@ class _Routes:
     async def photos(self, request: web.Request) -> web.Response:
         self._note_showing(request)
         shelf = await asyncio.to_thread(self._store.shelf, request.match_info["shelf"])
-        return web.json_response([(key, as_text(path.name)) for key, path in shelf.photos.items()])
+        return web.json_response([(key, path.name) for key, path in shelf.photos.items()])
 
     async def thumbnail(self, request: web.Request) -> web.Response:
         """What the model will see of the photo."""

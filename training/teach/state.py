@@ -7,7 +7,6 @@ from typing import Any
 
 from edge_nsvm.cameras.find import AUTO
 from edge_nsvm.cameras.redact import redact
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.teach.background import Status
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.model_file import photos_digest
@@ -60,7 +59,7 @@ def describe_session(session: Session, author: Author) -> dict[str, Any]:
         "trash": store.trash_folder.exists(),
         "view": asdict(session.view),
         "model": file.model and describe_model(file.model),
-        "model_path": as_text(str(file.path)),
+        "model_path": str(file.path),
         "standing": standing,
         "training": asdict(status),
         "command": session.lesson().command(file.path),
@@ -84,4 +83,4 @@ def _run_command(session: Session) -> str:
     camera, zones = session.options.camera, session.zone_file
     words = ["edge-nsvm", "run", "--camera", *[redact(camera)] * (camera != AUTO)]
     words += ["-m", str(session.file.path), *["--zones", str(zones.path)] * bool(zones.zones)]
-    return as_text(shlex.join(words))
+    return shlex.join(words)

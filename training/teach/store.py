@@ -153,7 +153,7 @@ class PhotoStore:
             return os.path.lexists(path) and not (path.is_file() and path.read_bytes() == content)
 
         with self.change(author, self._added_to([key])) as change:
-            wanted = self._inbox(key) / os.fsdecode((stem + image_suffix(content)).encode())
+            wanted = self._inbox(key) / (stem + image_suffix(content))
             if (path := free_path(wanted, is_another)).exists():
                 return  # It was sent again.
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,6 @@ from edge_nsvm.live import Following, Loop, Output
 from edge_nsvm.live.scene import Scene
 from edge_nsvm.models.model import Model
 from edge_nsvm.outputs.trouble import Trouble
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.web.feed import Feed
 from edge_nsvm.zones.zone import Point, Zone
 
@@ -76,7 +75,7 @@ class Watch(Source):
                 except EdgeNsvmError as error:
                     # Uploads and training need no camera, and one may yet be plugged in.
                     self._trouble.report(error)
-                    self.feed.outage(as_text(str(error)))
+                    self.feed.outage(str(error))
                     retry_s = time.monotonic() + _RETRY_S
 
     def stop(self) -> None:

@@ -12,7 +12,6 @@ from typing import Any
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import replacing
 from edge_nsvm.common.toml_file import read_toml
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.teach.shelves import stamp
 from edge_nsvm.zones import Zone, read_zones
 from edge_nsvm.zones.editing import edit_table
@@ -38,7 +37,7 @@ class ZoneFile:
             try:
                 self.zones = _read(self.path)
             except EdgeNsvmError as error:
-                self.fault = as_text(str(error))
+                self.fault = str(error)
             self._changed()
 
     def text(self) -> str:

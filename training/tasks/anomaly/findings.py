@@ -17,7 +17,6 @@ from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.heads.anomaly import ANOMALOUS, GOOD, Inspector
 from edge_nsvm.models.result import Result
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.pictures.heatmap import overlay
 from edge_nsvm.training.data.annotations.masks import mask_values
@@ -77,7 +76,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     missed = sorted((path for path in bad if path not in raised), key=lambda path: bad[path])
     caught = sorted((path for path in bad if path in raised), key=lambda path: bad[path])
     root = os.path.commonpath([path.parent for path in results])
-    folder = {p: GOOD if p in good else as_text(str(p.parent.relative_to(root))) for p in results}
+    folder = {p: GOOD if p in good else str(p.parent.relative_to(root)) for p in results}
     folder = {path: path.parent.name if name == "." else name for path, name in folder.items()}
     kinds: dict[str, list[float]] = {}
     for path, score in (good | bad).items():

@@ -7,7 +7,6 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.duplicates import has_duplicate
 from edge_nsvm.training.tasks.classify.evaluation.figures import Summary
 from edge_nsvm.training.tasks.classify.evaluation.outcomes import Outcomes
@@ -39,7 +38,7 @@ def _on_duplicates(outcomes: Outcomes, fingerprints: ArrayLike) -> Iterator[str]
     new = [each for each, old in zip(outcomes.taught, seen, strict=True) if not old]
     fresh = [each.result.label == each.truth for each in new]
     paths = [each.path for each, old in zip(outcomes.taught, seen, strict=True) if old]
-    names = _names(as_text(f"{path.parent.name}/{path.name}") for path in paths)
+    names = _names(f"{path.parent.name}/{path.name}" for path in paths)
     rest = (
         f"Of the others, {fmean(fresh):.1%} are right."
         if fresh

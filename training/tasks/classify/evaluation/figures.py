@@ -6,7 +6,6 @@ from statistics import fmean
 
 import numpy as np
 
-from edge_nsvm.pictures.folders import as_text
 from edge_nsvm.training.evaluation import metrics
 from edge_nsvm.training.evaluation.trade_off import TradeOffs, trade_offs
 from edge_nsvm.training.tasks.classify.evaluation.outcomes import Outcomes
@@ -107,7 +106,7 @@ def summarise(outcomes: Outcomes) -> Summary:
         untaught_classes=tuple(dict.fromkeys(outcome.truth for outcome in untaught)),
         untaught_photos=len(untaught),
         untaught_unknown_share=fmean(o.result.unknown for o in untaught) if untaught else None,
-        skipped=tuple(as_text(str(path)) for path in outcomes.skipped),
+        skipped=tuple(str(path) for path in outcomes.skipped),
         withheld_share=fmean(outcome.withheld for outcome in taught),
         trade_off=trade_offs(answers, truths, outcomes.thresholds),
     )
