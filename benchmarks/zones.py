@@ -9,17 +9,17 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from xml.etree import ElementTree
 
 import click
 import cv2
 
 from edge_nsvm.benchmarks.peers import MOBILENET_V2, Peer
+from edge_nsvm.benchmarks.pklot import CLASSES, read_bays
 from edge_nsvm.benchmarks.result_page import table, timing_note, write_report
 from edge_nsvm.cameras import Frame, Source
 from edge_nsvm.cli import run_command
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.live import Debounce, Loop, MotionGate, Output
+from edge_nsvm.live import Debounce, Following, Loop, MotionGate, Output
 from edge_nsvm.live.summary import Summary
 from edge_nsvm.models.model import Model
 from edge_nsvm.outputs.console import Console
@@ -42,27 +42,14 @@ class _Still(Source):
         return (Frame(self.image, "lot", index, index / 10) for index in range(self.count))
 
 
-def _bays(photo: Path) -> dict[Zone, str | None]:
-    """Each bay of PKLot's XML file, with its class where that is given."""
-    bays = {}
-    for space in ElementTree.parse(photo.with_suffix(".xml")).getroot():
-        a, b, c, d = (
-            (int(point.attrib["x"]) / _WIDTH, int(point.attrib["y"]) / _HEIGHT)
-            for point in space.findall("contour/*")
-        )
-        label = {"0": "free", "1": "occupied"}.get(space.get("occupied", ""))
-        bays[Zone(f"bay {space.attrib['id']}", (a, b, c, d))] = label
-    return bays
-
-
-def _taught(photos: Sequence[Path]) -> Model:
+def taught_on_bays(photos: Sequence[Path]) -> Model:
     """`train`'s default, on 30 bays a class."""
     with tempfile.TemporaryDirectory() as scratch:
-        counts = {"free": 0, "occupied": 0}
+        counts = dict.fromkeys(CLASSES, 0)
         for photo in photos:
-            bays = _bays(photo)
+            bays = {bay.zone: bay.label for bay in read_bays(photo)}
             for zone, pixels in zone_pictures(read_image(photo), list(bays)[::5]):
-                if (label := bays[zone]) and counts[label] < 30:
+                if (index := bays[zone]) is not None and counts[label := CLASSES[index]] < 30:
                     counts[label] += 1
                     Path(scratch, label).mkdir(exist_ok=True)
                     cv2.imwrite(f"{scratch}/{label}/{counts[label]}.png", pixels)
@@ -93,12 +80,20 @@ def main(data: Path, output: Path) -> None:
     """DATA holds parking/pucpr and tflite/."""
     cv2.setNumThreads(1)
     photos = sorted((data / "parking/pucpr").glob("*.jpg"))
-    image, zones = read_image(photos[0]), list(_bays(photos[0]))
-    classifier, peer = Classifier(_taught(photos)), Peer(data / "tflite" / MOBILENET_V2)
+    image, zones = read_image(photos[0]), [bay.zone for bay in read_bays(photos[0])]
+    classifier, peer = Classifier(taught_on_bays(photos)), Peer(data / "tflite" / MOBILENET_V2)
 
     def loop(console: Output, gate: MotionGate | None = None) -> Callable[[], None]:
         outputs = [Summary(), console]
-        made = Loop(_Still(image), classifier, outputs, gate=gate, debounce=Debounce(), zones=zones)
+        made = Loop(
+            _Still(image),
+            classifier,
+            outputs,
+            gate=gate,
+            debounce=Debounce(),
+            zones=zones,
+            view=Following(camera=True),
+        )
         return made.run
 
     def classify_alone() -> None:
@@ -125,7 +120,7 @@ def main(data: Path, output: Path) -> None:
     body = (
         f"{len(zones)} bays in a {_WIDTH}×{_HEIGHT} frame of PKLot's `pucpr` (de Almeida et al., "
         f"CC BY 4.0), with the profile that `train` chose from 30 bays a class: "
-        f"`{classifier.model.profile}`. Straightening is included and decoding is not. Each figure "
+        f"`{classifier.model.profile}`. Straightening and following the view are included, and decoding is not. Each figure "
         f"is the median of {_ROUNDS} rounds of {_FRAMES} frames, taken in turn. The gate lets the "
         f"first frame of each round through. {timing_note()}\n\n"
         f"{table(['', 'ms a frame', 'µs a bay', 'MobileNetV2 frames'], rows)}\n\n"

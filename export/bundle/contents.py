@@ -16,6 +16,7 @@ from edge_nsvm.devices.releases import Release
 from edge_nsvm.devices.wheels import build_wheel, download_wheels
 from edge_nsvm.export.bundle.deployment import ASSETS, Deployment, Needs
 from edge_nsvm.zones import read_zones, write_zones
+from edge_nsvm.zones.reference import ReferenceFile, reference_path
 
 _FORMAT = 1
 
@@ -62,6 +63,9 @@ def gather_bundle(
         moved = [replace(zone, model=zone.model and folder / packed[zone.model]) for zone in zones]
         write_zones(moved, folder / layout.ZONES)
         names.append(layout.ZONES)
+    if needs.zones and (kept := ReferenceFile.beside(needs.zones).read(zones)):
+        ReferenceFile.beside(folder / layout.ZONES).write(kept)
+        names.append(str(reference_path(layout.ZONES)))
     manifest = {"format": _FORMAT, "version": __version__, "device": deployment.board.name}
     (folder / layout.MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
     sums = [f"{checksum(folder / name)}  {name}\n" for name in sorted(names)]

@@ -12,10 +12,12 @@ from edge_nsvm.models.file import save_model
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
 from edge_nsvm.zones import read_zones, write_zones
+from edge_nsvm.zones.reference import ReferenceFile, write_reference
 from tests.backbone.networks import network
 from tests.export.device_support import offline_wheels
 from tests.live.fakes import bays
 from tests.support import edge_nsvm, program
+from tests.support.scenes import scenery
 
 
 @pytest.fixture
@@ -61,9 +63,10 @@ def test_a_bundle_holds_all_that_either_release_needs_under_checksums(deployment
 
 
 @pytest.mark.parametrize("by_option", [False, True])
-def test_zones_travel_with_their_models_and_need_no_default_one(deployment, tmp_path, by_option):
+def test_zones_travel_with_their_models_and_reference_and_need_no_default_one(deployment, tmp_path, by_option):
     zones = [replace(zone, model=deployment.model) for zone in bays("a", "b")]
     write_zones(zones, tmp_path / "lot.toml")
+    reference = write_reference(tmp_path / "lot.toml", zones, [scenery()])
     zoned = (
         replace(deployment, zones=tmp_path / "lot.toml")
         if by_option
@@ -75,6 +78,7 @@ def test_zones_travel_with_their_models_and_need_no_default_one(deployment, tmp_
     model = system / "zone-model-1.nsvm"
     assert list(read_zones(system / "zones.toml")) == [replace(z, model=model) for z in zones]
     assert model.read_bytes() == deployment.model.read_bytes()
+    assert (ReferenceFile.beside(system / "zones.toml").read(zones).reference == reference).all()
 
 
 def test_a_model_with_a_backbone_brings_litert(deployment, photos, tmp_path):
