@@ -120,7 +120,8 @@ def main(data: Path, output: Path) -> None:
     body = (
         f"{len(zones)} bays in a {_WIDTH}×{_HEIGHT} frame of PKLot's `pucpr` (de Almeida et al., "
         f"CC BY 4.0), with the profile that `train` chose from 30 bays a class: "
-        f"`{classifier.model.profile}`. Straightening and following the view are included, and decoding is not. Each figure "
+        f"`{classifier.model.profile}`. Straightening and following the view are included, "
+        "and decoding is not. Each figure "
         f"is the median of {_ROUNDS} rounds of {_FRAMES} frames, taken in turn. The gate lets the "
         f"first frame of each round through. {timing_note()}\n\n"
         f"{table(['', 'ms a frame', 'µs a bay', 'MobileNetV2 frames'], rows)}\n\n"

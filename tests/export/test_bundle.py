@@ -63,7 +63,9 @@ def test_a_bundle_holds_all_that_either_release_needs_under_checksums(deployment
 
 
 @pytest.mark.parametrize("by_option", [False, True])
-def test_zones_travel_with_their_models_and_reference_and_need_no_default_one(deployment, tmp_path, by_option):
+def test_zones_travel_with_their_models_and_reference_and_need_no_default_one(
+    deployment, tmp_path, by_option
+):
     zones = [replace(zone, model=deployment.model) for zone in bays("a", "b")]
     write_zones(zones, tmp_path / "lot.toml")
     reference = write_reference(tmp_path / "lot.toml", zones, [scenery()])

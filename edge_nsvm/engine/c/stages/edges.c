@@ -132,7 +132,9 @@ int nsvm_probes_hold(const Picture *plane, const Pose *pose, const Probe *probes
         find_offsets(plane, pose->size, pose->span, 1, probes[i].y, 2, ys);
         find_points(plane, xs, ys, 1, pair);
         find_points(plane, xs + !down * SAMPLES, ys + down * SAMPLES, 1, pair + 1);
-        strong[down]++, broken[down] += 2 * abs(pair[1] - pair[0] - step) > abs(step);
+        strong[down]++, broken[down] += 2 * (pair[1] - pair[0]) * step < step * step;
     }
-    return 5 * broken[0] <= 2 * strong[0] && 5 * broken[1] <= 2 * strong[1];
+    return 5 * broken[0] <= 2 * strong[0] && 5 * broken[1] <= 2 * strong[1]
+               ? 1 + (strong[0] + strong[1] >= 8)
+               : 0;
 }

@@ -201,7 +201,6 @@ nsvm_status nsvm_follow_plane(nsvm_follower *follower, const nsvm_reference *sto
     memcpy(memory, follower->opaque, sizeof *memory);
     uint32_t now_ms = moment ? moment->clock_ms : 0;
     int grey, was_blank = follower->blank, has_scene = open_scene(stored, &scene);
-    follower->blank = nsvm_is_blank(plane, &grey);
     int is_other = memory->width != plane->width || memory->height != plane->height;
     int is_due = is_other || now_ms - memory->looked_ms >= LOOK_MS;
     if (is_due)
@@ -212,9 +211,13 @@ nsvm_status nsvm_follow_plane(nsvm_follower *follower, const nsvm_reference *sto
             check_frozen(memory, plane, now_ms);
     }
     memcpy(&pose, &follower->pose, sizeof pose);
+    int holding = has_scene && !is_other && is_sound(&pose)
+                      ? nsvm_probes_hold(plane, &pose, memory->probes)
+                      : 0;
+    if (holding < 2 || is_due || was_blank)
+        follower->blank = nsvm_is_blank(plane, &grey);
     if (has_scene) {
-        int search = is_other || follower->blank != was_blank || !is_sound(&pose) ||
-                     !nsvm_probes_hold(plane, &pose, memory->probes);
+        int search = !holding || follower->blank != was_blank;
         int learn = is_due && now_ms - memory->learned_ms >= LEARN_MS;
         if (learn)
             memory->learned_ms = now_ms;

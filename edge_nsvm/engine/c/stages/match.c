@@ -218,9 +218,9 @@ VECTORISED static void slide(const int8_t *tile, const int8_t *coarse, int strid
         for (int row = 0; row < TILE_HEIGHT; row++) {
             const int8_t *under = coarse + row % 2 * plane + (y + row / 2) * stride;
             const int16_t *values = own[row % 2] + row / 2 * WIDTH;
-            for (int x = 0; x < ACROSS; x++)
-                UNROLL for (int i = 0; i < WIDTH; i++) sums[x] +=
-                    (int16_t)(values[i] * under[i + x]);
+            for (int i = 0; i < WIDTH; i++)
+                for (int x = 0; x < ACROSS; x++)
+                    sums[x] += (int16_t)(values[i] * under[i + x]);
         }
         for (int x = 0; x < ACROSS; x++)
             votes[x] = (int8_t)clamp_int(sums[x] / 16, -127, 127);
@@ -326,7 +326,12 @@ int nsvm_match(const Scene *scene, const Edges *edges, Pose *pose, int search, A
             match = own, best = *other;
     }
     /* Of thousands of poses some fit a little by chance, so a new one needs more than the old. */
-    if (match < FOUND || match <= held || nsvm_pose_gap(&best, pose) < STILL)
+    int32_t gap = nsvm_pose_gap(&best, pose);
+    if (match < FOUND || match <= held || gap < STILL)
+        return held;
+    /* A true move of a cell halves the old pose's match. Things put back a little aside do not. */
+    int sixteenths = min_int(gap / (CELL / 16), 16);
+    if (gap < 3 * CELL && 512 * match < (512 + sixteenths * sixteenths) * held)
         return held;
     const Pose *taken = nsvm_pose_gap(&best, &scene->rest) < STILL ? &scene->rest : &best;
     memcpy(pose->terms, taken->terms, sizeof pose->terms);

@@ -77,6 +77,7 @@ enum { LEAST_FRAME_SIDE = 96 };
 /* `edges` has room for the scene's grid, and is given the span. `probes` may be NULL. */
 void nsvm_find_edges(const Picture *plane, const int32_t size[2], Edges *edges, Probe *probes,
                      Arena arena);
+/* 0 if not, 1 if they do but are few, or 2. */
 int nsvm_probes_hold(const Picture *plane, const Pose *pose, const Probe *probes);
 
 /* Returns 0 for a pose that moves nothing. */
