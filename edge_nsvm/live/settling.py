@@ -29,7 +29,7 @@ class Settling:
             return None
         self._looked_s = clock_s
         if follower := self._follower:
-            state = follower.see(image, clock_s)
+            state = follower.see(image)
             # A short wait cannot tell a slow belt from a swaying mast, so it allows neither.
             if state is ViewState.OK and (self.wait_s > _SWAY_S or not follower.pose):
                 self._looks += 1

@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 
+import cv2
 import numpy as np
 import pytest
 
@@ -23,6 +24,7 @@ from tests.engine.random_heads import expected as head_results
 from tests.engine.random_heads import random_head_model
 from tests.engine.random_models import random_model
 from tests.support import photo, program
+from tests.support.scenes import covered, motion, moved, scenery
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="it cross-compiles from x86")
 
@@ -313,3 +315,18 @@ def test_threads_share_a_frame_without_a_data_race(run, built, plain):
     if b"FATAL: ThreadSanitizer" in subprocess.run([built("thread")], capture_output=True).stderr:
         pytest.skip("ThreadSanitizer does not start with this kernel's address-space layout")
     assert_same(run(built("thread"), available_kernels()[0], 4), plain)
+
+
+@pytest.mark.parametrize(("size", "format"), [((640, 360), "BGR"), ((100, 500), "RGB565")])
+def test_the_view_is_the_same_on_every_cpu_and_safe_from_damage(built, tmp_path, size, format):
+    scenes = [scenery(), moved(scenery(), motion(12, -9, 1)), covered(), scenery(1), scenery()]
+    frames = np.array([cv2.resize(scene, size) for scene in scenes])
+    if format == "RGB565":
+        frames = np.array([cv2.cvtColor(frame, cv2.COLOR_BGR2BGR565) for frame in frames])
+    frames.tofile(tmp_path / "frames")
+    numbers = *size, driver.FORMATS.split().index(format), frames[0].nbytes
+    arguments = [tmp_path / "frames", *map(str, numbers)]
+    expected = driver.run([built("address", "view"), *arguments])
+    assert [line.split()[0] for line in expected.splitlines()] == b"0 1 2 2 0".split()
+    for build, qemu in (("armhf", "qemu-arm"), ("arm64", "qemu-aarch64")):
+        assert driver.run([program(qemu), built(build, "view"), *arguments]) == expected

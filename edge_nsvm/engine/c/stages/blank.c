@@ -2,7 +2,8 @@
  *
  * It is an analysis of variance at each of up to 12 x 10 sites. A site is 4 x 4 blocks of 4 x 4
  * samples. Noise makes blocks differ no more than their own samples foretell, and shading is
- * taken out as a quadratic. Sites are visited in a scattered order, so most pictures need only a
+ * taken out as a quadratic. Rows and columns are tested too, for
+ * brushed and woven surfaces. Sites are visited in a scattered order, so most pictures need only a
  * few. */
 #include "scene.h"
 
@@ -10,7 +11,8 @@ enum {
     SIDE = 16,
     LEAST_SITE_PIXELS = 80, /* so that samples are far enough apart to have noise of their own */
     RATIO = 4,              /* of the variance between blocks to what noise would give */
-    FLOOR = 300,            /* in 256ths of a squared level: above a codec's banding */
+    FLOOR = 150,            /* in 256ths of a squared level: above a codec's banding */
+    BANDING = 700,          /* the same, for the lines that a sensor draws in the dark */
     BOLD = 12,              /* levels of standard deviation: more than smoothed noise has */
     SCATTER = 37            /* a prime that divides no count of sites */
 };
@@ -36,13 +38,24 @@ static int is_pattern(const Picture *plane, const int *xs, const int *ys, int32_
     return SIDE * SIDE * variance > 4 * steps * steps;
 }
 
+/* The variance of the sums of rows or columns, by second differences, which shading lacks. */
+static int32_t streaks(const int32_t *sums) {
+    int32_t squares = 0;
+    for (int i = 1; i < SIDE - 1; i++) {
+        int32_t bend = sums[i - 1] - 2 * sums[i] + sums[i + 1];
+        squares += bend * bend;
+    }
+    return squares / (6 * (SIDE - 2));
+}
+
 /* 0, 1, or 2 for what is beyond chance. */
 static int shows_detail(const Picture *plane, const int *xs, const int *ys, int *total) {
-    int32_t sums[4][4] = {{0}}, within = 0;
+    int32_t sums[4][4] = {{0}}, rows[SIDE] = {0}, columns[SIDE] = {0}, within = 0;
     for (int y = 0; y < SIDE; y++) {
         const uint8_t *row = plane->data + ys[y] * plane->row_stride;
         for (int x = 0; x < SIDE; x++) {
             int value = luma_at(plane, row + xs[x] * plane->pixel_stride);
+            rows[y] += value, columns[x] += value;
             sums[y / 4][x / 4] += value, within += SIDE * value * value;
         }
     }
@@ -62,8 +75,10 @@ static int shows_detail(const Picture *plane, const int *xs, const int *ys, int 
         between -= shading[k] * shading[k] / norms[k];
     /* Both are variances of a block's sum, with 10 and 240 degrees of freedom. */
     int64_t chance = RATIO * (within / 240) + FLOOR;
-    if (between / 10 > chance)
-        return 1 + (between / 10 > 2 * chance);
+    int64_t most =
+        max_int((int)(between / 10), max_int(streaks(rows), streaks(columns)) * 4 / 5 - BANDING);
+    if (most > chance)
+        return 1 + (most > 2 * chance);
     return 2 * is_pattern(plane, xs, ys, within / (240 * SIDE));
 }
 

@@ -112,10 +112,10 @@ static int shape_pose(Pose *pose, const Picture *plane, int way) {
 
 /* The scene itself fixes the pose wherever it can, so that errors cannot add up in `recent`. */
 static int recognise(const Scene *scene, const Scene *recent, const Edges *edges, Pose *pose,
-                     int search, int *changed, Arena arena) {
+                     int *changed, Arena arena) {
     Pose other = *pose;
-    int match = nsvm_match(scene, edges, pose, search, arena);
-    int own = recent && match < FOUND ? nsvm_match(recent, edges, &other, 1, arena) : 0;
+    int match = nsvm_match(scene, edges, pose, arena);
+    int own = recent && match < FOUND ? nsvm_match(recent, edges, &other, arena) : 0;
     *changed = own >= FOUND;
     if (*changed)
         *pose = other;
@@ -123,7 +123,7 @@ static int recognise(const Scene *scene, const Scene *recent, const Edges *edges
 }
 
 static void look(nsvm_follower *follower, Memory *memory, const Scene *scene,
-                 nsvm_reference *stored, const Picture *plane, int search, int learn, Edges *edges,
+                 nsvm_reference *stored, const Picture *plane, int learn, Edges *edges,
                  Arena arena) {
     Scene recent;
     Pose held, best;
@@ -143,12 +143,11 @@ static void look(nsvm_follower *follower, Memory *memory, const Scene *scene,
             continue;
         memcpy(edges->span, pose.span, sizeof pose.span);
         nsvm_find_edges(plane, pose.size, edges, memory->probes, arena);
-        int match =
-            recognise(scene, has_recent ? &recent : NULL, edges, &pose, search, &changed, arena);
+        int match = recognise(scene, has_recent ? &recent : NULL, edges, &pose, &changed, arena);
         if (match > follower->match)
             best = pose, follower->match = match, follower->changed = changed;
     }
-    memory->lost = follower->match < (follower->blank ? FOUND : KEPT);
+    memory->lost = follower->match < (follower->blank ? FOUND : memory->lost ? REGAINED : KEPT);
     if (memory->lost)
         best = held;
     if (memcmp(edges->span, best.span, sizeof best.span)) {
@@ -217,12 +216,11 @@ nsvm_status nsvm_follow_plane(nsvm_follower *follower, const nsvm_reference *sto
     if (holding < 2 || is_due || was_blank)
         follower->blank = nsvm_is_blank(plane, &grey);
     if (has_scene) {
-        int search = !holding || follower->blank != was_blank;
         int learn = is_due && now_ms - memory->learned_ms >= LEARN_MS;
         if (learn)
             memory->learned_ms = now_ms;
-        if (search || is_due)
-            look(follower, memory, &scene, recent, plane, search, learn, &edges, arena);
+        if (is_due || !holding || follower->blank != was_blank)
+            look(follower, memory, &scene, recent, plane, learn, &edges, arena);
         memcpy(&pose, &follower->pose, sizeof pose);
     }
     memory->width = plane->width, memory->height = plane->height;

@@ -6,7 +6,7 @@
  *
  * The match is how far the tiles' mean correlation at the pose stands above that to both sides of
  * it, in the worst of four directions. So long lines, which fit anywhere along them, prove nothing.
- * Rows of like bays fit one bay off too, but less well than the whole scene does in its place. */
+ * Rows of like bays match one bay off too, so poses that match are ranked by their likeness. */
 #include "scene.h"
 
 enum {
@@ -15,7 +15,8 @@ enum {
     PATCH_WIDTH = TILE_WIDTH + 2 * REACH,
     PATCH_HEIGHT = TILE_HEIGHT + 2 * REACH,
     ONE = 1000, /* a perfect correlation */
-    CLIP = 400, /* the most that one tile counts for */
+    CLIP = 400, /* the most that one tile counts for in a fit */
+    GOOD = 600,
     NORM_FLOOR = 200,
     ACROSS = 32, /* shifts that the search tries, in double cells */
     DOWN = 19,
@@ -34,14 +35,20 @@ typedef struct {
     int32_t from[2], to[2], weights[2];
 } Peak;
 
+/* The match, and the likeness: the correlation of the tiles that lie in the picture, each up to
+ * GOOD. So it falls with what does not fit, and not with what is blurred or out of sight. */
+typedef struct {
+    int match, likeness;
+} Score;
+
 static void tile_centre(const Scene *scene, int tile, int32_t centre[2]) {
     centre[0] = (2 * (tile % scene->columns) + 1 - scene->columns) * (TILE_WIDTH * CELL / 2);
     centre[1] = (2 * (tile / scene->columns) + 1 - scene->rows) * (TILE_HEIGHT * CELL / 2);
 }
 
 /* Within a tile the pose is taken as affine. */
-void nsvm_cells_under(const Scene *scene, int tile, const Edges *edges, const Pose *pose,
-                      int margin, int8_t *cells) {
+int nsvm_cells_under(const Scene *scene, int tile, const Edges *edges, const Pose *pose, int margin,
+                     int8_t *cells) {
     int32_t centre[2], at[2], right[2], below[2];
     int width = TILE_WIDTH + 2 * margin, height = TILE_HEIGHT + 2 * margin;
     tile_centre(scene, tile, centre);
@@ -54,7 +61,7 @@ void nsvm_cells_under(const Scene *scene, int tile, const Edges *edges, const Po
                   (height - 1) * below[k]) /
                  2;
     }
-    int stride = 2 * edges->width;
+    int stride = 2 * edges->width, inside = 0;
     uint32_t last_x = (uint32_t)(edges->width - 1) * CELL;
     uint32_t last_y = (uint32_t)(edges->height - 1) * CELL;
     for (int row = 0; row < height; row++)
@@ -67,17 +74,19 @@ void nsvm_cells_under(const Scene *scene, int tile, const Edges *edges, const Po
             }
             const int8_t *p = edges->cells + y / CELL * stride + x / CELL * 2;
             int u = x % CELL / 64, v = y % CELL / 64;
+            inside++;
             UNROLL for (int k = 0; k < 2; k++) {
                 int upper = 64 * p[k] + (p[k + 2] - p[k]) * u;
                 int lower = 64 * p[stride + k] + (p[stride + k + 2] - p[stride + k]) * u;
                 cells[k] = (int8_t)((64 * upper + (lower - upper) * v + 2048) >> 12);
             }
         }
+    return inside;
 }
 
-/* The tile's normalised correlation at each shift. The floors keep faint tiles from counting. */
-VECTORISED static void correlate(const int8_t *tile, const int8_t *patch, int16_t *restrict wide,
-                                 int32_t near[NEAR][NEAR]) {
+/* The tile's normalised correlation at each shift, and the norm. Floors weaken faint tiles. */
+VECTORISED static int32_t correlate(const int8_t *tile, const int8_t *patch, int16_t *restrict wide,
+                                    int32_t near[NEAR][NEAR]) {
     enum { PATCH_BYTES = 2 * PATCH_WIDTH * PATCH_HEIGHT, RUN = 2 * PATCH_WIDTH * TILE_HEIGHT };
     /* With zeros between its rows, the tile's product with the patch is one long sum. */
     int16_t *spaced = wide + PATCH_BYTES + 4 * REACH;
@@ -98,6 +107,7 @@ VECTORISED static void correlate(const int8_t *tile, const int8_t *patch, int16_
             sum += spaced[i] * under[i];
         near[shift / NEAR][shift % NEAR] = sum / 8 * ONE / (norm / 8);
     }
+    return norm;
 }
 
 /* Twice the height of a point above the mean of those `distance` to both sides of it. */
@@ -106,18 +116,20 @@ static int32_t bend(int32_t near[NEAR][NEAR], int x, int y, int direction, int d
     return 2 * near[y][x] - near[y + dy][x + dx] - near[y - dy][x - dx];
 }
 
-/* Gives the match at `pose`, and each tile's peak. */
-static int compare(const Scene *scene, const Edges *edges, const Pose *pose, Peak *peaks,
-                   Arena arena) {
+/* Gives the score at `pose`, and each tile's peak. */
+static Score compare(const Scene *scene, const Edges *edges, const Pose *pose, Peak *peaks,
+                     Arena arena) {
     int8_t *patch = take(&arena, 2 * PATCH_WIDTH * PATCH_HEIGHT);
     int16_t *wide = take(&arena, 4 * PATCH_WIDTH * PATCH_HEIGHT * sizeof *wide);
-    int32_t near[NEAR][NEAR], heights[4] = {0};
+    int32_t near[NEAR][NEAR], heights[4] = {0}, alike = 0, norms = 1;
     int tiles = scene->columns * scene->rows;
     for (int tile = 0; tile < tiles; tile++) {
-        nsvm_cells_under(scene, tile, edges, pose, REACH, patch);
-        correlate(scene->tiles + tile * TILE_BYTES, patch, wide, near);
+        int inside = nsvm_cells_under(scene, tile, edges, pose, REACH, patch);
+        int32_t norm = correlate(scene->tiles + tile * TILE_BYTES, patch, wide, near) >> 10;
+        if (4 * inside >= 3 * PATCH_WIDTH * PATCH_HEIGHT)
+            alike += min_int(near[REACH][REACH], GOOD) * norm, norms += norm;
         for (int d = 0; d < 4; d++)
-            heights[d] += min_int(bend(near, REACH, REACH, d, REACH) / 2, CLIP);
+            heights[d] += bend(near, REACH, REACH, d, REACH) / 2;
 
         int x = REACH, y = REACH;
         for (int j = 1; j < NEAR - 1; j++)
@@ -137,7 +149,8 @@ static int compare(const Scene *scene, const Edges *edges, const Pose *pose, Pea
         }
         nsvm_place(pose, at[0], at[1], peak->to);
     }
-    return min_int(min_int(heights[0], heights[1]), min_int(heights[2], heights[3])) / tiles;
+    int least = min_int(min_int(heights[0], heights[1]), min_int(heights[2], heights[3]));
+    return (Score){least / tiles, alike / norms};
 }
 
 /* How far one unit of a term moves a peak along an axis, in 256ths. */
@@ -186,17 +199,17 @@ static void fit(const Peak *peaks, int count, Pose *pose, Arena arena) {
     }
 }
 
-/* `peaks` are those of `pose`, and `match` its match. */
-static int refine(const Scene *scene, const Edges *edges, Pose *pose, Peak *peaks, int match,
-                  Arena arena) {
+/* `peaks` are those of `pose`, and `score` its score. */
+static Score refine(const Scene *scene, const Edges *edges, Pose *pose, Peak *peaks, Score score,
+                    Arena arena) {
     for (int round = 0; round < 4; round++) {
         Pose before = *pose;
         fit(peaks, scene->columns * scene->rows, pose, arena);
         if (nsvm_pose_gap(pose, &before) < STILL / 2)
             break;
-        match = compare(scene, edges, pose, peaks, arena);
+        score = compare(scene, edges, pose, peaks, arena);
     }
-    return match;
+    return score;
 }
 
 /* One tile's products at all shifts. Values are within 16, so 96 of them stay within 16 bits. */
@@ -310,30 +323,36 @@ static int search_poses(const Scene *scene, const Edges *edges, const Pose *like
     }
 }
 
-int nsvm_match(const Scene *scene, const Edges *edges, Pose *pose, int search, Arena arena) {
+/* Of thousands of poses some fit a little by chance, so a new one needs more than the old. */
+static int is_better(Score own, Score old, int32_t gap) {
+    if (gap >= 2 * CELL)
+        return own.match >= (gap < 3 * CELL ? FOUND : FOUND_AFAR) && 2 * own.match > old.match &&
+               (old.match < FOUND || 20 * own.likeness > 21 * old.likeness);
+    /* A true move of a cell costs the old pose much of its match. Things put back a little aside do
+     * not. */
+    int sixteenths = min_int(gap / (CELL / 16), 20);
+    return gap >= STILL && own.match >= FOUND &&
+           1024 * (own.match - old.match) > sixteenths * sixteenths * max_int(old.match, 100);
+}
+
+int nsvm_match(const Scene *scene, const Edges *edges, Pose *pose, Arena arena) {
     Peak *peaks = take(&arena, MAX_TILES * sizeof *peaks);
-    Pose best = *pose, found[CANDIDATES];
-    int held = compare(scene, edges, pose, peaks, arena);
-    int match = refine(scene, edges, &best, peaks, held, arena);
-    int count = search || match < FOUND ? search_poses(scene, edges, pose, found, arena) : 0;
-    for (Pose *other = found; other < found + count; other++) {
-        if (match >= FOUND && nsvm_pose_gap(other, &best) < 3 * CELL)
+    Pose held = *pose, tried[1 + CANDIDATES] = {*pose};
+    int count = 1 + search_poses(scene, edges, pose, tried + 1, arena);
+    Score best = {0, 0};
+    for (Pose *other = tried; other < tried + count; other++) {
+        if (best.match >= FOUND && nsvm_pose_gap(other, pose) < 2 * CELL)
             continue;
-        int own = compare(scene, edges, other, peaks, arena);
+        Score own = compare(scene, edges, other, peaks, arena);
+        best = other == tried ? own : best;
         own = refine(scene, edges, other, peaks, own, arena);
-        int is_near = nsvm_pose_gap(other, pose) < 3 * CELL;
-        if (own > match && (is_near || own >= FOUND_AFAR))
-            match = own, best = *other;
+        if (is_better(own, best, nsvm_pose_gap(other, pose)))
+            best = own, *pose = *other;
+        else if (other == tried && best.match < KEPT &&
+                 own.match >= REGAINED) /* too faint for more */
+            best.match = own.match, memcpy(pose->terms, other->terms, 2 * sizeof *pose->terms);
     }
-    /* Of thousands of poses some fit a little by chance, so a new one needs more than the old. */
-    int32_t gap = nsvm_pose_gap(&best, pose);
-    if (match < FOUND || match <= held || gap < STILL)
-        return held;
-    /* A true move of a cell halves the old pose's match. Things put back a little aside do not. */
-    int sixteenths = min_int(gap / (CELL / 16), 16);
-    if (gap < 3 * CELL && 512 * match < (512 + sixteenths * sixteenths) * held)
-        return held;
-    const Pose *taken = nsvm_pose_gap(&best, &scene->rest) < STILL ? &scene->rest : &best;
-    memcpy(pose->terms, taken->terms, sizeof pose->terms);
-    return match;
+    if (memcmp(pose, &held, sizeof held) && nsvm_pose_gap(pose, &scene->rest) < STILL)
+        memcpy(pose->terms, scene->rest.terms, sizeof pose->terms);
+    return best.match;
 }

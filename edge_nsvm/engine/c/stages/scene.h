@@ -89,14 +89,15 @@ int32_t nsvm_pose_gap(const Pose *a, const Pose *b);
 /* The zone that is a view's crop, in shares of the picture before it is turned. */
 nsvm_zone nsvm_crop_zone(const View *view);
 
-/* The picture's cells under a tile and `margin` cells around it. Those outside are zeros. */
-void nsvm_cells_under(const Scene *scene, int tile, const Edges *edges, const Pose *pose,
-                      int margin, int8_t *cells);
+/* The picture's cells under a tile and `margin` cells around it. Those outside are zeros.
+ * Returns how many are inside. */
+int nsvm_cells_under(const Scene *scene, int tile, const Edges *edges, const Pose *pose, int margin,
+                     int8_t *cells);
 
-/* Starts from `pose`, and improves it where the picture is clear enough. With `search`, it tries
- * all poses near the scene's rest too. Returns the match, which under KEPT is chance. */
-int nsvm_match(const Scene *scene, const Edges *edges, Pose *pose, int search, Arena arena);
-enum { KEPT = 30, FOUND = 55, FOUND_AFAR = 85 };
+/* Starts from `pose`, and replaces it where the picture clearly shows a better one. Returns the
+ * match, which under KEPT is chance. */
+int nsvm_match(const Scene *scene, const Edges *edges, Pose *pose, Arena arena);
+enum { KEPT = 26, REGAINED = 36, FOUND = 55, FOUND_AFAR = 85 };
 
 /* As nsvm_follow and nsvm_learn, for a picture's first plane at any strides. */
 nsvm_status nsvm_follow_plane(nsvm_follower *follower, const nsvm_reference *reference,
