@@ -125,17 +125,13 @@ def _bays_rows(
 
 
 def _lost_rows(data: Path) -> Iterator[list[object]]:
-    sets = {f"`{lot}`": _days(data, lot) for lot in _REPORTED_FROM}
-    for name in ("mall", "inspection/bottle"):
-        photos = sorted(path for path in (data / name).rglob("*.[jp][pn]g"))
-        first, later = ([p for p in photos if part in p.parts] for part in ("train", "test"))
-        sets[f"`{name}`"] = first, later
-    for name, (first, later) in sets.items():
-        # The hardest case for a lot is a reference from one photo.
-        taken = first[:1] if name.strip("`") in _REPORTED_FROM else first[::5]
+    # The hardest case for a lot is a reference from one photo.
+    sets = {lot: (_days(data, lot)[0][:1], _days(data, lot)[1]) for lot in _REPORTED_FROM}
+    first, later = (sorted(data.glob(f"mall/{part}/*.jpg")) for part in ("train", "test"))
+    for name, (taken, photos) in (sets | {"mall": (first[::5], later)}).items():
         reference = shared_reference(map(read_image, taken))
-        lost = [_lost(reference, map(hard, map(read_image, later))) for hard in _HARDSHIPS.values()]
-        yield [name, len(later), *lost]
+        lost = [_lost(reference, map(hard, map(read_image, photos))) for hard in _HARDSHIPS.values()]
+        yield [f"`{name}`", len(photos), *lost]
 
 
 def _lost(reference: Reference | None, images: Iterable[Image]) -> int:
@@ -180,7 +176,7 @@ def _cost_rows(data: Path, classifier: Classifier, zones: Sequence[Zone]) -> Ite
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option("-o", "--output", type=click.Path(path_type=Path), default="docs/results/view.md")
 def main(data: Path, output: Path) -> None:
-    """DATA holds parking/, mall/, inspection/, videos/ and walkers/."""
+    """DATA holds parking/, mall/, videos/ and walkers/."""
     cv2.setNumThreads(1)
     earlier, later = _days(data, "pucpr")
     classifier = Classifier(taught_on_bays(earlier))
@@ -198,7 +194,7 @@ def main(data: Path, output: Path) -> None:
         "right / wrong / unknown, and a bay that has left the frame is unknown.\n\n"
         f"{table(['', '`--view ignore`', 'Followed'], bays)}\n\n"
         "## Good frames called lost\n\nEach lot's reference is of one photo from an earlier day, "
-        "and the others' are of their training photos. Dusk is simulated by 15% of the light and "
+        "and the Mall's is of its training photos. Dusk is simulated by 15% of the light and "
         "noise of σ = 5. A lorry is simulated by other texture over half of the width.\n\n"
         f"{table(['', 'Frames', *_HARDSHIPS], _lost_rows(data))}\n\n"
         "## Cost on a still camera\n\nEach run makes its own reference, which is included, at ten "

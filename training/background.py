@@ -16,7 +16,7 @@ _SAMPLE = 24
 _AREA = 640 * 360
 _LEAST_PHOTOS = 4
 """Fewer may share a background by chance."""
-_NEARLY_BLANK, _MOSTLY_PLAIN = 15, 50
+_NEARLY_BLANK, _MOSTLY_PLAIN = 25, 50
 """Percentages of a photo that have detail. Without its objects, a mostly plain one is blank."""
 _GREY_MARGIN = 24
 _NO_GREY = (1, 0)

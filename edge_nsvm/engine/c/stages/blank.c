@@ -1,7 +1,7 @@
 /* Whether a picture shows anything, whatever its grey and its noise.
  *
  * It is an analysis of variance at each of up to 12 x 10 sites. A site is 4 x 4 blocks of 4 x 4
- * samples. Noise makes blocks differ no more than their own samples foretell, and shading is
+ * samples. Noise makes blocks differ no more than neighbouring samples foretell, and shading is
  * taken out as a quadratic. Rows and columns are tested too, for
  * brushed and woven surfaces. Sites are visited in a scattered order, so most pictures need only a
  * few. */
@@ -50,11 +50,15 @@ static int32_t streaks(const int32_t *sums) {
 
 /* 0, 1, or 2 for what is beyond chance. */
 static int shows_detail(const Picture *plane, const int *xs, const int *ys, int *total) {
-    int32_t sums[4][4] = {{0}}, rows[SIDE] = {0}, columns[SIDE] = {0}, within = 0;
+    int32_t sums[4][4] = {{0}}, rows[SIDE] = {0}, columns[SIDE] = {0}, within = 0, noise = 0;
+    int above[SIDE] = {0};
     for (int y = 0; y < SIDE; y++) {
         const uint8_t *row = plane->data + ys[y] * plane->row_stride;
-        for (int x = 0; x < SIDE; x++) {
+        for (int x = 0, left = 0; x < SIDE; x++) {
             int value = luma_at(plane, row + xs[x] * plane->pixel_stride);
+            int step = value - above[x]; /* its change to the right is free of slopes and streaks */
+            noise += x && y ? (step - left) * (step - left) : 0;
+            left = step, above[x] = value;
             rows[y] += value, columns[x] += value;
             sums[y / 4][x / 4] += value, within += SIDE * value * value;
         }
@@ -73,8 +77,8 @@ static int shows_detail(const Picture *plane, const int *xs, const int *ys, int 
     int64_t between = squares - all * all / 16;
     for (int k = 0; k < 5; k++)
         between -= shading[k] * shading[k] / norms[k];
-    /* Both are variances of a block's sum, with 10 and 240 degrees of freedom. */
-    int64_t chance = RATIO * (within / 240) + FLOOR;
+    /* All are variances of a sum of 16 samples. That between blocks has 10 degrees of freedom. */
+    int64_t chance = RATIO * (noise / 225 * 4) + FLOOR;
     int64_t most =
         max_int((int)(between / 10), max_int(streaks(rows), streaks(columns)) * 4 / 5 - BANDING);
     if (most > chance)
