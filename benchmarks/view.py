@@ -130,7 +130,9 @@ def _lost_rows(data: Path) -> Iterator[list[object]]:
     first, later = (sorted(data.glob(f"mall/{part}/*.jpg")) for part in ("train", "test"))
     for name, (taken, photos) in (sets | {"mall": (first[::5], later)}).items():
         reference = shared_reference(map(read_image, taken))
-        lost = [_lost(reference, map(hard, map(read_image, photos))) for hard in _HARDSHIPS.values()]
+        lost = [
+            _lost(reference, map(hard, map(read_image, photos))) for hard in _HARDSHIPS.values()
+        ]
         yield [f"`{name}`", len(photos), *lost]
 
 

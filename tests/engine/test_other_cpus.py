@@ -317,10 +317,10 @@ def test_threads_share_a_frame_without_a_data_race(run, built, plain):
     assert_same(run(built("thread"), available_kernels()[0], 4), plain)
 
 
-@pytest.mark.parametrize(("size", "format"), [((640, 360), "BGR"), ((100, 500), "RGB565")])
+@pytest.mark.parametrize(("size", "format"), [((640, 360), "BGR"), ((120, 500), "RGB565")])
 def test_the_view_is_the_same_on_every_cpu_and_safe_from_damage(built, tmp_path, size, format):
-    scenes = [scenery(), moved(scenery(), motion(12, -9, 1)), covered(), scenery(1), scenery()]
-    frames = np.array([cv2.resize(scene, size) for scene in scenes])
+    still, cover = scenery(0, *size), covered(128, 2, 0, *size)
+    frames = np.array([still, moved(still, motion(12, -9, 1)), cover, scenery(1, *size), still])
     if format == "RGB565":
         frames = np.array([cv2.cvtColor(frame, cv2.COLOR_BGR2BGR565) for frame in frames])
     frames.tofile(tmp_path / "frames")

@@ -25,7 +25,7 @@ STILL, KNOCKED, ELSEWHERE = scenery(), moved(scenery(), motion(32)), scenery(1)
 
 
 class Sure(ByBrightness):
-    def classify(self, image, corners=None, pose=None):
+    def classify(self, image, **where):
         return super().classify(np.full((4, 4, 3), 40, np.uint8))
 
 
