@@ -19,7 +19,6 @@ from edge_nsvm.cli import run_command
 from edge_nsvm.engine.kernels import available_kernels, start_workers
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.features.reference import level_cells
 from edge_nsvm.features.settings import Block
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.pictures.frames import Pixels
@@ -65,7 +64,7 @@ def _words_table(dataset: Dataset, photos: Sequence[Pixels]) -> str:
 
     settings = FastSettings(500 * 375, (Block("shape"),), _SCALES, grain_step=0)
     greys = [np.asarray(cv2.resize(photo[..., 1], (500, 375)), np.uint8) for photo in photos]
-    sizes = level_cells(settings, 375, 500)
+    sizes = settings.level_cells(375, 500)
     vocabulary = learn_vocabulary(settings, Photos(dataset.paths), 0)
     samples = np.vstack(
         [_vlfeat_descriptors(read_image(path)[..., 1], sizes)[::16] for path in dataset.paths[::5]]

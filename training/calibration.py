@@ -1,8 +1,14 @@
 """Turning scores into probabilities that held-out photos bear out."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
+
+INSISTENCE = 5.0
+"""The loss, summed over the held-out photos, that a share must save to displace the usual one."""
 USUAL_SPREAD = 0.15
 """How much data sets differ in the logarithm of their best temperature."""
 
@@ -57,3 +63,24 @@ def fit_svm_temperature(scores: NDArray[np.floating], labels: NDArray[np.intp]) 
 def calibrated_loss(scores: NDArray[np.floating], labels: NDArray[np.intp]) -> float:
     """The loss at the best temperature, by which scores of any scale compare."""
     return held_out_loss(scores, labels, fit_temperature(scores, labels))
+
+
+def choose_share(
+    words: NDArray[np.float64],
+    others: NDArray[np.float64],
+    labels: NDArray[np.intp],
+    shares: Sequence[float],
+    usual: float,
+) -> float:
+    """The words' share in a mix of held-out scores: the `usual` one, unless the photos insist.
+
+    The mix is never less accurate than with the first or the last of `shares`.
+    """
+    mixes = {share: share * words + (1 - share) * others for share in shares}
+    accuracies = {s: mean_class_accuracy(labels, mix.argmax(1)) for s, mix in mixes.items()}
+    least = max(accuracies[shares[0]], accuracies[shares[-1]]) - 1e-9
+    losses = {
+        s: len(labels) * calibrated_loss(mixes[s], labels) for s in shares if accuracies[s] >= least
+    }
+    near = (share for share, loss in losses.items() if loss <= min(losses.values()) + INSISTENCE)
+    return min(near, key=lambda share: abs(share - usual))

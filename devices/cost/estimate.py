@@ -10,7 +10,6 @@ from edge_nsvm.common.boards import Board
 from edge_nsvm.common.files import write_atomically
 from edge_nsvm.devices.cost.cycles import Cost
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.features.reference import level_cells
 
 FRAME_HEIGHT, FRAME_WIDTH = 480, 640
 _COEFFICIENTS = Path(__file__).parent / "assets" / "coefficients.json"
@@ -49,7 +48,7 @@ def _coefficients() -> Mapping[str, Mapping[str, Mapping[str, float]]]:
 
 def _work(features: FastSettings, classes: int) -> dict[str, int]:
     """What each stage's cost grows with."""
-    cells = level_cells(features, FRAME_HEIGHT, FRAME_WIDTH)
+    cells = features.level_cells(FRAME_HEIGHT, FRAME_WIDTH)
     descriptors = [(rows - 3) * (columns - 3) for rows, columns in cells]
     heights, width = [4 * rows + 6 for rows, _ in cells], 4 * cells[0][1] + 6
     map_sizes, reduced_heights = descriptors, heights[1:]

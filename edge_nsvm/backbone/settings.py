@@ -40,6 +40,8 @@ class Backbone:
     """A frame is unsure when the nSVM's confidence is below this."""
     unsure_share: float
     """How many held-out training photos were."""
+    judges_unknown: bool = False
+    """Whether the unknown verdict goes by the fused scores, or else by the nSVM's alone."""
 
     def __post_init__(self) -> None:
         features, classes = self.weights.shape

@@ -466,10 +466,12 @@ cdef class Engine:
         cdef Input given = Input(NULL, NULL, NULL, 0, 0, &histogram, NULL)
         self.run(&given)
 
-    def rescore(self, scores, double sharpness):
+    def rescore(self, scores, double inverse_temperature, bint recognise):
         for i in range(self.model.machine.classes):
             self.last().scores[i] = scores[i]
-        nsvm_decide(self.last(), sharpness)
+        if recognise:
+            nsvm_recognise(self.last())
+        nsvm_decide(self.last(), inverse_temperature)
 
     def verdict(self, tuple classes):
         cdef const nsvm_result *result = &self.last().result
@@ -542,6 +544,11 @@ cdef class Engine:
     def histogram(self):
         cdef Histogram *found = &self.last().histogram
         return np.array(<uint32_t[:found.count]>found.bins), np.array(<float[:found.count]>found.values)
+
+    def layout(self):
+        if not self.last().layout.bins:
+            raise ValueError("the model has no looks")
+        return np.array(<uint8_t[:LAYOUT_BINS]>self.frame.layout.bins)
 
     def explain(self):
         cdef nsvm_map found = nsvm_explain(&self.last().result, self.last().result.nearest)

@@ -143,7 +143,7 @@ cdef extern from "scene.h" nogil:
 
 cdef extern from "engine.h" nogil:
     enum:
-        DIRECTIONS, FILTERS, INPUTS, ENGINE_FORMAT "FORMAT_VERSION", MAX_MAPS, MAX_TARGET_SIDE
+        DIRECTIONS, FILTERS, INPUTS, ENGINE_FORMAT "FORMAT_VERSION", LAYOUT_BINS, MAX_MAPS, MAX_TARGET_SIDE
 
     ctypedef struct Kernels:
         pass
@@ -202,7 +202,11 @@ cdef extern from "engine.h" nogil:
         uint8_t *found
         int *masses
 
+    ctypedef struct Layout:
+        uint8_t *bins
+
     ctypedef struct Frame:
+        Layout layout
         HeadState head
         nsvm_result result
         Level *levels
@@ -229,6 +233,7 @@ cdef extern from "engine.h" nogil:
     void nsvm_resize_strip(const Kernels *, const Resize *, const Picture *, const Plane *, int, uint8_t *)
     nsvm_status nsvm_open_parts(Model *, const void *, size_t)
     nsvm_status nsvm_run(const Model *, const Input *, const nsvm_options *, void *, size_t, uint64_t *, Frame **)
+    void nsvm_recognise(Frame *)
     void nsvm_decide(Frame *, double)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_nsvm.common.checks import require_array, require_range
 from edge_nsvm.engine.tables import Tables, named
@@ -16,6 +17,15 @@ PROJECTION_BITS = 5
 BYTE_MAX = 127
 WIDE_CENTROID_MAX = 63
 COLOURS = 3 * 7 * 7
+TRIANGLE = (1, 3, 5, 7, 7, 5, 3, 1)
+GAINS = (32, 45) * 4
+LUMA_WEIGHTS = (15, 75, 38)
+CONTRAST_LIMITS = (56, 79, 113, 157, 210, 278, 354)
+COARSE_CONTRAST_LIMITS = (93, 160, 236)
+LBP_MARGIN = 2
+LAYOUT_SIDE = 8
+"""In cells. engine/c/stages/layout.c describes the layout block."""
+LAYOUT_PIXELS, LAYOUT_BINS, LAYOUT_FAINT = 4 * LAYOUT_SIDE + 6, 4 * LAYOUT_SIDE**2, 256
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,14 @@ class FastSettings(FeatureSettings):
     def nodes(self) -> int:
         return int(BRANCHES**self.depth - 1) // (BRANCHES - 1)
 
+    def level_cells(self, height: int, width: int) -> list[tuple[int, int]]:
+        """Rows and columns of cells. A level has 4 * cells + 6 pixels each way."""
+        rows, columns = self.working_size(height, width)
+        return [
+            (max(4, rows * scale // 4000 - 1), max(4, columns * scale // 4000 - 1))
+            for scale in self.scales
+        ]
+
     def check_vocabulary(self, vocabulary: Vocabulary) -> None:
         """Weights are [group of 4 bytes][output][4]. Formats 1 and 2 have no projection."""
         arrays: dict[str, tuple[type[np.generic], tuple[int, ...]]] = {
@@ -90,3 +108,12 @@ class FastSettings(FeatureSettings):
         return (
             cells | named("vocabulary", **vocabulary) | (self.block_tables() if vocabulary else {})
         )
+
+
+def by_output(weights: NDArray[np.generic]) -> NDArray[np.int64]:
+    """From the stored [group of 4 values][output][4] to [output][value]."""
+    return (
+        weights.swapaxes(-3, -2)
+        .reshape(*weights.shape[:-3], weights.shape[-2], -1)
+        .astype(np.int64)
+    )

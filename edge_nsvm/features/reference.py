@@ -8,27 +8,26 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edge_nsvm.features.extractor import SparseHistogram
-from edge_nsvm.features.fast import BRANCHES, BYTE_MAX, COLOURS, PROJECTION_BITS, FastSettings
+from edge_nsvm.features.fast import (
+    BRANCHES,
+    BYTE_MAX,
+    COARSE_CONTRAST_LIMITS,
+    COLOURS,
+    CONTRAST_LIMITS,
+    GAINS,
+    LAYOUT_FAINT,
+    LAYOUT_PIXELS,
+    LBP_MARGIN,
+    LUMA_WEIGHTS,
+    PROJECTION_BITS,
+    TRIANGLE,
+    FastSettings,
+    by_output,
+)
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
 from edge_nsvm.pictures.frames import Image, YuvPlanes
 
 Integers: TypeAlias = NDArray[np.int64]
-
-TRIANGLE = (1, 3, 5, 7, 7, 5, 3, 1)
-GAINS = (32, 45) * 4
-LUMA_WEIGHTS = (15, 75, 38)
-CONTRAST_LIMITS = (56, 79, 113, 157, 210, 278, 354)
-COARSE_CONTRAST_LIMITS = (93, 160, 236)
-LBP_MARGIN = 2
-
-
-def level_cells(settings: FastSettings, height: int, width: int) -> list[tuple[int, int]]:
-    """Rows and columns of cells. A level has 4 * cells + 6 pixels each way."""
-    rows, columns = settings.working_size(height, width)
-    return [
-        (max(4, rows * scale // 4000 - 1), max(4, columns * scale // 4000 - 1))
-        for scale in settings.scales
-    ]
 
 
 def box_weights(source: int, target: int) -> Integers:
@@ -60,15 +59,6 @@ def cells(luma: Integers, floor: int) -> Integers:
 def descriptors(cell_map: Integers) -> Integers:
     windows = sliding_window_view(cell_map, (4, 4, 8))
     return windows.reshape(*windows.shape[:2], 128)
-
-
-def by_output(weights: NDArray[np.generic]) -> Integers:
-    """From the stored [group of 4 values][output][4] to [output][value]."""
-    return (
-        weights.swapaxes(-3, -2)
-        .reshape(*weights.shape[:-3], weights.shape[-2], -1)
-        .astype(np.int64)
-    )
 
 
 def projected(descriptor_map: Integers, vocabulary: Vocabulary) -> Integers:
@@ -113,7 +103,7 @@ def mean_of(plane: Integers) -> int:
 def pyramid(image: Image, settings: FastSettings) -> tuple[list[Integers], Integers, Integers]:
     """Each level's luma, and the first level's blue and red."""
     pixels = image.y if isinstance(image, YuvPlanes) else image
-    sizes = [(4 * r + 6, 4 * c + 6) for r, c in level_cells(settings, *pixels.shape[:2])]
+    sizes = [(4 * r + 6, 4 * c + 6) for r, c in settings.level_cells(*pixels.shape[:2])]
     blue, green, red = (
         resize(pixels[..., i] if pixels.ndim == 3 else pixels, *sizes[0]) for i in range(3)
     )
@@ -170,6 +160,14 @@ def detail(image: Image, settings: FastSettings) -> int:
     """The strongest descriptor of the coarsest level, where noise has averaged out."""
     coarsest = pyramid(image, settings)[0][-1]
     return int(descriptors(cells(coarsest, settings.floor)).sum(-1).max())
+
+
+def layout(image: Image, settings: FastSettings) -> Integers:
+    squares = cells(resize(pyramid(image, settings)[0][0], LAYOUT_PIXELS, LAYOUT_PIXELS), 0) ** 2
+    joined = squares[..., :4] + squares[..., 4:]
+    around = sliding_window_view(np.pad(joined.sum(2), 1, "edge"), (3, 3)).sum((2, 3))
+    units = (8 * around + joined.sum() >> 6) + LAYOUT_FAINT
+    return np.asarray(np.sqrt((joined << 13) // units[..., None]), np.int64).ravel()
 
 
 def histogram(maps: list[Integers], settings: FeatureSettings) -> SparseHistogram:

@@ -152,7 +152,8 @@ class Classifier:
         engine = self._opened().run(image, rgb, corners, pose)
         if (fusion := self._fusion) and fusion.is_needed(engine.confidence, engine.blank):
             image = before_view(image, self.model.view, corners, pose)
-            engine.rescore(fusion.scores(image, rgb, engine.scores()), fusion.backbone.sharpness)
+            scores, backbone = fusion.scores(image, rgb, engine.scores()), fusion.backbone
+            engine.rescore(scores, backbone.sharpness, backbone.judges_unknown)
             engine.lap("backbone")
         return engine
 

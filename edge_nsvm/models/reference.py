@@ -1,11 +1,12 @@
-"""The engine's last stages in plain NumPy: from a histogram to scores and the unknown verdict."""
+"""The engine's last stages in plain NumPy: from a histogram to scores and novelty."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.features.extractor import SparseHistogram
+from edge_nsvm.models.looks import Looks
 from edge_nsvm.models.machine import MAX_EXPONENT, Machine
-from edge_nsvm.models.novelty import SHARES, Known
+from edge_nsvm.models.novelty import Known
 
 
 def scores(histogram: SparseHistogram, machine: Machine) -> NDArray[np.float64]:
@@ -22,7 +23,14 @@ def scores(histogram: SparseHistogram, machine: Machine) -> NDArray[np.float64]:
     return np.asarray(machine.gain * (sums + machine.biases))
 
 
-def novelty(histogram: SparseHistogram, known: Known, best_score: float) -> float:
+def with_looks(
+    scores: NDArray[np.float64], layout: NDArray[np.int64], looks: Looks
+) -> NDArray[np.float64]:
+    near = np.exp(-looks.gamma * ((layout - looks.vectors) ** 2).sum(1))
+    return np.asarray(looks.word_share * scores + near @ looks.weights + looks.biases)
+
+
+def novelty(histogram: SparseHistogram, known: Known, scores: NDArray[np.float64]) -> float:
     slots = known.centre.size
     sums = np.bincount(known.slots[histogram.bins], histogram.values, slots)[:slots]
     offset = np.sqrt(sums) * known.gains - known.centre
@@ -30,11 +38,5 @@ def novelty(histogram: SparseHistogram, known: Known, best_score: float) -> floa
     distances = (((along * known.shrink)[:, None] - known.points) ** 2).sum(0)
     distances += known.residuals + offset @ offset - along @ along
     outward = 0 if known.strangeness is None else offset @ known.strangeness
-    exponent = 2 * np.arcsinh(outward / 2) - known.score_weight * np.clip(best_score, -2, 2)
+    exponent = 2 * np.arcsinh(outward / 2) + known.log_doubt(scores)
     return float((distances / known.reaches).min() * np.exp(exponent))
-
-
-def is_unknown(novelty: float, detail: int, known: Known, share: float) -> bool:
-    """`share` is how many of the pictures of taught classes may be called unknown."""
-    limit = np.interp(np.log(share), np.log(SHARES), known.limits) if share else np.inf
-    return bool(detail < known.least_detail or novelty > limit)

@@ -9,8 +9,8 @@ from edge_nsvm.export.tflite.graph import Graph, integers
 from edge_nsvm.export.tflite.metadata import describe, with_labels
 from edge_nsvm.export.tflite.operators import sides, softmax
 from edge_nsvm.export.tflite.pyramid import Grid, in_view
-from edge_nsvm.export.tflite.score import histogram, scores
-from edge_nsvm.export.tflite.words import word_maps
+from edge_nsvm.export.tflite.score import histogram, scores, with_looks
+from edge_nsvm.export.tflite.words import layout, word_maps
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.models.heads.classify import Nsvm
 from edge_nsvm.models.model import Model
@@ -37,8 +37,10 @@ def tflite_bytes(model: Model, size: tuple[int, int] | None = None) -> bytes:
     picture = Grid(graph.input.reshape(shape.take(1), -1, 3), shape.take(1), shape.take(2))
 
     assert isinstance(model.head, Nsvm)
-    maps = word_maps(in_view(picture, model.view), settings, model.head.vocabulary)
+    base, maps = word_maps(in_view(picture, model.view), settings, model.head.vocabulary)
     found = scores(histogram(maps, settings), model.head.machine)
+    if model.head.looks:
+        found = with_looks(found, layout(base), model.head.looks)
     outputs = dict(zip(_OUTPUTS, (found, softmax(found * model.head.sharpness)), strict=True))
     description = f"A {model.head.machine.kernel} nSVM, {WRITER} {__version__}"
     content = graph.serialise(outputs, description, describe(description, _INPUT, _OUTPUTS))

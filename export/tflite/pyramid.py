@@ -51,7 +51,7 @@ def _span(
 
 
 def level_cells(settings: FastSettings, picture: Grid) -> list[tuple[Value, Value]]:
-    """As `reference.level_cells`."""
+    """As `FastSettings.level_cells`."""
     height = picture.rows.at_most(picture.columns * MAX_ASPECT)
     width = picture.columns.at_most(picture.rows * MAX_ASPECT)
 

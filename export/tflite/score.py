@@ -6,9 +6,10 @@ from functools import reduce
 import numpy as np
 
 from edge_nsvm.export.tflite.graph import Value, concatenate, floats
-from edge_nsvm.export.tflite.operators import arange, counts, exp, matmul, sqrt, total
+from edge_nsvm.export.tflite.operators import arange, counts, dense, exp, matmul, sqrt, total
 from edge_nsvm.export.tflite.pyramid import Grid
 from edge_nsvm.features.settings import FeatureSettings, Placement
+from edge_nsvm.models.looks import Looks
 from edge_nsvm.models.machine import MAX_EXPONENT, Machine
 
 
@@ -54,3 +55,10 @@ def scores(x: Value, machine: Machine) -> Value:
     if machine.kernel.startswith("rbf"):
         values = exp((values / machine.gamma).at_most(MAX_EXPONENT))
     return ((values + machine.biases) * machine.gain).reshape(1, -1)
+
+
+def with_looks(scores: Value, layout: Value, looks: Looks) -> Value:
+    """As `models.reference.with_looks`."""
+    gaps = layout - floats(looks.vectors)
+    near = exp(total(gaps * gaps, 1) * -looks.gamma).reshape(1, -1)
+    return scores * looks.word_share + dense(near, looks.weights.T) + looks.biases

@@ -21,29 +21,43 @@ from edge_nsvm.export.tflite.operators import (
     whole_sqrt,
 )
 from edge_nsvm.export.tflite.pyramid import Grid, level_cells, resized
-from edge_nsvm.features import reference
+from edge_nsvm.features import fast
 from edge_nsvm.features.fast import BRANCHES, BYTE_MAX, COLOURS, PROJECTION_BITS, FastSettings
 from edge_nsvm.features.settings import Vocabulary
 
 _DESCRIPTOR = 128
 
 
-def word_maps(picture: Grid, settings: FastSettings, vocabulary: Vocabulary) -> list[Grid]:
-    """From RGB bytes, [y][x][channel]. Each map is a vector of floats."""
+def word_maps(
+    picture: Grid, settings: FastSettings, vocabulary: Vocabulary
+) -> tuple[Grid, list[Grid]]:
+    """From RGB bytes, [y][x][channel], to the finest luma and the maps, each a vector of floats."""
     sizes = [(r * 4 + 6, c * 4 + 6) for r, c in level_cells(settings, picture)]
     rgb = resized(picture, *sizes[0])
-    luma = weighted_sums(rgb.values.reshape(-1, 3), reference.LUMA_WEIGHTS[::-1]) + 64 >> 7
+    luma = weighted_sums(rgb.values.reshape(-1, 3), fast.LUMA_WEIGHTS[::-1]) + 64 >> 7
     base = rgb.holding(luma.reshape(rgb.rows, -1, 1))
     planes = [base, *(resized(base, *size) for size in sizes[1:])]
     levels = [_descriptors(_cells(plane, settings.floor)) for plane in planes]
     shapes = [level.holding(_shape_words(level, vocabulary, settings.depth)) for level in levels]
     if not settings.grain_step:
-        return shapes
-    return [
+        return base, shapes
+    return base, [
         *shapes,
         *_appearance(rgb, base, levels, shapes, settings),
         _lbp_words(base, settings.grain_step),
     ]
+
+
+def layout(base: Grid) -> Value:
+    """As `reference.layout`, in one row."""
+    side = integers(fast.LAYOUT_PIXELS)
+    cells = _cells(resized(base, side, side), 0).values
+    joined = dense(cells * cells, np.tile(np.eye(4), 2))
+    places = np.arange(fast.LAYOUT_SIDE)
+    line = sum(np.eye(len(places))[(places + step).clip(0, places[-1])] for step in (-1, 0, 1))
+    sums = dense(weighted_sums(joined, np.ones(4)).reshape(1, -1), 8 * np.kron(line, line) + 1)
+    units = ((sums >> 6) + fast.LAYOUT_FAINT).cast(np.int32).reshape(-1, 1)
+    return whole_sqrt((joined.cast(np.int32) * 2**13 // units).cast(np.float32)).reshape(1, -1)
 
 
 def _cells(plane: Grid, floor: int) -> Grid:
@@ -52,9 +66,9 @@ def _cells(plane: Grid, floor: int) -> Grid:
     luma = plane.values.reshape(1, plane.rows, -1, 1)
     own, following = filtered(luma, turns), filtered(luma, np.roll(turns, -1, 0))
     parts = relu(concatenate([own - abs(following), own.at_most(following)], 3))
-    sums = pooled(parts, np.outer(reference.TRIANGLE, reference.TRIANGLE), 4).reshape(-1, 8)
+    sums = pooled(parts, np.outer(fast.TRIANGLE, fast.TRIANGLE), 4).reshape(-1, 8)
     in_turn = sums.take(integers([0, 4, 1, 5, 2, 6, 3, 7]), 1)
-    cells = whole_sqrt((in_turn * reference.GAINS >> 8) + floor).at_most(127)
+    cells = whole_sqrt((in_turn * fast.GAINS >> 8) + floor).at_most(127)
     return Grid(cells, (plane.rows - 6) // 4, (plane.columns - 6) // 4)
 
 
@@ -70,13 +84,13 @@ def _descriptors(cells: Grid) -> Grid:
 def _projected(descriptors: Value, vocabulary: Vocabulary) -> Value:
     """Training keeps every sum within 16 bits, so none has to wrap."""
     blocks = descriptors.reshape(-1, 2, 2, 2, 16).transpose(0, 1, 3, 2, 4).reshape(-1, 32)
-    sums = dense(blocks, reference.by_output(vocabulary["projection"]))
+    sums = dense(blocks, fast.by_output(vocabulary["projection"]))
     values = sums + floats(vocabulary["projection_biases"]) >> PROJECTION_BITS
     return relu(values).at_most(BYTE_MAX).reshape(-1, 32)
 
 
 def _shape_words(level: Grid, vocabulary: Vocabulary, depth: int) -> Value:
-    nodes, wide = reference.by_output(vocabulary["tree"]), "projection" not in vocabulary
+    nodes, wide = fast.by_output(vocabulary["tree"]), "projection" not in vocabulary
     values, width = level.values if wide else _projected(level.values, vocabulary), nodes.shape[2]
 
     def best(sums: Value, node: Value) -> Value:
@@ -132,11 +146,11 @@ def _appearance(
     coarse = [shape.values >> 4 * (settings.depth - 2) for shape in shapes]
     return [
         *(
-            level.holding(c * 4 + steps(level, reference.COARSE_CONTRAST_LIMITS))
+            level.holding(c * 4 + steps(level, fast.COARSE_CONTRAST_LIMITS))
             for c, level in zip(coarse, levels, strict=True)
         ),
         grid.holding((coarse[0] >> 4) * COLOURS + colour),
-        grid.holding(steps(levels[0], reference.CONTRAST_LIMITS) * COLOURS + colour),
+        grid.holding(steps(levels[0], fast.CONTRAST_LIMITS) * COLOURS + colour),
         grid.holding((luma * 7 >> 8) * 49 + chroma),
     ]
 
@@ -150,6 +164,6 @@ def _exceeded(values: Value, limits: Value) -> Value:
 def _lbp_words(base: Grid, step: int) -> Grid:
     less_centre = (np.delete(np.eye(9), 4, 0) - np.eye(9)[4]).reshape(8, 3, 3)
     differences = filtered(base.values.reshape(1, base.rows, -1, 1), less_centre, step)
-    bits = relu(differences - reference.LBP_MARGIN).at_most(1).reshape(-1, 8)
+    bits = relu(differences - fast.LBP_MARGIN).at_most(1).reshape(-1, 8)
     words = weighted_sums(bits, 2 ** np.arange(8))
     return Grid(words, (base.rows - 3) // step + 1, base.columns - 2)

@@ -13,8 +13,9 @@ from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
 from edge_nsvm.training.backbone.cascade import LEAST_THRESHOLD, choose_threshold
-from edge_nsvm.training.backbone.fuse import USUAL_SHARE, choose_share
+from edge_nsvm.training.backbone.fuse import USUAL_SHARE, WORD_SHARES
 from edge_nsvm.training.backbone.head import fit_heads
+from edge_nsvm.training.calibration import choose_share
 from tests.support import PATTERNS, edge_nsvm, photo, real_data, with_head
 
 GREY = np.full((120, 160), 128, np.uint8)
@@ -124,7 +125,7 @@ def test_the_share_moves_only_where_a_channel_makes_mistakes(word_noise, network
         np.eye(2)[labels] + random.normal(0, noise, (60, 2))
         for noise in (word_noise, network_noise)
     )
-    assert low <= choose_share(lambda s: s * words + (1 - s) * network, labels) <= high
+    assert low <= choose_share(words, network, labels, WORD_SHARES, USUAL_SHARE) <= high
 
 
 def test_a_mobilenet_improves_on_the_words_for_real_materials(tmp_path):

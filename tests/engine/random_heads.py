@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from edge_nsvm import View
-from edge_nsvm.features.reference import level_cells
 from edge_nsvm.models.heads.anomaly import Dismissed, Gaussians, Inspector
 from edge_nsvm.models.heads.locate import Locator
 from edge_nsvm.models.heads.network import Network
@@ -70,7 +69,7 @@ def expected(model, image):
     head = model.head
     image = inspection.aligned(image, getattr(head, "alignment", None), model.features.area)
     shape = (image.y if isinstance(image, YuvPlanes) else image).shape[:2]
-    ((rows, columns),) = level_cells(model.features, *shape)
+    ((rows, columns),) = model.features.level_cells(*shape)
     cells = reference.inputs(image, rows, columns, FLOOR, getattr(head, "brightness", 0))
     if model.task == "anomaly":
         excess = (inspection.scores(head, cells).max() - head.limit) / head.margin

@@ -4,6 +4,7 @@ import numpy as np
 
 from edge_nsvm import View
 from edge_nsvm.models.heads.classify import Nsvm
+from edge_nsvm.models.looks import Looks
 from edge_nsvm.models.machine import Machine
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import SHARES, Known
@@ -24,6 +25,14 @@ def random_vocabulary(settings, weights=ANY_WEIGHT, wide=False):
     }
 
 
+def random_looks(classes):
+    random = np.random.default_rng(classes)
+    weights = random.normal(size=(2 * classes + 1, classes)).astype(np.float32)
+    return Looks(
+        random.integers(0, 70, (len(weights), 256), np.uint8), weights, weights[0], 4e-6, 0.6
+    )
+
+
 def random_model(settings, classes, kernel="rbf-chi2", view=None, axes=48, **vocabulary):
     random = np.random.default_rng(classes)
 
@@ -40,11 +49,12 @@ def random_model(settings, classes, kernel="rbf-chi2", view=None, axes=48, **voc
         random.integers(0, slots + 1, settings.bins, np.uint16),
         *(20 * floats(slots), floats(slots), floats(slots, axes) / 4),
         *(floats(axes), floats(axes, prototypes), floats(prototypes), floats(prototypes)),
-        np.geomspace(40, 2, len(SHARES), dtype=np.float32),
-        *(1000, floats(slots), 0.3),
+        np.geomspace(24, 2, len(SHARES), dtype=np.float32),
+        *(1000, floats(slots), 0.3, np.geomspace(0.02, 1, len(SHARES), dtype=np.float32)),
     )
+    looks = random_looks(classes) if classes % 2 else None
     return Model(
         *(tuple(f"class {i}" for i in range(classes)), "random", view or View(), settings),
-        Nsvm(random_vocabulary(settings, **vocabulary), machine, 2.0, known),
+        Nsvm(random_vocabulary(settings, **vocabulary), machine, 2.0, known, looks=looks),
         *((0,) * classes, np.zeros((0, 64), np.uint8), 0.5),
     )

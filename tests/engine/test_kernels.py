@@ -12,6 +12,7 @@ from edge_nsvm.features import reference
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.features.settings import Block
+from edge_nsvm.models.looks import LAYOUT_ONLY
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.tasks.classify.budget import LADDER
 from edge_nsvm.training.tasks.classify.profiles import BLOCKS
@@ -35,9 +36,10 @@ LAYOUTS = {
 
 def assert_like_reference(image, settings, tree, threads=1):
     maps = reference.word_maps(image, settings, tree)
-    expected = reference.histogram(maps, settings)
+    expected, layout = reference.histogram(maps, settings), reference.layout(image, settings)
     for kernels in available_kernels():
-        extractor = Extractor(settings, tree, start_workers(threads, kernels))
+        extractor = Extractor(settings, tree, start_workers(threads, kernels), head=LAYOUT_ONLY)
+        np.testing.assert_array_equal(extractor.run(image).layout(), layout)
         found = extractor.word_maps(image)
         for ours, theirs in zip(found, maps, strict=True):
             np.testing.assert_array_equal(ours, theirs)

@@ -247,14 +247,17 @@ def test_plain_c_gives_the_reference_words_and_histograms(jobs, plain):
 def test_plain_c_gives_the_reference_scores_and_verdicts(jobs, plain):
     unknowns = []
     for job in (job for job in jobs if job.model.task == "classify"):
-        for result in map(plain.get, job.images):
-            histogram, known = (
-                SparseHistogram(result["bins"], result["values"]),
-                job.model.head.known,
-            )
-            scores = verdicts.scores(histogram, job.model.head.machine)
-            novelty = verdicts.novelty(histogram, known, scores.max())
-            unknowns.append(verdicts.is_unknown(novelty, result["detail"], known, DEFAULT_UNKNOWN))
+        model, head = job.model, job.model.head
+        for name, image in job.images.items():
+            result = plain[name]
+            histogram = SparseHistogram(result["bins"], result["values"])
+            scores = verdicts.scores(histogram, head.machine)
+            if head.looks:
+                layout = reference.layout(looked_at(pixels_of(image), model.view), model.features)
+                scores = verdicts.with_looks(scores, layout, head.looks)
+            novelty = verdicts.novelty(histogram, head.known, scores)
+            blank = result["detail"] < head.known.least_detail
+            unknowns.append(blank or head.known.rejects(novelty, scores, DEFAULT_UNKNOWN))
             assert result["scores"] == pytest.approx(scores, abs=1e-5)
             assert result["novelty"] == pytest.approx(novelty, rel=1e-4)
             assert result["label"] == (-1 if unknowns[-1] else scores.argmax())

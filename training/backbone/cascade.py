@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
+from edge_nsvm.training.tasks.classify.validation import gain_error
 
 LEAST_THRESHOLD = 0.6
 UNSEEN_SHARE = 0.02
@@ -27,8 +28,7 @@ def choose_threshold(
         for answers in (words.argmax(1), fused.argmax(1), network_answers)
     )
     # One standard error of the network's lead, lest these photos happened to suit the words.
-    disputed = (words.argmax(1) == labels) != (network_answers == labels)
-    lead = network - alone + disputed.sum() ** 0.5 / len(labels)
+    lead = network - alone + gain_error(labels, words.argmax(1), network_answers)
     needed = np.clip(lead / max(together - alone, 1e-9), *GAIN_KEPT)
     # What the fused model expects a photo to gain is far less noisy than whether it did gain.
     gains = fused.max(1) - fused[np.arange(len(labels)), words.argmax(1)]

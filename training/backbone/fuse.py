@@ -1,7 +1,7 @@
 """Adding a network's channel to a trained model."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,20 +17,17 @@ from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.training.backbone.cascade import choose_threshold
 from edge_nsvm.training.backbone.head import Rows, fit_heads, validate_head
 from edge_nsvm.training.backbone.networks import read_networks
-from edge_nsvm.training.calibration import calibrated_loss, fit_temperature, log_probabilities
-from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
+from edge_nsvm.training.calibration import choose_share, fit_temperature, log_probabilities
 from edge_nsvm.training.memory import explaining_exhaustion
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.classify.augmentations import Augmentation, augmented
 from edge_nsvm.training.tasks.classify.examples import Example
 from edge_nsvm.training.tasks.classify.trainer import TrainedWords
 
-WORD_SHARES = np.linspace(0, 1, 11)
+WORD_SHARES = tuple(tenths / 10 for tenths in range(11))
 USUAL_SHARE = 0.4
 """On photos of one sitting the words validate better than they will do later, and a pretrained
 network does not. So the share leaves this only as far as held-out photos insist."""
-INSISTENCE = 5.0
-"""The loss, summed over the held-out photos, that another share must save."""
 PHOTOS_TO_CHOOSE_RANGE_BY = 160
 
 _log = logging.getLogger(__name__)
@@ -50,7 +47,7 @@ def add_backbone(
     progress: Progress = silent,
 ) -> TrainedWords:
     """The model's accuracy and held-out scores become those of the cascade, or of the fusion."""
-    model, examples = trained.model, trained.examples
+    examples = trained.examples
     networks = read_networks(backbone) if isinstance(backbone, Path) else [backbone.network]
     network = _choose_network(networks, trained, progress)
     embeddings = _embed(network, trained, examples, "Running the backbone", progress)
@@ -70,21 +67,22 @@ def add_backbone(
         )
         for fold in trained.folds
     ]
-    truth = _labels([example for fold in trained.folds for example in fold.held_out])
-    validated, words = validate_head(embeddings, labels, folds), trained.held_out_scores
+    truth, probed = trained.held_out.labels, trained.held_out.scores
+    validated, words = validate_head(embeddings, labels, folds), probed[:, 0]
     (head,) = fit_heads(embeddings, labels, [validated.penalty])
 
     # On the words' scale, so that a cascade's scores compare from frame to frame.
     scale = float(words.std(1).mean() / max(validated.scores.std(1).mean(), 1e-9))
     offset = float(words.mean())
-
-    def mixed(share: float) -> NDArray[np.float64]:
-        return share * words + (1 - share) * (scale * validated.scores + offset)
-
-    share = choose_share(mixed, truth)
+    alone = scale * validated.scores + offset
+    share = choose_share(words, alone, truth, WORD_SHARES, USUAL_SHARE)
     if share == 1:
-        _log.warning("The backbone helped on no held-out photo, so it has no say. Leave it out.")
-    fused = mixed(share)
+        _log.warning("The backbone is left out, as it helped on no held-out photo.")
+        progress("Fusing", 1, 1)
+        return trained
+    # The network is taken to score a photo alike in any light.
+    fused_probes = share * probed + (1 - share) * alone[:, None]
+    fused = fused_probes[:, 0]
     temperature = fit_temperature(fused, truth)
     word_probabilities = np.exp(log_probabilities(words, 1 / trained.head.sharpness))
     threshold = choose_threshold(
@@ -94,7 +92,7 @@ def add_backbone(
         truth,
     )
     unsure = word_probabilities.max(1) < threshold
-    scores = np.where(unsure[:, None], fused, words) if cascade else fused
+    scores = np.where(unsure[:, None, None], fused_probes, probed) if cascade else fused_probes
     added = Backbone(
         name=composed(backbone.name),
         network=network,
@@ -105,25 +103,10 @@ def add_backbone(
         cascade=cascade,
         threshold=threshold,
         unsure_share=float(unsure.mean()),
+        judges_unknown=True,
     )
     progress("Fusing", 1, 1)
-    accuracy = mean_class_accuracy(truth, scores.argmax(1))
-    model = replace(model, head=replace(trained.head, backbone=added), validation_accuracy=accuracy)
-    return replace(trained, model=model, held_out_scores=scores)
-
-
-def choose_share(mixed: Callable[[float], NDArray[np.float64]], labels: NDArray[np.intp]) -> float:
-    """The words' share of the held-out scores `mixed(share)`: never worse than either alone."""
-    shares = WORD_SHARES.tolist()
-    accuracies = [mean_class_accuracy(labels, mixed(share).argmax(1)) for share in shares]
-    alone = max(accuracies[0], accuracies[-1])
-    losses = {
-        share: len(labels) * calibrated_loss(mixed(share), labels)
-        for share, accuracy in zip(shares, accuracies, strict=True)
-        if accuracy >= alone - 1e-9
-    }
-    near = (share for share, loss in losses.items() if loss <= min(losses.values()) + INSISTENCE)
-    return float(min(near, key=lambda share: abs(share - USUAL_SHARE)))
+    return trained.with_head(replace(trained.head, backbone=added), scores)
 
 
 def _choose_network(networks: list[Network], trained: TrainedWords, progress: Progress) -> Network:

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.models.novelty import leads_of
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.calibration import log_probabilities
 from edge_nsvm.training.data.folders import Dataset
 from edge_nsvm.training.distil.embedding import embed
-from edge_nsvm.training.distil.labelling import Labeller, leading_axes, margins, unit
+from edge_nsvm.training.distil.labelling import Labeller, leading_axes, unit
 from edge_nsvm.training.distil.networks import Embeddings, Teacher
 from edge_nsvm.training.photos import Photos
 
@@ -78,7 +79,7 @@ def most_informative(
     pictures that it would be the nearest labelled one to, of their doubt times how much nearer it
     is. That is greedy facility location, which passes over both outliers and repeats.
     """
-    doubt, likely = (1.05 - margins(probabilities)).astype(np.float32), probabilities.argmax(1)
+    doubt, likely = (1.05 - leads_of(probabilities)).astype(np.float32), probabilities.argmax(1)
     covered = (pool @ own.T).max(1)
     free, chosen = np.ones(len(pool), bool), list[int]()
     members = {int(c): np.flatnonzero(likely == c) for c in np.unique(likely)}

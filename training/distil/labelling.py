@@ -11,6 +11,7 @@ middling scores and teaches no class, which is what keeps a lopsided pool from d
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_nsvm.models.novelty import leads_of
 from edge_nsvm.training.backbone.head import fit_heads
 from edge_nsvm.training.distil.networks import Embeddings
 
@@ -63,7 +64,7 @@ class Labeller:
         (head,) = fit_heads(own, labels, [PENALTY])
         for share in rounds if len(familiar) else ():
             scores = head.scores(familiar)
-            likely, order = scores.argmax(1), np.argsort(-margins(scores), kind="stable")
+            likely, order = scores.argmax(1), np.argsort(-leads_of(scores), kind="stable")
             counts = np.bincount(likely, minlength=classes)
             most = share * np.quantile(counts, 0.5, method="lower")
             sure = np.concatenate(
@@ -79,11 +80,6 @@ class Labeller:
             )
         own, pool = (head.scores(side) + 1 / classes for side in (self.own, self.pool))
         return own.astype(np.float32), pool.astype(np.float32)
-
-
-def margins(scores: NDArray[np.floating]) -> NDArray[np.floating]:
-    """How far each row's best score is above its second."""
-    return np.diff(np.sort(scores, 1)[:, -2:])[:, 0]
 
 
 def unit(vectors: Embeddings) -> Embeddings:

@@ -42,12 +42,13 @@ class Taught:
                 "If your photos are of zones, give --zones."
             )
         lines.append(
-            f"On {len(self.trained.held_out_scores):,} of your own photos, held out: "
+            f"On {len(self.trained.held_out.labels):,} of your own photos, held out, "
+            "the nearest class is right for "
             f"{self.plain_accuracy:.1%} without the teacher, {self.taught_accuracy:.1%} with it, "
             f"and {self.teacher_accuracy:.1%} for the teacher itself."
         )
         if not self.kept:
-            lines.append("The teacher gained nothing, so the plain model is kept.")
+            lines.append("The teacher gained nothing beyond chance, so the plain model is kept.")
         elif gain := self.taught_accuracy - self.plain_accuracy:
             lines.append(f"The teacher gained {100 * gain:.1f} points.")
         else:

@@ -13,11 +13,12 @@ from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.models.machine import Machine
+from edge_nsvm.models.novelty import leads_of
 from edge_nsvm.training.backbone.head import Rows, fit_heads, validate_head
 from edge_nsvm.training.calibration import fit_temperature
 from edge_nsvm.training.data.folds import Fold
 from edge_nsvm.training.distil.embedding import embed
-from edge_nsvm.training.distil.labelling import Indices, Labeller, margins
+from edge_nsvm.training.distil.labelling import Indices, Labeller
 from edge_nsvm.training.distil.networks import Embeddings, Teacher
 from edge_nsvm.training.distil.report import Taught
 from edge_nsvm.training.duplicates import has_duplicate
@@ -27,7 +28,8 @@ from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.classify.augmentations import Augmentation
 from edge_nsvm.training.tasks.classify.examples import Example, read_examples
 from edge_nsvm.training.tasks.classify.solver import Solver, nsvm
-from edge_nsvm.training.tasks.classify.trainer import TrainedWords, device_scores
+from edge_nsvm.training.tasks.classify.trainer import TrainedWords, device_scores, probe_scores
+from edge_nsvm.training.tasks.classify.validation import gain_error
 
 MAX_PICTURES = 10_000
 POOL_TRUST = 4.0
@@ -70,15 +72,20 @@ def add_teacher(
                 progress("Distilling", len(validated), steps)
         finally:
             threads.shutdown(cancel_futures=True)
-    held_out_scores, teacher_scores = map(np.vstack, zip(*validated, strict=True))
-    truth = _labels([example for fold in trained.folds for example in fold.held_out])
-    accuracy = mean_class_accuracy(truth, held_out_scores.argmax(1))
+    words, teacher_scores = map(np.vstack, zip(*validated, strict=True))
+    plain, looks = trained.held_out, trained.head.looks
+    held_out = replace(
+        plain, scores=(looks.word_share if looks else 1) * words + plain.layout_scores
+    )
+    truth, accuracy = plain.labels, held_out.accuracy
     teacher_accuracy = mean_class_accuracy(truth, teacher_scores.argmax(1))
 
     labeller, labels = student.labeller, _labels(trained.examples)
     everyone = np.arange(len(labels))
     rows, scores = np.flatnonzero(labeller.familiar(everyone)), labeller.scores(everyone, labels)[1]
-    corrected, kept = student.corrected(rows), accuracy > trained.accuracy
+    # Footage is likely to help. The less of it there is, the more a gain must stand out of chance.
+    needed = 2 * gain_error(truth, plain.nearest, held_out.nearest) / (1 + len(rows) / len(labels))
+    corrected, kept = student.corrected(rows), accuracy > trained.accuracy + needed
     if math.isclose(accuracy, trained.accuracy):
         # Photos of one sitting are often all right either way, and say nothing of other days.
         accuracy = trained.accuracy
@@ -88,10 +95,9 @@ def add_teacher(
         head = replace(
             trained.head,
             machine=student.fit(trained.examples, rows, scores, augment=True),
-            sharpness=1 / fit_temperature(held_out_scores, truth),
+            sharpness=1 / fit_temperature(held_out.scores[:, 0], truth),
         )
-        model = replace(model, head=head, validation_accuracy=accuracy)
-        result = replace(trained, model=model, held_out_scores=held_out_scores)
+        result = trained.with_head(head, held_out.scores)
     progress("Distilling", steps, steps)
     counts = tuple(np.bincount(scores[rows].argmax(1), minlength=len(model.classes)).tolist())
     accuracies = trained.accuracy, accuracy, teacher_accuracy
@@ -161,14 +167,14 @@ class _Student:
         seen, repeats = (has_duplicate(prints, own_prints[side]) for side in (taught, held_out))
         rows = np.flatnonzero(self.labeller.familiar(taught) & (seen | ~repeats))
         machine = self.fit(fold.taught, rows, scores, augment=False)
-        return device_scores(machine, fold.held_out, self._model.features), own_scores[held_out]
+        return probe_scores(machine, fold.held_out, self._model.features), own_scores[held_out]
 
     def corrected(self, rows: Indices) -> int:
         """How many of these pictures the teacher is sure that the plain model has wrong."""
         labels = _labels(self._trained.examples)
         # Self-training would make it sure of foreign things too.
         scores = self.labeller.scores(np.arange(len(labels)), labels, rounds=())[1]
-        sure = rows[margins(scores[rows]) >= SURE_MARGIN]
+        sure = rows[leads_of(scores[rows]) >= SURE_MARGIN]
         if not len(sure):
             return 0
         pictures = [self._pool[row] for row in sure]

@@ -41,8 +41,12 @@ static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena)
                                         : frame->source;
     nsvm_apply_view(&frame->image, &frame->view);
     nsvm_lay_out_alignment(frame, &nowhere);
+    int looks = frame->model->looks.count;
+    frame->layout.bins = looks ? take(arena, LAYOUT_BINS) : NULL;
     uint64_t first = arena->used;
     nsvm_lay_out_pyramid(frame, arena);
+    if (looks)
+        nsvm_lay_out_layout(frame, arena);
 
     uint64_t after_pyramid = arena->used;
     frame->image = frame->source;
@@ -115,6 +119,8 @@ static void run_stages(Frame *frame, const Input *input) {
         nsvm_align(frame);
         nsvm_pyramid(frame);
         lap(frame, NSVM_PYRAMID);
+        if (frame->layout.bins)
+            nsvm_layout(frame);
         nsvm_cells(frame);
         lap(frame, NSVM_CELLS);
     }
@@ -142,7 +148,7 @@ static void run_stages(Frame *frame, const Input *input) {
     if (model->known.slot_count)
         nsvm_recognise(frame);
     if (model->machine.classes) {
-        nsvm_decide(frame, model->machine.sharpness);
+        nsvm_decide(frame, model->machine.inverse_temperature);
         lap(frame, NSVM_DECISION);
     }
     if (input->image && (frame->withheld |= is_covered(frame, input))) {

@@ -27,6 +27,14 @@ typedef struct {
     ptrdiff_t stride; /* in words */
 } WordMap;
 
+/* Only `bins` outlives its stage. */
+typedef struct {
+    Level level;
+    uint8_t *strip, *cells, *bins;
+    uint16_t *bands;
+    int32_t *energies;
+} Layout;
+
 /* The bins that are not empty, in rising order. */
 typedef struct {
     uint32_t *bins;
@@ -67,6 +75,8 @@ typedef struct {
     WordMap maps[MAX_MAPS];
     int map_count;
 
+    Layout layout; /* only for a model with looks */
+
     /* Histogram. What fits lies in `spent`, over the pyramid and the cells. */
     Arena spent;
     Histogram histogram;
@@ -101,6 +111,16 @@ void nsvm_pyramid(Frame *frame);
 
 void nsvm_lay_out_cells(Frame *frame, Arena *arena);
 void nsvm_cells(Frame *frame);
+/* Rows `first` to `last` of a level's cells, into a grid that is `pitch` cells wide. */
+void nsvm_cell_rows(const Kernels *kernels, const Level *level, int floor, int first, int last,
+                    uint16_t *bands, uint8_t *cells, int pitch);
+INLINE int band_pitch(const Level *level) { return 4 * round_up(level->columns, 8) + 16; }
+/* `bands` holds two rows of sums. */
+INLINE int band_values(const Level *level) { return 2 * DIRECTIONS * band_pitch(level); }
+
+/* It writes taps, so it comes before the pyramid's strips. */
+void nsvm_lay_out_layout(Frame *frame, Arena *arena);
+void nsvm_layout(Frame *frame);
 
 void nsvm_lay_out_shape(Frame *frame, Arena *arena);
 void nsvm_shape_words(Frame *frame);
@@ -114,7 +134,7 @@ void nsvm_histogram(Frame *frame);
 void nsvm_lay_out_scores(Frame *frame, Arena *arena);
 void nsvm_scores(Frame *frame);
 /* Fills the result from `scores` and `familiar`. */
-void nsvm_decide(Frame *frame, nsvm_real sharpness);
+void nsvm_decide(Frame *frame, nsvm_real inverse_temperature);
 
 void nsvm_lay_out_unknown(Frame *frame, Arena *arena);
 /* Sets `blank`, `novelty` and `familiar`. */

@@ -97,11 +97,25 @@ static void read_machine(Tensors *file, int bins, Machine *machine) {
     machine->biases = nsvm_tensor(file, "machine.biases", F64, classes);
     machine->gamma = nsvm_tensor_real(file, "machine.gamma");
     machine->gain = nsvm_tensor_real(file, "machine.gain");
-    machine->sharpness = nsvm_tensor_real(file, "machine.sharpness");
+    machine->inverse_temperature = nsvm_tensor_real(file, "machine.sharpness");
     if (!file->faulty) {
         const uint8_t *end = (const uint8_t *)(machine->weights + bins * classes);
         require(file, file->data + file->data_size - end >= 2 * SCORE_LANES);
     }
+}
+
+static void read_looks(Tensors *file, int classes, Looks *looks) {
+    int count = looks->count = nsvm_tensor_count(file, "looks.vectors", U8) / LAYOUT_BINS;
+    require(file, count <= MAX_LOOKS);
+    if (!count || file->faulty)
+        return;
+    looks->vectors = nsvm_tensor(file, "looks.vectors", U8, count * LAYOUT_BINS);
+    if (!classes)
+        return;
+    looks->weights = nsvm_tensor(file, "looks.weights", F32, count * classes);
+    looks->biases = nsvm_tensor(file, "looks.biases", F32, classes);
+    looks->gamma = nsvm_tensor_real(file, "looks.gamma");
+    looks->word_share = nsvm_tensor_real(file, "looks.word_share");
 }
 
 static void read_known(Tensors *file, int bins, Known *known) {
@@ -116,7 +130,7 @@ static void read_known(Tensors *file, int bins, Known *known) {
     known->gains = nsvm_tensor(file, "known.gains", F32, slots);
     known->centre = nsvm_tensor(file, "known.centre", F32, slots);
     if (nsvm_tensor_count(file, "known.strangeness", F32))
-        known->strangeness = nsvm_tensor(file, "known.strangeness", F32, slots);
+        known->outlier_axis = nsvm_tensor(file, "known.strangeness", F32, slots);
     known->axes = nsvm_tensor(file, "known.axes", F32, (int64_t)slots * axes);
     known->shrink = nsvm_tensor(file, "known.shrink", F32, axes);
     known->points = nsvm_tensor(file, "known.points", F32, (int64_t)axes * prototypes);
@@ -125,6 +139,8 @@ static void read_known(Tensors *file, int bins, Known *known) {
     known->limits = nsvm_tensor(file, "known.limits", F32, LIMITS);
     known->least_detail = nsvm_tensor_int(file, "known.least_detail", -(1 << 30), 1 << 30);
     known->score_weight = nsvm_tensor_real(file, "known.score_weight");
+    if (nsvm_tensor_count(file, "known.leads", F32))
+        known->leads = nsvm_tensor(file, "known.leads", F32, LIMITS);
 }
 
 static void read_names(Tensors *file, Model *model) {
@@ -149,10 +165,12 @@ static nsvm_status read_parts(Tensors *file, Model *model, const void *bytes, si
     read_features(file, &model->features);
     read_blocks(file, &model->features, &model->blocks);
     read_machine(file, model->blocks.bins, &model->machine);
+    read_looks(file, model->machine.classes, &model->looks);
     read_known(file, model->blocks.bins, &model->known);
     nsvm_read_head(file, model->class_count, &model->head);
     require(file, !model->head.kind || (model->features.level_count == 1 && !model->features.tree &&
                                         !model->blocks.count));
+    require(file, !model->head.kind || !model->looks.count);
     return file->faulty ? NSVM_BAD_MODEL : NSVM_OK;
 }
 

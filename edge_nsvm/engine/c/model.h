@@ -21,7 +21,10 @@ enum {
     CHROMAS = HUES * HUES,
     COLOURS = 3 * CHROMAS,
     CONTRASTS = 8,
-    TONES = 7
+    TONES = 7,
+    LAYOUT_SIDE = 8,
+    LAYOUT_BINS = 4 * LAYOUT_SIDE * LAYOUT_SIDE,
+    MAX_LOOKS = 4096
 };
 
 /* Each part of a model may be absent, which leaves it all zeros. */
@@ -55,19 +58,27 @@ typedef struct {
     const uint16_t *weights; /* float16 [bin][class], with SCORE_LANES more that can be read */
     const float *scales;
     const void *biases; /* for nsvm_real_at */
-    nsvm_real gamma, gain, sharpness;
+    nsvm_real gamma, gain, inverse_temperature;
 } Machine;
+
+/* The machine's further vectors, over the layout block. edge_nsvm/models/looks.py describes them. */
+typedef struct {
+    int count;
+    const uint8_t *vectors;        /* [look][LAYOUT_BINS] */
+    const float *weights, *biases; /* [look][class] and [class] */
+    nsvm_real gamma, word_share;
+} Looks;
 
 /* edge_nsvm/models/novelty.py describes these tables. */
 typedef struct {
     int slot_count, axis_count, prototype_count, least_detail;
     const uint16_t *slots;                     /* [bin]; from slot_count on means none */
-    const float *gains, *centre, *strangeness; /* [slot]; the last may be NULL */
+    const float *gains, *centre, *outlier_axis; /* [slot]; the last may be NULL */
     const float *axes;                         /* [slot][axis] */
     const float *shrink;                       /* [axis] */
     const float *points;                       /* [axis][prototype] */
     const float *residuals, *reaches;          /* [prototype] */
-    const float *limits;                       /* [LIMITS] */
+    const float *limits, *leads;               /* [LIMITS]; the last may be NULL */
     nsvm_real score_weight;
 } Known;
 
@@ -80,6 +91,7 @@ typedef struct {
     Features features;
     Blocks blocks;
     Machine machine;
+    Looks looks;
     Known known;
     Head head; /* in place of the words and all after them */
 } Model;

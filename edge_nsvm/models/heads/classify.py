@@ -8,8 +8,10 @@ from edge_nsvm.backbone.settings import Backbone
 from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.engine.tables import Tables
+from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
 from edge_nsvm.models.heads import Head
+from edge_nsvm.models.looks import Looks
 from edge_nsvm.models.machine import Machine
 from edge_nsvm.models.novelty import Known
 from edge_nsvm.models.schema import TENSOR, TENSORS, Maybe, Record, all_of
@@ -25,7 +27,12 @@ _KNOWN = Record(
         "strangeness": Maybe(TENSOR),
         "least_detail": int,
         "score_weight": float,
+        "leads": Maybe(TENSOR),
     },
+)
+_LOOKS = Record(
+    "edge_nsvm.models.looks:Looks",
+    all_of(TENSOR, "vectors weights biases") | all_of(float, "gamma word_share"),
 )
 _BACKBONE = Record(
     "edge_nsvm.backbone.settings:Backbone",
@@ -34,7 +41,7 @@ _BACKBONE = Record(
         "network": Record("edge_nsvm.backbone.settings:Network", all_of(TENSOR, "graph levels")),
         **all_of(TENSOR, "weights biases"),
         **all_of(float, "word_share sharpness threshold unsure_share"),
-        "cascade": bool,
+        **all_of(bool, "cascade judges_unknown"),
     },
 )
 
@@ -48,9 +55,10 @@ class Nsvm(Head):
         "sharpness": float,
         "known": _KNOWN,
         "backbone": Maybe(_BACKBONE),
+        "looks": Maybe(_LOOKS),
     }
     tensor_prefix = ""
-    validation_text = "{:.1%} mean class accuracy"
+    validation_text = "{:.1%} mean class accuracy, by the nearest class"
 
     vocabulary: Vocabulary = field()
     machine: Machine
@@ -58,6 +66,7 @@ class Nsvm(Head):
     """Probabilities are the softmax of the scores times this."""
     known: Known
     backbone: Backbone | None = None
+    looks: Looks | None = None
 
     def check(self, classes: int, features: FeatureSettings) -> None:
         bins = features.bins
@@ -69,17 +78,23 @@ class Nsvm(Head):
             raise EdgeNsvmError(f"the weights do not fit {classes} classes and {bins} bins")
         if self.backbone and self.backbone.biases.size != classes:
             raise EdgeNsvmError(f"the backbone's weights do not fit {classes} classes")
+        if self.looks and not (
+            self.looks.biases.size == classes and isinstance(features, FastSettings)
+        ):
+            raise EdgeNsvmError(f"the looks do not fit {classes} classes and these features")
         features.check_vocabulary(self.vocabulary)
         require_range("sharpness", self.sharpness, 0, 1e30)
 
     def tables(self) -> Tables:
-        return self.machine.tables(self.sharpness) | self.known.tables()
+        looks = self.looks.tables() if self.looks else {}
+        return self.machine.tables(self.sharpness) | self.known.tables() | looks
 
     def facts(self, classes: tuple[str, ...], features: FeatureSettings) -> dict[str, Any]:
         used = {block.channel for block in features.blocks}
         facts: dict[str, Any] = {
             "kernel": self.machine.kernel,
             "bins": features.bins,
+            "looks": len(self.looks.vectors) if self.looks else 0,
             "words": {name: c.words for name, c in features.channels.items() if name in used},
         }
         if backbone := self.backbone:
@@ -93,6 +108,9 @@ class Nsvm(Head):
             "words": ", ".join(f"{count:,} {name}" for name, count in facts["words"].items()),
             "classifier": f"{facts['kernel']} nSVM, {facts['bins']:,} float16 weights a class",
         }
+        if self.looks:
+            say = 1 - self.looks.word_share
+            lines["layout"] = f"{facts['looks']} further vectors, with {say:.0%} of the say"
         if backbone := self.backbone:
             unsure = f"frames under {backbone.threshold:.0%} confidence"
             unsure += f" ({backbone.unsure_share:.0%} of held-out photos)"

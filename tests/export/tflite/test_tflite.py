@@ -18,13 +18,15 @@ from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
 from edge_nsvm.training.tasks.classify.profiles import FAST
 from tests.backbone.networks import network
+from tests.engine.random_models import random_looks
 from tests.support import edge_nsvm, photo, real_data, with_head
 
 
 @pytest.fixture(scope="module")
 def small(photos):
     """Few pixels, so that it runs quickly."""
-    return train(photos, profile=replace(FAST, features=replace(FAST.features, area=9000))).model
+    model = train(photos, profile=replace(FAST, features=replace(FAST.features, area=9000))).model
+    return with_head(model, looks=random_looks(len(model.classes)))
 
 
 def assert_agrees(model, images, size=None):

@@ -14,6 +14,7 @@ from edge_nsvm.training.distil.networks import Teacher
 from edge_nsvm.training.distil.student import add_teacher
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.classify.profiles import fast_profile
+from edge_nsvm.training.tasks.classify.validation import HeldOut
 from tests.backbone.networks import network
 from tests.support import photo
 
@@ -83,7 +84,7 @@ def test_a_good_teacher_gains_at_the_same_size_and_foreign_pictures_are_left_out
     assert taught.counts == (60, 60, 60)
     assert accuracy(taught.trained.model) > accuracy(plain.model) + 0.05
     assert taught.trained.accuracy == taught.taught_accuracy > plain.accuracy
-    assert len(taught.trained.held_out_scores) == 15
+    assert len(taught.trained.held_out.labels) == 15
     assert "left out 30" in taught.summary()
     assert "The teacher gained" in taught.summary()
     for name, model in (("plain", plain.model), ("taught", taught.trained.model)):
@@ -94,19 +95,22 @@ def test_a_good_teacher_gains_at_the_same_size_and_foreign_pictures_are_left_out
 def test_an_ignorant_teacher_leaves_the_plain_model(plain, pool):
     taught = add_teacher(plain, pool, made_up("ignorant", 0))
     assert taught.trained is plain
-    assert "gained nothing, so the plain model is kept" in taught.summary()
+    assert "gained nothing beyond chance, so the plain model is kept" in taught.summary()
 
 
 def test_a_held_out_label_does_not_reach_its_own_validation(plain, pool):
-    fold = plain.folds[0]
+    fold, rows = plain.folds[0], len(plain.folds[0].held_out)
+    held_out = HeldOut(*(values[:rows] for values in vars(plain.held_out).values()))
+    plain = replace(plain, folds=[fold], held_out=held_out)
     changed = [replace(e, label=(e.label + 1) % 3) for e in fold.held_out]
     mislabelled = replace(
         plain,
         examples=sorted([*fold.taught, *changed], key=lambda e: e.index),
         folds=[replace(fold, held_out=changed)],
+        held_out=replace(held_out, labels=(held_out.labels + 1) % 3),
     )
     teacher = made_up("wise", 1)
-    right = add_teacher(replace(plain, folds=[fold]), pool, teacher)
+    right = add_teacher(plain, pool, teacher)
     wrong = add_teacher(mislabelled, pool, teacher)
     assert (right.teacher_accuracy, wrong.teacher_accuracy) == (1, 0)
     assert right.taught_accuracy + wrong.taught_accuracy <= 1

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_nsvm.features.fast import LAYOUT_PIXELS
 from edge_nsvm.pictures.frames import Pixels
 
 MAX_AUGMENTED_PHOTOS = 5_000
@@ -16,7 +17,10 @@ MAX_AUGMENTED_PHOTOS = 5_000
 EXTRA_PIXELS = 120 * 256 * 256
 """The working pixels to spend on hazy and reframed photos, which small sets need most."""
 SMALL_AREA = 128 * 128
+SHADED_SHARE = 0.5
 TURNED_HISTOGRAMS = 6000
+_MOVES = (0.18, 0.15, 0.1, 0.12, 0.15, 0.1)
+"""The most zoom, stretch, turn, slant, and shift across and down, of a `moved` picture."""
 _MAX_SIDE = 32_000
 """Within what OpenCV can warp, and JPEG can hold."""
 
@@ -24,8 +28,8 @@ _MAX_SIDE = 32_000
 class Augmentation(IntEnum):
     ORIGINAL = 0
     MIRRORED = 1
-    DEGRADED = 2
-    MIRRORED_DEGRADED = 3
+    NOISY = 2
+    BLURRED = 3
     HAZY = 4
     REFRAMED = 5
     MIRRORED_REFRAMED = 6
@@ -57,17 +61,36 @@ def augmented(
         match kind:
             case Augmentation.ORIGINAL | Augmentation.MIRRORED:
                 picture = pixels
-            case Augmentation.DEGRADED | Augmentation.MIRRORED_DEGRADED:
-                picture = degraded(pixels, area, random)
+            case Augmentation.NOISY:
+                picture = degraded(pixels, area, random, noise=1, blur=0.15)
+            case Augmentation.BLURRED:
+                picture = degraded(pixels, area, random, noise=0.15, blur=1, light=0.5)
             case Augmentation.HAZY:
                 exposed = cv2.convertScaleAbs(small, alpha=2 ** random.uniform(-0.8, 0.6))
                 picture = hazy(np.asarray(exposed, np.uint8), 0.5, random)
             case Augmentation.REFRAMED | Augmentation.MIRRORED_REFRAMED:
-                picture = degraded(hazy(_trimmed(small, 0.25, random), 0.35, random), area, random)
+                part = _trimmed(small, 0.25, random)
+                part = shaded(part, random) if random.random() < SHADED_SHARE else part
+                picture = degraded(hazy(part, 0.35, random), area, random, noise=0.4, blur=0.4)
             case Augmentation.TURNED:
                 step = plan[: place + 1].count(kind) + random.uniform(-0.5, 0.5)
                 picture = turned(small, 360 * step / (plan.count(kind) + 1))
         yield mirrored(picture) if kind.name.startswith("MIRRORED") else picture
+
+
+def moved(pixels: Pixels, count: int, random: np.random.Generator) -> Iterator[Pixels]:
+    """Small grey versions, each shifted, scaled and slanted as another crop of it might be."""
+    side = 2 * LAYOUT_PIXELS
+    smooth = cv2.INTER_AREA if min(pixels.shape[:2]) > side else cv2.INTER_LINEAR
+    small = cv2.resize(pixels, (side, side), interpolation=smooth)
+    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
+    centre = np.full(2, (side - 1) / 2)
+    for zoom, stretch, turn, slant, *shift in random.uniform(-1, 1, (count, 6)) * _MOVES:
+        linear = np.array([[np.exp(zoom + stretch), turn + slant], [-turn, np.exp(zoom)]])
+        matrix = np.column_stack([linear, centre - linear @ centre + np.multiply(shift, side)])
+        yield np.asarray(
+            cv2.warpAffine(grey, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
+        )
 
 
 def mirrored(pixels: Pixels) -> Pixels:
@@ -93,14 +116,36 @@ def hazy(pixels: Pixels, least_contrast: float, random: np.random.Generator) -> 
     return np.asarray(cv2.LUT(pixels, table.clip(0, 255).astype(np.uint8)[None]), np.uint8)
 
 
-def degraded(pixels: Pixels, area: int, random: np.random.Generator) -> Pixels:
-    """The photo from a poorer camera: reframed, badly exposed, tinted, soft, noisy or blocky."""
+def shaded(pixels: Pixels, random: np.random.Generator) -> Pixels:
+    """Under a shadow with a hard edge, or in places wet and so darker or shining."""
+    coarse = random.standard_normal(random.integers(2, 6, 2), np.float32)
+    field = cv2.resize(coarse, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    cover = (field * 2 ** random.uniform(0, 3.5) + 0.5).clip(0, 1)
+    gains = np.full(pixels.shape[2:], 2 ** random.uniform(-1.6, 0.6))
+    if pixels.ndim == 3:  # Both are lit by the sky.
+        cover, gains = (
+            cover[..., None],
+            gains * 2 ** (random.uniform(0, 0.2) * np.array([1, 0, -1])),
+        )
+    return np.asarray((pixels * (1 + cover * (gains - 1))).clip(0, 255), np.uint8)
+
+
+def degraded(
+    pixels: Pixels,
+    area: int,
+    random: np.random.Generator,
+    *,
+    noise: float,
+    blur: float,
+    light: float = 1,
+) -> Pixels:
+    """The photo from a poorer camera. The keywords are the chances of each fault."""
     picture: Any = _shrunk(_trimmed(pixels, 0.08, random), 2 * area)
     pixels_per_working_pixel = (picture.shape[0] * picture.shape[1] / area) ** 0.5
 
-    if random.random() < 0.4:
+    if random.random() < blur:
         picture = cv2.GaussianBlur(
-            picture, (0, 0), random.uniform(0.4, 1.6) * pixels_per_working_pixel
+            picture, (0, 0), random.uniform(0.7, 1.8) * pixels_per_working_pixel
         )
     gains = np.full(picture.shape[2:], 2 ** random.uniform(-1.5, 1.2))
     if picture.ndim == 3 and random.random() < 0.6:
@@ -108,12 +153,12 @@ def degraded(pixels: Pixels, area: int, random: np.random.Generator) -> Pixels:
             random.uniform(-0.27, 0.27) * np.array([-1, 0, 1]) + random.uniform(-0.07, 0.07, 3)
         )
     table = (np.multiply.outer(np.arange(256), gains) + 0.5).clip(0, 255).astype(np.uint8)
-    picture = cv2.LUT(picture, table[None])
-    if random.random() < 0.4:
-        noise = np.resize(np.roll(_unit_noise(), random.integers(1 << 16)), picture.shape)
-        sigma = random.uniform(1, 8) * pixels_per_working_pixel
-        picture = cv2.addWeighted(picture, 1, noise, sigma / 32, 0, dtype=cv2.CV_8U)
-    if random.random() < 0.35:
+    picture = cv2.LUT(picture, table[None]) if random.random() < light else picture
+    if random.random() < noise:
+        field = np.resize(np.roll(_unit_noise(), random.integers(1 << 16)), picture.shape)
+        sigma = random.uniform(2, 10) * pixels_per_working_pixel
+        picture = cv2.addWeighted(picture, 1, field, sigma / 32, 0, dtype=cv2.CV_8U)
+    if random.random() < 0.2:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(15, 60))]
         return np.asarray(
             cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], cv2.IMREAD_UNCHANGED)

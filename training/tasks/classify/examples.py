@@ -2,19 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
+from edge_nsvm.features.fast import LAYOUT_PIXELS, FastSettings
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
+from edge_nsvm.models.looks import LAYOUT_ONLY
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.photos import Photos
-from edge_nsvm.training.tasks.classify.augmentations import USUAL, Augmentation, Plan, augmented
+from edge_nsvm.training.tasks.classify.augmentations import (
+    USUAL,
+    Augmentation,
+    Plan,
+    augmented,
+    moved,
+)
 from edge_nsvm.training.tasks.classify.solver.packed import PackedHistogram, pack
+
+MOVED_LAYOUTS, MOST_MOVES = 6000, 32
+"""In all, and of one photo."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,9 @@ class Example:
     """The original's first."""
     fingerprint: NDArray[np.uint8]
     detail: int
+    layouts: NDArray[np.uint8]
+    """The layout block of each histogram. Empty where layout is not tried."""
+    moved_layouts: NDArray[np.uint8]
     plan: Plan = USUAL
     """What each histogram is of."""
 
@@ -41,15 +54,29 @@ def read_examples(
     vocabulary: Vocabulary,
     plan: Plan,
     seed: int,
+    with_layouts: bool = False,
 ) -> list[Example]:
-    def read(extractor: Extractor, index: int, pixels: Pixels) -> Example:
-        histograms = [pack(extractor.extract(pixels))]
-        detail, random = extractor.engine.detail, np.random.default_rng([seed, index])
-        for picture in islice(augmented(pixels, plan, features.area, random), 1, None):
+    moves = min(MOVED_LAYOUTS // len(labels), MOST_MOVES)
+
+    def read(tools: tuple[Extractor, Extractor], index: int, pixels: Pixels) -> Example:
+        (extractor, small), random = tools, np.random.default_rng([seed, index])
+        histograms, layouts, details = [], [], []
+        for picture in augmented(pixels, plan, features.area, random):
             histograms.append(pack(extractor.extract(picture)))
-        return Example(index, labels[index], tuple(histograms), fingerprint(pixels), detail, plan)
+            details.append(extractor.engine.detail)
+            layouts += [extractor.engine.layout()] if with_layouts else []
+        if with_layouts:
+            layouts += [small.run(picture).layout() for picture in moved(pixels, moves, random)]
+        own, others = np.split(np.array(layouts, np.uint8), [len(plan)])
+        mark = fingerprint(pixels)
+        return Example(index, labels[index], tuple(histograms), mark, details[0], own, others, plan)
 
-    def new_extractor() -> Extractor:
-        return Extractor(features, vocabulary, start_workers())
+    def new_extractors() -> tuple[Extractor, Extractor]:
+        head, workers = LAYOUT_ONLY if with_layouts else None, start_workers()
+        small = FastSettings(LAYOUT_PIXELS**2, (), (1000,), grain_step=0)
+        return (
+            Extractor(features, vocabulary, workers, head=head),
+            Extractor(small, {}, workers, head=head),
+        )
 
-    return list(photos.map("Reading photos", new_extractor, read).values())
+    return list(photos.map("Reading photos", new_extractors, read).values())

@@ -14,7 +14,7 @@ from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor, histogram_engine
 from edge_nsvm.features.fast import COLOURS
 from edge_nsvm.features.settings import FeatureSettings, Placement, Vocabulary
-from edge_nsvm.models.novelty import AXES, SHARES, Known
+from edge_nsvm.models.novelty import AXES, SHARES, Known, leads_of
 from edge_nsvm.training.data.folds import Fold
 from edge_nsvm.training.duplicates import steadiness
 from edge_nsvm.training.tasks.classify.augmentations import SMALL_AREA, Augmentation, Plan
@@ -22,6 +22,7 @@ from edge_nsvm.training.tasks.classify.examples import Example
 from edge_nsvm.training.tasks.classify.outliers import outliers
 from edge_nsvm.training.tasks.classify.profiles import TINY
 from edge_nsvm.training.tasks.classify.solver.packed import AnyHistogram, pack
+from edge_nsvm.training.tasks.classify.validation import HeldOut
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class _Detector:
 
 _DETECTORS = (
     # So few words leave distance a poor guide, and make any plain photo look like a plain crop.
-    (64 * 64, _Detector(240, 16, score_weight=0.6, plain_outliers=True)),
+    (64 * 64, _Detector(240, 16, score_weight=0.4, plain_outliers=True)),
     # The full tables would take longer than the words, and most of a small model's bytes.
     (TINY.features.area, _Detector(128, 8)),
     (SMALL_AREA - 1, _Detector(128, 16)),
@@ -65,16 +66,40 @@ OUTLIER_GAPS = (0.7, 1.65)
 nothing to that. Varied photos lie nearer to outliers, and have less room to give."""
 _IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, "grain": 0.8}
 """Of each channel in the summary; the others have 1."""
-_DEVIATIONS = np.array([NormalDist().inv_cdf(1 - share) for share in SHARES])
+LEAD_PER_SHARE = 4.0
+"""Bounds the lead that is asked for. Past the 0.12 that this gives by default, most are right."""
+_HALVES = np.array(SHARES) / 2
+"""Novelty and ties each get half of the share that may be unknown."""
+_DEVIATIONS = np.array([NormalDist().inv_cdf(1 - share) for share in _HALVES])
 
 Indices: TypeAlias = NDArray[np.intp]
 Summaries: TypeAlias = NDArray[np.float32]
 
 
-def probes(plan: Plan) -> tuple[int, int]:
-    """The places in `plan` that set the limit: a photo as it is expected, and in other light."""
+def probes(plan: Plan) -> list[int]:
+    """Places in `plan`: the photo, the photo as it is expected, and the photo in other light."""
     clean, poor = _prototype_places(plan)
-    return clean[len(clean) // 3], (poor or clean)[0]
+    return [0, clean[len(clean) // 3], (poor or clean)[0]]
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """For frames that differ from the photos by more than those do among themselves."""
+
+    doubt: float
+    """From 0 to 1: how far the limit is that of held-out photos in other light."""
+    spread: float
+    """The deviation of log novelty over other days."""
+
+    def limited(self, known: Known, held_out: HeldOut) -> Known:
+        """With the limits that suit these scores."""
+        _, expected, poorer = (held_out.log_novelties + known.log_doubt(held_out.scores)).T
+        # A normal's quantiles, so that the limit moves smoothly with the share.
+        other_days, limits = poorer.mean() + self.spread * _DEVIATIONS, _log_limits(expected)
+        limits += self.doubt * (other_days - limits).clip(0)
+        leads = np.quantile(leads_of(held_out.scores[:, 1]), _HALVES)
+        leads = np.minimum(leads, LEAD_PER_SHARE * np.array(SHARES))
+        return replace(known, limits=np.exp(limits).astype("f4"), leads=leads.astype("f4"))
 
 
 def learn_known(
@@ -83,9 +108,12 @@ def learn_known(
     features: FeatureSettings,
     vocabulary: Vocabulary,
     distinct_photos: int,
-    best_scores: NDArray[np.float64] | None,
-) -> Known:
-    """`best_scores` is of each held-out photo's two `probes`, with margins at ±1."""
+    has_margins: bool,
+) -> tuple[Known, Allowance, NDArray[np.float64]]:
+    """The detector but for its limits, and `HeldOut.log_novelties`.
+
+    The scores count only if their margins are at ±1.
+    """
     steady = steadiness([e.fingerprint for e in examples], [e.label for e in examples])
     summariser = _Summariser(features, float(np.interp(steady, (0.2, 0.5), (1, STEADY_LAYOUT))))
     extractor = Extractor(features, vocabulary, start_workers())
@@ -93,8 +121,7 @@ def learn_known(
     foreign = [pack(extractor.extract(p)) for p in outliers(OUTLIERS, detector.plain_outliers)]
     others, plan = np.array([summariser.summary(each) for each in foreign]), examples[0].plan
     # A few photos, or frames of one still scene, are so alike that they would reject a change of
-    # light. So do many small crops of one day. The more so, the more the limit is that of held-out
-    # photos in other light.
+    # light. So do many small crops of one day.
     doubt = 1.0 if Augmentation.HAZY in plan else max(0.0, 1 - distinct_photos / VARIED_PHOTOS)
     known = _describe(examples, summariser, others, detector)
     logs = np.concatenate(
@@ -106,20 +133,12 @@ def learn_known(
             )
             for fold in folds
         ]
-    ).reshape(-1, 2)
-    gap = np.median(_log_novelties(known, foreign, features)) - logs[:, 1].mean()
-    if best_scores is not None:
-        logs -= detector.score_weight * best_scores.clip(-2, 2)
-    expected, poorer = logs.T
-    # A normal's quantiles, so that the limit moves smoothly with the share.
-    other_days = poorer.mean() + np.interp(gap, OUTLIER_GAPS, (0, DAYS_SPREAD)) * _DEVIATIONS
-    limits = _log_limits(expected)
-    return replace(
-        known,
-        limits=np.exp(limits + doubt * (other_days - limits).clip(0)).astype(np.float32),
-        least_detail=_least_detail(examples, extractor, doubt),
-        score_weight=0.0 if best_scores is None else detector.score_weight,
-    )
+    ).reshape(-1, 3)
+    gap = np.median(_log_novelties(known, foreign, features)) - logs[:, 2].mean()
+    known = replace(known, least_detail=_least_detail(examples, extractor, doubt))
+    if has_margins:
+        known = replace(known, score_weight=detector.score_weight)
+    return known, Allowance(doubt, float(np.interp(gap, OUTLIER_GAPS, (0, DAYS_SPREAD)))), logs
 
 
 def _log_novelties(
@@ -146,10 +165,9 @@ def _least_detail(examples: Sequence[Example], extractor: Extractor, doubt: floa
 
 def _log_limits(logs: NDArray[np.float64]) -> NDArray[np.float64]:
     """Quantiles, and a normal's where there are too few photos to have seen that far out."""
-    shares = np.array(SHARES)
-    seen = np.quantile(logs, 1 - shares)
+    seen = np.quantile(logs, 1 - _HALVES)
     fitted = logs.mean() + logs.std() * (1 + 4 / len(logs)) * _DEVIATIONS
-    limits = np.where(shares * len(logs) < 5, np.maximum(seen, fitted), seen)
+    limits = np.where(_HALVES * len(logs) < 5, np.maximum(seen, fitted), seen)
     return np.asarray(np.minimum.accumulate(limits))
 
 
@@ -195,7 +213,7 @@ def _prototype_places(plan: Plan) -> tuple[list[int], list[int]]:
         [place for kind in kinds for place, made in enumerate(plan) if made == kind]
         for kinds in (
             (Augmentation.ORIGINAL, Augmentation.TURNED),
-            (Augmentation.HAZY, Augmentation.MIRRORED_DEGRADED, Augmentation.DEGRADED),
+            (Augmentation.HAZY, Augmentation.NOISY, Augmentation.BLURRED),
         )
     )
     return clean, poor

@@ -22,6 +22,8 @@ class Profile:
     """Whether training also learns from mirrored and degraded augmentations."""
     most_fingerprints: int | None = None
     """Of the training photos, where those of all would be much of the model's size."""
+    most_looks: int = 384
+    """Of the further vectors over the layout block, each of 256 bytes."""
 
 
 BLOCKS = (
@@ -69,6 +71,7 @@ TINY = Profile(
     ),
     learn_vocabulary,
     most_fingerprints=160,
+    most_looks=64,
 )
 """Its finest level has 94 × 94 pixels, so a 96 × 96 frame is not enlarged."""
 

@@ -20,17 +20,19 @@ from edge_nsvm.training.tasks.classify.solver._passes import Rows
 from edge_nsvm.training.tasks.classify.solver.nsvm import quick_scores
 
 _TRUST = {Augmentation.ORIGINAL: 2.0, Augmentation.MIRRORED: 2.0, Augmentation.TURNED: 2.0}
-_POOR_TRUST = 0.2
+_POOR = (Augmentation.NOISY, Augmentation.BLURRED)
+_POOR_TRUST = 0.25
 """Of the others. With more, they cost accuracy on clean photos and gain little on poor ones."""
-_SAVINGS = {Augmentation.MIRRORED: 0.15, Augmentation.DEGRADED: 0.25, Augmentation.REFRAMED: 0.4}
+_SAVINGS = {Augmentation.MIRRORED: 0.15, Augmentation.NOISY: 0.25, Augmentation.REFRAMED: 0.4}
 """The share of the loss that leaving an augmentation out must save. They guard against what the
 held-out photos may not show, so they go only where they clearly mislead: mirrored ones for "left"
-against "right", degraded ones for "light on" against "light off", and reframed ones where the
+against "right", noisy and blurred ones together for "light on" against "light off",
+and reframed ones where the
 difference lies at an edge."""
 _PARTS = {
-    Augmentation.MIRRORED_DEGRADED: {Augmentation.MIRRORED, Augmentation.DEGRADED},
-    Augmentation.HAZY: {Augmentation.DEGRADED},
-    Augmentation.REFRAMED: {Augmentation.DEGRADED},
+    Augmentation.BLURRED: {Augmentation.NOISY},
+    Augmentation.HAZY: {Augmentation.NOISY},
+    Augmentation.REFRAMED: {Augmentation.NOISY},
     Augmentation.MIRRORED_REFRAMED: set(_SAVINGS),
 }
 """An augmentation also goes where one that it includes misleads."""
@@ -73,6 +75,8 @@ def choose_recipe(
     labels = np.array([example.label for fold in folds for example in fold.held_out])
     plain, made = Recipe((Augmentation.ORIGINAL,)), sorted(set(folds[0].taught[0].plan))
     tried = {kind: Recipe((Augmentation.ORIGINAL, kind)) for kind in _SAVINGS if kind in made}
+    if Augmentation.BLURRED in made:
+        tried[Augmentation.NOISY] = Recipe((*plain.augmentations, *_POOR))
     trials = [plain, *(replace(plain, layout=layout) for layout in _LAYOUT_SAVINGS)]
     trials += tried.values()
 

@@ -19,19 +19,23 @@ _STANDARD_ERRORS = 2.33
 
 
 def on_validation(trained: TrainedWords) -> list[str]:
-    model, scores = trained.model, trained.held_out_scores
-    if caution := chance_level(trained.accuracy, model.photo_counts, len(scores)):
+    model, held_out = trained.model, trained.held_out
+    if caution := chance_level(trained.accuracy, model.photo_counts, len(held_out.labels)):
         _log.warning("Warning: %s", caution)
-    labels = [example.label for fold in trained.folds for example in fold.held_out]
-    confusion = confusion_matrix(labels, scores.argmax(1), len(model.classes))
+    confusion = confusion_matrix(held_out.labels, held_out.nearest, len(model.classes))
     return [
         f"Learned {len(model.classes)} classes from {sum(model.photo_counts)} photos, "
-        f"at the size '{model.profile}'.",
-        f"Validation accuracy: {trained.accuracy:.1%} "
-        f"(the mean over classes, on {len(scores)} held-out photos)",
+        f"at the size '{model.profile}'{', by words and layout' if trained.head.looks else ''}.",
+        f"Validation accuracy: {verdicts_text(trained)} "
+        f"(means over the classes, on {len(held_out.labels)} held-out photos)",
         trained.scope,
         *on_small_differences(trained.dataset, confusion, model.view),
     ]
+
+
+def verdicts_text(trained: TrainedWords) -> str:
+    shares = trained.held_out.verdicts(trained.head.known)
+    return "{:.1%} right, {:.1%} wrong, {:.1%} unknown".format(*shares)
 
 
 def on_cascade(trained: TrainedWords) -> list[str]:

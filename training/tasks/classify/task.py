@@ -28,7 +28,12 @@ from edge_nsvm.training.tasks.classify.microcontroller import LADDER as TINY_LAD
 from edge_nsvm.training.tasks.classify.microcontroller import fit_profile
 from edge_nsvm.training.tasks.classify.profiles import PROFILE_NAMES, Profile
 from edge_nsvm.training.tasks.classify.solver import Solver, nsvm
-from edge_nsvm.training.tasks.classify.summary import on_budget, on_cascade, on_validation
+from edge_nsvm.training.tasks.classify.summary import (
+    on_budget,
+    on_cascade,
+    on_validation,
+    verdicts_text,
+)
 from edge_nsvm.training.tasks.classify.trainer import TrainedWords
 
 AnyPath: TypeAlias = str | os.PathLike[str]
@@ -103,7 +108,8 @@ def train(
     else:
         trained = fit_profile(chip, words, profile) if chip else words(profile)
         if fuse:
-            trained, after = fuse(trained), [f"Without the backbone: {trained.accuracy:.1%}"]
+            plain, trained = trained, fuse(trained)
+            after = [f"Without the backbone: {verdicts_text(plain)}"] * (trained is not plain)
     summary = *before, *on_validation(trained), *trained.summary, *after, *on_cascade(trained)
     return replace(trained, summary=summary)
 

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.features.extractor import histogram_engine
+from edge_nsvm.features.fast import FastSettings
 from edge_nsvm.features.settings import FeatureSettings
 from edge_nsvm.models.heads.classify import Nsvm
 from edge_nsvm.models.machine import MAX_CLASSES, Machine
@@ -23,7 +24,6 @@ from edge_nsvm.training.data.depth import with_levels
 from edge_nsvm.training.data.folders import Dataset, read_classes
 from edge_nsvm.training.data.folds import Fold, split
 from edge_nsvm.training.data.frames import with_clip_frames
-from edge_nsvm.training.evaluation.metrics import mean_class_accuracy
 from edge_nsvm.training.memory import (
     fitting_plan,
     release_freed,
@@ -33,11 +33,13 @@ from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks import Trained
 from edge_nsvm.training.tasks.classify.augmentations import plan_for
 from edge_nsvm.training.tasks.classify.examples import Example, read_examples
-from edge_nsvm.training.tasks.classify.known import learn_known, probes
+from edge_nsvm.training.tasks.classify.known import Allowance, learn_known, probes
+from edge_nsvm.training.tasks.classify.looks import learn_looks
 from edge_nsvm.training.tasks.classify.profiles import Profile, find_profile
 from edge_nsvm.training.tasks.classify.recipe import Recipe, choose_recipe
 from edge_nsvm.training.tasks.classify.sizes import candidates
 from edge_nsvm.training.tasks.classify.solver import Solver, nsvm
+from edge_nsvm.training.tasks.classify.validation import HeldOut
 
 MAX_PHOTOS = 50_000
 PHOTOS_TO_CHOOSE_BY = 500
@@ -55,13 +57,20 @@ class TrainedWords(Trained):
     recipe: Recipe
     examples: Sequence[Example]
     folds: Sequence[Fold[Example]]
-    held_out_scores: NDArray[np.float64]
-    """A row for each fold's held-out photos in turn, from a float16 model of the rest."""
+    held_out: HeldOut
+    allowance: Allowance
 
     @property
     def head(self) -> Nsvm:
         assert isinstance(self.model.head, Nsvm)
         return self.model.head
+
+    def with_head(self, head: Nsvm, scores: NDArray[np.float64]) -> "TrainedWords":
+        """With another head, whose held-out `scores` set the accuracy and the unknown verdict."""
+        held_out = replace(self.held_out, scores=scores)
+        head = replace(head, known=self.allowance.limited(head.known, held_out))
+        model = replace(self.model, head=head, validation_accuracy=held_out.accuracy)
+        return replace(self, model=model, held_out=held_out)
 
 
 def train(
@@ -87,7 +96,7 @@ def train(
     first, *larger = [profile] if profile else candidates(dataset.paths, view)
     trained = _train_at(first, dataset, photos, seed, any_angle, solver)
     # Two standard errors of the difference, were all the first one's mistakes in dispute.
-    gain = max(LEAST_GAIN, 2 * ((1 - trained.accuracy) / len(trained.held_out_scores)) ** 0.5)
+    gain = max(LEAST_GAIN, 2 * ((1 - trained.accuracy) / len(trained.held_out.labels)) ** 0.5)
     if larger and trained.accuracy + gain < 1:
         _log.info("Trying the larger size '%s'", larger[0].name)
         other = _train_at(larger[0], dataset, photos, seed, any_angle, solver)
@@ -105,7 +114,9 @@ def _train_at(
     plan = fitting_plan(plan, len(dataset.paths), classes, features, reading_bytes)
     vocabulary = profile.learn_vocabulary(features, photos, seed)
     release_freed()
-    examples = read_examples(photos, dataset.labels, features, vocabulary, plan, seed)
+    has_margins = solver is nsvm.solve
+    with_layouts = has_margins and isinstance(features, FastSettings) and not any_angle
+    examples = read_examples(photos, dataset.labels, features, vocabulary, plan, seed, with_layouts)
     counts = _check_sizes(dataset, [example.label for example in examples])
 
     read = [(dataset.paths[e.index], e.fingerprint, e.label) for e in examples]
@@ -125,12 +136,8 @@ def _train_at(
         return solver(recipe.problem(taught, features, classes))
 
     def validate(fold: Fold[Example]) -> NDArray[np.float64]:
-        machine = fit(fold.taught)
-        places = (0, *probes(plan))
-        scores = {p: device_scores(machine, fold.held_out, features, p) for p in set(places)}
-        return np.stack([scores[place] for place in places], 1)
+        return probe_scores(fit(fold.taught), fold.held_out, features)
 
-    has_margins = solver is nsvm.solve
     progress("Training", 0, len(folds) + 1)
     with ThreadPoolExecutor(solver_threads(features, classes)) as threads:
         try:
@@ -139,29 +146,50 @@ def _train_at(
             for part in validated:
                 scored.append(part)
                 progress("Training", len(scored), len(folds) + 1)
-            best = np.vstack(scored)[:, 1:].max(2) if has_margins else None
-            known = learn_known(examples, folds, features, vocabulary, parts.distinct_photos, best)
+            known, allowance, log_novelties = learn_known(
+                examples, folds, features, vocabulary, parts.distinct_photos, has_margins
+            )
             machine = final.result()
         finally:
             threads.shutdown(cancel_futures=True)
+    words, tested = np.vstack(scored), [example for fold in folds for example in fold.held_out]
+    looks, added = learn_looks(examples, folds, words, probes(plan), profile.most_looks)
     progress("Training", len(folds) + 1, len(folds) + 1)
 
-    scores = np.vstack(scored)[:, 0]
-    labels = np.array([example.label for fold in folds for example in fold.held_out])
+    held_out = HeldOut(
+        labels=np.array([example.label for example in tested]),
+        scores=(looks.word_share if looks else 1) * words + added,
+        layout_scores=added,
+        log_novelties=log_novelties,
+        blank=np.array([example.detail < known.least_detail for example in tested]),
+    )
     calibrate = fit_svm_temperature if has_margins else fit_temperature
+    temperature = calibrate(held_out.scores[:, 0], held_out.labels)
+    known = allowance.limited(known, held_out)
     every = -(-len(examples) // (profile.most_fingerprints or len(examples)))
     model = Model(
         classes=dataset.classes,
         profile=profile.name,
         view=photos.view,
         features=features,
-        head=Nsvm(vocabulary, machine, 1 / calibrate(scores, labels), known),
+        head=Nsvm(vocabulary, machine, 1 / temperature, known, looks=looks),
         photo_counts=counts,
         fingerprints=np.array([example.fingerprint for example in examples[::every]]),
-        validation_accuracy=mean_class_accuracy(labels, scores.argmax(1)),
+        validation_accuracy=held_out.accuracy,
     )
     learned, scope = [dataset.paths[e.index] for e in examples], parts.scope(dataset.classes)
-    return TrainedWords(model, learned, scope, (), dataset, recipe, examples, folds, scores)
+    return TrainedWords(
+        model, learned, scope, (), dataset, recipe, examples, folds, held_out, allowance
+    )
+
+
+def probe_scores(
+    machine: Machine, examples: Sequence[Example], features: FeatureSettings
+) -> NDArray[np.float64]:
+    """[photo][probe][class], by the words."""
+    places = probes(examples[0].plan)
+    scores = {place: device_scores(machine, examples, features, place) for place in set(places)}
+    return np.stack([scores[place] for place in places], 1)
 
 
 def device_scores(

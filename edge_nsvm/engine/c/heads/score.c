@@ -1,5 +1,6 @@
 /* The nSVM: a class's score is gain * (k(w, x) + bias). For the default kernel,
- * k(w, x) = exp(sum of 2 x w / (x + |w|) over the filled bins, over gamma). */
+ * k(w, x) = exp(sum of 2 x w / (x + |w|) over the filled bins, over gamma). Looks add
+ * further vectors, over the layout block. */
 #include "frame.h"
 
 enum { MAX_EXPONENT = 80 };
@@ -34,6 +35,23 @@ static nsvm_real inverse_norm(const Histogram *histogram) {
     return 1 / REAL(sqrt, total);
 }
 
+VECTORISED static void add_looks(const Looks *looks, const uint8_t *layout, int classes,
+                                 nsvm_real *restrict scores) {
+    for (int c = 0; c < classes; c++)
+        scores[c] = looks->word_share * scores[c] + (nsvm_real)looks->biases[c];
+    for (int look = 0; look < looks->count; look++) {
+        const uint8_t *vector = looks->vectors + look * LAYOUT_BINS;
+        int32_t distance = 0;
+        for (int i = 0; i < LAYOUT_BINS; i++) {
+            int16_t gap = (int16_t)(layout[i] - vector[i]);
+            distance += gap * gap;
+        }
+        nsvm_real near = REAL(exp, -looks->gamma * (nsvm_real)distance);
+        for (int c = 0; c < classes; c++)
+            scores[c] += near * (nsvm_real)looks->weights[look * classes + c];
+    }
+}
+
 void nsvm_scores(Frame *frame) {
     const Machine *machine = &frame->model->machine;
     memcpy(frame->scales, machine->scales, machine->classes * sizeof(float));
@@ -53,18 +71,20 @@ void nsvm_scores(Frame *frame) {
         }
         frame->scores[c] = machine->gain * (value + nsvm_real_at(machine->biases, c));
     }
+    if (frame->layout.bins)
+        add_looks(&frame->model->looks, frame->layout.bins, machine->classes, frame->scores);
 }
 
-void nsvm_decide(Frame *frame, nsvm_real sharpness) {
+void nsvm_decide(Frame *frame, nsvm_real inverse_temperature) {
     int classes = frame->model->machine.classes, best = best_class(frame);
     nsvm_real *probabilities = frame->probabilities, total = 0;
     for (int c = 0; c < classes; c++)
-        total += probabilities[c] = REAL(exp, sharpness * (frame->scores[c] - frame->scores[best]));
+        total += probabilities[c] = REAL(exp, inverse_temperature * (frame->scores[c] - frame->scores[best]));
     for (int c = 0; c < classes; c++)
         probabilities[c] /= total;
     const nsvm_real *thresholds = frame->options.thresholds;
     int sure = !thresholds || probabilities[best] >= thresholds[best];
-    frame->result = (nsvm_result){.label = frame->familiar && sure ? best : -1,
+    frame->result = (nsvm_result){.label = frame->familiar && !frame->withheld && sure ? best : -1,
                                   .nearest = best,
                                   .confidence = probabilities[best],
                                   .scores = frame->scores,

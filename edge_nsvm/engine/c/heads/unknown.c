@@ -38,7 +38,7 @@ VECTORISED static float novelty_of(const Known *known, const Histogram *histogra
             summary[slot] += histogram->values[i];
     }
     /* A constant count keeps the sums in registers. */
-    float point[MAX_AXES], residual = 0, strangeness = 0;
+    float point[MAX_AXES], residual = 0, outward = 0;
     if (known->axis_count == MAX_AXES)
         project_summary(known, MAX_AXES, summary, point);
     else if (known->axis_count == 16)
@@ -49,7 +49,7 @@ VECTORISED static float novelty_of(const Known *known, const Histogram *histogra
         project_summary(known, known->axis_count, summary, point);
     for (int slot = 0; slot < known->slot_count; slot++) {
         residual += summary[slot] * summary[slot];
-        strangeness += known->strangeness ? summary[slot] * known->strangeness[slot] : 0;
+        outward += known->outlier_axis ? summary[slot] * known->outlier_axis[slot] : 0;
     }
     int count = known->prototype_count;
     float *restrict distances = summary + known->slot_count;
@@ -68,8 +68,8 @@ VECTORISED static float novelty_of(const Known *known, const Histogram *histogra
     float least = INFINITY;
     for (int p = 0; p < count; p++)
         least = distances[p] < least ? distances[p] : least;
-    /* Near exp(strangeness), in operations that round alike on every CPU. */
-    float root = sqrtf(1 + strangeness * strangeness / 4) + strangeness / 2;
+    /* Near exp(outward), in operations that round alike on every CPU. */
+    float root = sqrtf(1 + outward * outward / 4) + outward / 2;
     return least * root * root;
 }
 
@@ -82,8 +82,8 @@ static nsvm_real logarithm(nsvm_real x) {
     return (nsvm_real)(16 * z * (1 + zz * (1.0f / 3 + zz * (1.0f / 5 + zz / 7))));
 }
 
-/* The novelty past which `share` of the taught pictures lie: linear in the share's logarithm. */
-static nsvm_real limit_at(const Known *known, nsvm_real share) {
+/* A limit, where `share` of the taught pictures may be unknown: linear in its logarithm. */
+static nsvm_real at_share(const float *limits, nsvm_real share) {
     static const short thousandths[LIMITS] = {1, 10, 20, 50, 100, 200, 500};
     int above = 1;
     while (above < LIMITS - 1 && 1000 * share > thousandths[above])
@@ -91,8 +91,8 @@ static nsvm_real limit_at(const Known *known, nsvm_real share) {
     nsvm_real low = thousandths[above - 1], high = thousandths[above];
     nsvm_real along =
         1000 * share > low ? logarithm(1000 * share / low) / logarithm(high / low) : 0;
-    nsvm_real first = (nsvm_real)known->limits[above - 1];
-    return first + along * ((nsvm_real)known->limits[above] - first);
+    nsvm_real first = (nsvm_real)limits[above - 1];
+    return first + along * ((nsvm_real)limits[above] - first);
 }
 
 void nsvm_recognise(Frame *frame) {
@@ -103,9 +103,14 @@ void nsvm_recognise(Frame *frame) {
         return;
     frame->novelty = (nsvm_real)novelty_of(known, &frame->histogram, frame->summary);
     if (frame->scores) {
+        int nearest = best_class(frame);
+        nsvm_real best = frame->scores[nearest], second = frame->scores[!nearest];
+        for (int c = 0; c < frame->model->machine.classes; c++)
+            second = c != nearest && frame->scores[c] > second ? frame->scores[c] : second;
         /* Margins are at 1 and -1. Far past those, a score tells nothing more. */
-        nsvm_real best = frame->scores[best_class(frame)];
         frame->novelty *= REAL(exp, -known->score_weight * (best < -2 ? -2 : best > 2 ? 2 : best));
+        if (known->leads)
+            frame->familiar &= best - second >= at_share(known->leads, frame->options.unknown);
     }
-    frame->familiar &= frame->novelty <= limit_at(known, frame->options.unknown);
+    frame->familiar &= frame->novelty <= at_share(known->limits, frame->options.unknown);
 }

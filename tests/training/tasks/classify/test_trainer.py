@@ -11,7 +11,7 @@ from edge_nsvm.models.file import model_bytes
 from edge_nsvm.training import train
 from edge_nsvm.training.tasks.classify import trainer
 from edge_nsvm.training.tasks.classify.augmentations import Augmentation
-from tests.support import PATTERNS, edge_nsvm, photo, real_data, write_photos
+from tests.support import PATTERNS, edge_nsvm, photo, real_data, with_head, write_photos
 
 C_LOCALE = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
@@ -49,10 +49,12 @@ def test_validation_python_and_run_give_the_same_scores(photos, tmp_path):
         trained.model.head.machine, trained.examples, trained.model.features
     )
     classifier = Classifier(tmp_path / "model.nsvm")
+    words = Classifier(with_head(trained.model, looks=None))
     lines = edge_nsvm("run", "--json", *paths, cwd=tmp_path).stdout.splitlines()
     for path, scores, line in zip(paths, validated.tolist(), lines, strict=True):
         exact = list(classifier.classify(cv2.imread(str(path))).scores.values())
-        assert scores == pytest.approx(exact, abs=0.01)  # Training packs its histograms.
+        alone = list(words.classify(cv2.imread(str(path))).scores.values())
+        assert scores == pytest.approx(alone, abs=0.01)  # Training packs its histograms.
         assert list(json.loads(line)["scores"].values()) == exact
 
 

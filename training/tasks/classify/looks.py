@@ -1,0 +1,120 @@
+"""Learning each class's looks from the layout block. edge_nsvm/models/looks.py has the model.
+
+The vectors are k-means centres of each class's layouts. Their weights are those of a squared-hinge
+SVM that is confined to these vectors, so a frame's cost does not grow with the photos.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_nsvm.models.looks import Looks
+from edge_nsvm.training.calibration import choose_share
+from edge_nsvm.training.data.folds import Fold
+from edge_nsvm.training.tasks.classify.examples import Example
+
+LOOKS_PER_CLASS, LOOKS_PER_PHOTO = 32, 3
+MAX_LAYOUTS = 8000
+WIDTH = 0.75
+"""Gamma, times the layouts' mean squared distance from their centre."""
+RIDGE = 0.05
+ITERATIONS = 6
+WORD_SHARES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 1.0)
+"""The words keep a say, since only they see colour. Above 0.7, looks are not worth their time."""
+USUAL_SHARE = 0.5
+"""Photos of one sitting are often all right either way. On other days the two err apart."""
+
+Scores = NDArray[np.float64]
+
+
+def learn_looks(
+    examples: Sequence[Example],
+    folds: Sequence[Fold[Example]],
+    words: Scores,
+    places: Sequence[int],
+    most: int,
+) -> tuple[Looks | None, Scores]:
+    """The looks, if validation bears them out, and what they add to the held-out scores.
+
+    `words` is [held-out photo][one of `places` in its plan][class].
+    """
+    classes = words.shape[2]
+    count = min(most, LOOKS_PER_CLASS * classes, LOOKS_PER_PHOTO * len(examples))
+    if count < 2 * classes or not examples[0].layouts.size:
+        return None, np.zeros_like(words)
+    scores = np.vstack(
+        [
+            _scores(
+                _fit(fold.taught, count), np.array([e.layouts for e in fold.held_out])[:, places]
+            )
+            for fold in folds
+        ]
+    )
+    labels = np.array([example.label for fold in folds for example in fold.held_out])
+    share = choose_share(words[:, 0], scores[:, 0], labels, WORD_SHARES, USUAL_SHARE)
+    if share == 1:
+        return None, np.zeros_like(words)
+    looks, rest = _fit(examples, count), np.float32(1 - share)
+    weights, biases = rest * looks.weights, rest * looks.biases
+    return replace(looks, weights=weights, biases=biases, word_share=share), rest * scores
+
+
+def _fit(examples: Sequence[Example], count: int) -> Looks:
+    random, labels = np.random.default_rng(0), np.array([example.label for example in examples])
+    sizes = np.bincount(labels)
+    # A class with more photos has more looks, though not in proportion.
+    shares = np.sqrt(sizes) / np.sqrt(sizes).sum()
+    groups = []
+    for label, share in enumerate(shares):
+        own = np.vstack([e.layouts[:1] for e in examples if e.label == label])
+        own = np.vstack([own, *(e.moved_layouts for e in examples if e.label == label)])
+        groups.append(random.permutation(own)[: int(share * MAX_LAYOUTS) + 1])
+    counts = 1 + (shares * (count - len(sizes))).astype(int)
+    vectors = np.vstack([_centres(*pair) for pair in zip(groups, counts, strict=True)])
+    layouts, sizes = np.vstack(groups), np.array([len(group) for group in groups])
+    gamma = WIDTH / max(float(layouts.var(0, np.float32).sum()), 1e3)
+
+    # Each class weighs the same.
+    trust = np.repeat(sizes.mean() / sizes, sizes)
+    near = _kernel(layouts, vectors, gamma)
+    centre = trust @ near / len(near)
+    near -= centre
+    near *= np.sqrt(trust)[:, None]
+    penalty = RIDGE * _kernel(vectors, vectors, gamma) + 1e-4 * np.eye(len(vectors))
+    inverse = np.linalg.inv(near.T @ near + penalty)
+    near /= np.sqrt(trust)[:, None]
+    targets = signs = 2 * np.eye(len(sizes)).repeat(sizes, 0) - 1
+    for _ in range(ITERATIONS):
+        mean = trust @ targets / len(targets)
+        weights = inverse @ (near.T @ (trust[:, None] * (targets - mean)))
+        # A score past its margin is no error, so it becomes its own target.
+        targets = signs * np.maximum(signs * (near @ weights + mean), 1)
+    biases = mean - centre @ weights
+    return Looks(vectors, weights.astype(np.float32), biases.astype(np.float32), gamma, 0.0)
+
+
+def _centres(layouts: NDArray[np.uint8], count: int) -> NDArray[np.uint8]:
+    """By k-means, from the first of these shuffled layouts."""
+    centres = layouts[:count]
+    for _ in range(ITERATIONS):
+        members = np.eye(len(centres), dtype=np.float32)[_distances(layouts, centres).argmin(1)]
+        members = members[:, members.any(0)]
+        centres = np.rint(members.T @ layouts / members.sum(0)[:, None]).astype(np.uint8)
+    return centres
+
+
+def _distances(layouts: NDArray[np.uint8], vectors: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Squared. Each term is an integer under 2²⁴, so float32 is exact."""
+    x, v = layouts.astype(np.float32), vectors.astype(np.float32)
+    return np.asarray((x * x).sum(-1)[..., None] + (v * v).sum(1) - 2 * (x @ v.T))
+
+
+def _kernel(layouts: NDArray[np.uint8], vectors: NDArray[np.uint8], gamma: float) -> Scores:
+    exponents = _distances(layouts, vectors) * np.float64(-gamma)
+    return np.asarray(np.exp(exponents, out=exponents))
+
+
+def _scores(looks: Looks, layouts: NDArray[np.uint8]) -> Scores:
+    return _kernel(layouts, looks.vectors, looks.gamma) @ looks.weights + looks.biases
