@@ -96,12 +96,12 @@ def _belt_rows(scratch: Path) -> Iterator[list[object]]:
 
 
 def _lines() -> list[Line]:
-    ends = [((x, 0.0), (x, 1.0)) for x in np.linspace(0.15, 0.85, 8).tolist()]
-    ends += [((0.0, y), (1.0, y)) for y in np.linspace(0.3, 0.65, 6).tolist()]
+    ends = [((x, 0.0), (x, 1.0)) for x in np.linspace(0.25, 0.8, 8).tolist()]
+    ends += [((0.25, y), (0.85, y)) for y in np.linspace(0.3, 0.65, 6).tolist()]
     random = np.random.default_rng(1)
     while len(ends) < 32:
-        a, b, c, d = random.uniform(0.1, 0.9, 4).tolist()
-        ends += [((a, b), (c, d))] * bool(np.hypot(a - c, b - d) > 0.4)
+        (a, b), (c, d) = random.uniform((0.25, 0.2), (0.82, 0.9), (2, 2)).tolist()
+        ends += [((a, b), (c, d))] * bool(np.hypot(a - c, b - d) > 0.3)
     return [Line(str(number), *each) for number, each in enumerate(ends)]
 
 
@@ -195,9 +195,10 @@ def main(data: Path, output: Path) -> None:
 
 PETS 2009 S2L1 (University of Reading; tracks by Anton Milan). The model is taught every tenth of
 the first {_TAUGHT_FRAMES} frames, and the tracker's constants were chosen on those frames alone.
-The other 495 are counted. A true crossing takes
-a person's centre from {_MARGIN_PX} pixels on one side to {_MARGIN_PX} on the
-other. "Off" adds up the error of each line in each direction, so no two errors cancel between them.
+The other 495 are counted. The lines keep clear of the left quarter and the right edge, where people
+walk whom the tracks leave out. A true crossing takes a person's centre from {_MARGIN_PX} pixels on
+one side to {_MARGIN_PX} on the other. "Off" adds up the error of each line in each direction, so
+errors on different lines do not cancel.
 
 {table(["Lines", "True", "Counted", "Off", "Share"], walkers)}
 

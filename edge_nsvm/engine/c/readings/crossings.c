@@ -1,4 +1,5 @@
-/* An object has crossed once it is clear of a margin on the line's other side. Going back takes
+/* An object has crossed once it is clear of a margin on the line's other side: twice the
+ * noise of a centre, and so 1.2% of the picture at the least. Going back takes
  * three times that margin, so one that lingers on the line counts once. An object that appears or
  * vanishes within the margin counts by the side that it was on, so the pieces of a track that broke
  * there add up.
@@ -8,19 +9,22 @@
  * `crossed`: its side has changed before. */
 #include "tracker.h"
 
-#ifndef MARGIN
-#define MARGIN 0.012f
-#endif
-
 INLINE uint32_t with_bit(uint32_t bits, uint32_t bit, int set) {
     return set ? bits | bit : bits & ~bit;
+}
+
+/* Stray finds can line up for a few frames, into a track that is far faster than all others. */
+static int is_believed(const nsvm_tracker *tracker, const Track *track) {
+    float usual = dot(tracker->flow, tracker->flow) + 2 * tracker->spread;
+    int is_odd = tracker->spread >= 0 && dot(track->speed, track->speed) > 9 * usual;
+    return track->hits >= CONFIRMED + 2 * is_odd;
 }
 
 int nsvm_cross(nsvm_tracker *tracker, int index, const nsvm_line *line, uint32_t (*totals)[2],
                int class_count) {
     Point from = point_at(tracker, line->from[0], line->from[1]);
     Point span = minus(point_at(tracker, line->to[0], line->to[1]), from);
-    float length = sqrtf(dot(span, span)), margin = bounded(3 * sqrtf(tracker->noise), MARGIN, 1);
+    float length = sqrtf(dot(span, span)), margin = 2 * sqrtf(tracker->noise);
     if (index < 0 || index >= NSVM_MAX_LINES || !(length > 0))
         return 0;
     Point rightwards = {-span.y / length, span.x / length}; /* y grows downwards */
@@ -40,7 +44,7 @@ int nsvm_cross(nsvm_tracker *tracker, int index, const nsvm_line *line, uint32_t
             track->through = with_bit(track->through, bit, place >= 0 && place <= length * length);
         }
         track->cleared |= fabsf(now) > margin ? bit : 0;
-        if (right == !!(track->right & bit) || track->hits < CONFIRMED)
+        if (right == !!(track->right & bit) || !is_believed(tracker, track))
             continue;
         int far_enough = fabsf(now) > (track->crossed & bit ? 3 : 1) * margin;
         if (!far_enough && !(track->ended && track->cleared & ~track->crossed & bit))

@@ -4,26 +4,17 @@
  * will go, and through each object's speed how sharply it may turn. */
 #include "tracker.h"
 
-#ifndef NEW_COST
+/* Costs are twice a negative log-likelihood. A centre that no track explains for less is new. */
 #define NEW_COST 16.0f
-#endif
-#ifndef AGILITY
-#define AGILITY 0.3f
-#endif
-#ifndef RESTLESS
-#define RESTLESS 0.001f
-#endif
-#ifndef PATIENCE_MS
-#define PATIENCE_MS 2500
-#endif
-#ifndef LEAST_NOISE
-#define LEAST_NOISE 0.004f
-#endif
-#ifndef FIRST_STEP
-#define FIRST_STEP 0.06f
-#endif
 #define OTHER_CLASS_COST 4.0f
 #define UNCONFIRMED_COST 2.0f
+/* Each second, a speed's variance grows by RESTLESS, and by AGILITY times its square. */
+#define RESTLESS 0.001f
+#define AGILITY 0.3f
+/* Standard deviations: of a found centre at the least, and of a new object's first step. */
+#define LEAST_NOISE 0.006f
+#define FIRST_STEP 0.06f
+#define PATIENCE_MS 2500
 #define FAR 1e9f
 
 size_t nsvm_tracker_size(int capacity) {
@@ -33,7 +24,7 @@ size_t nsvm_tracker_size(int capacity) {
 nsvm_tracker *nsvm_tracker_start(void *memory, int capacity, uint32_t first_id) {
     nsvm_tracker *tracker = memset(memory, 0, sizeof *tracker);
     tracker->capacity = max_int(capacity, 0), tracker->next_id = first_id;
-    tracker->noise = 4 * LEAST_NOISE * LEAST_NOISE, tracker->stretch = 1, tracker->spread = -1;
+    tracker->noise = 2 * LEAST_NOISE * LEAST_NOISE, tracker->stretch = 1, tracker->spread = -1;
     return tracker;
 }
 
@@ -142,7 +133,7 @@ static void update(nsvm_tracker *tracker, Track *track, const nsvm_object *objec
 
 static int is_gone(const nsvm_tracker *tracker, const Track *track) {
     if (track->hits < CONFIRMED)
-        return track->misses > track->hits;
+        return track->misses > 1;
     Point at = track->at, corner = point_at(tracker, 1, 1);
     int outside = at.x < 0 || at.y < 0 || at.x > corner.x || at.y > corner.y;
     return outside || (track->misses > 2 && tracker->time_ms - track->seen_ms > PATIENCE_MS);
@@ -174,7 +165,7 @@ void nsvm_track(nsvm_tracker *tracker, const nsvm_object *objects, int count, fl
             Track *born = &tracks[j = tracker->count++];
             memset(born, 0, offsetof(Track, track_of_object));
             born->at = point_at(tracker, objects[i].x, objects[i].y);
-            born->first = born->before = born->seen = born->at, born->pp = tracker->noise;
+            born->before = born->seen = born->at, born->pp = tracker->noise;
             born->born_ms = born->seen_ms = time_ms;
             born->label = objects[i].label, born->votes = born->hits = 1;
             tracker->next_id += !tracker->next_id;

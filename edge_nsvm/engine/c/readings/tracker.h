@@ -5,10 +5,7 @@
 #include "base.h"
 #include "nsvm_readings.h"
 
-#ifndef CONFIRMED
-#define CONFIRMED 3
-#endif
-enum { STAYS = 4 };
+enum { CONFIRMED = 3, STAYS = 4 };
 
 typedef struct {
     float x, y;
@@ -22,7 +19,7 @@ typedef struct {
     } stays[STAYS];
     Point at, speed;
     float pp, pv, vv;          /* the covariance of place and speed, the same along both axes */
-    Point first, before, seen; /* where it was born, and where it was in its last two sightings */
+    Point before, seen; /* where it was in its last two sightings */
     uint32_t previous_ms; /* the earlier of those sightings, counted as the stays are */
     uint32_t id;
     int label, votes, hits, misses, ended;
