@@ -32,6 +32,8 @@ class Record:
     """The one that gives `result`. Use it only inside `Output.write`, as for `explain`."""
     corners: Corners | None = None
     """Where the zone lies in this frame."""
+    ends: Corners | None = field(default=None, kw_only=True)
+    """Where a line lies in this frame."""
     pose: ViewPose | None = field(default=None, kw_only=True)
     """What moves the model's crop in this frame, where there is no zone."""
     subject: tuple[Field, str] | None = None

@@ -100,6 +100,7 @@ class Shot:
             "result": _describe(results[0]) if results and not layout.zones else None,
             "states": [r.state and r.state.label for r in self.records] if results else None,
             "moved": self._moved(),
+            "lines": [(r.subject[1], *r.ends) for r in self.readings if r.subject and r.ends],
             "objects": [
                 (found.label, round(found.x, 4), round(found.y, 4))
                 for result in results

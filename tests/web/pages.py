@@ -75,7 +75,7 @@ def open_tab(browser, link, **settings):
         try:
             yield tab
         finally:
-            assert not faults
+            assert not faults, faults
     assert asked == {link.split("/")[2]}
 
 

@@ -11,6 +11,8 @@ from edge_nsvm.pictures.zones import before_view
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.stills import Still
+from edge_nsvm.training.teach.zoning import KINDS
+from edge_nsvm.zones.zone import Zone, checked_name
 
 Form: TypeAlias = Mapping[str, str]
 
@@ -42,17 +44,26 @@ def _mark(session: Session, form: Form, author: Author) -> None:
 
 
 def _edit_zones(session: Session, form: Form, author: Author) -> None:
-    file, old, new = session.zone_file, json.loads(form["old"]), json.loads(form["new"])
+    file, kind = session.zone_file, KINDS[KINDS.index(form["kind"])]
+    old, new = json.loads(form["old"]), json.loads(form["new"])
     if len(new) > 1:
         summary = f"Laid out {len(new)} zones"
+    elif old is None:
+        summary = f"Added {'an' if kind[0] == 'a' else 'a'} {kind}"
     else:
-        summary = "Drew a zone" if old is None else f"{'Changed' if new else 'Deleted'} “{old}”"
-    for zone in (zone for zone in new if "corners" in zone):
-        zone["corners"] = session.watch.unplaced(zone["corners"])
+        summary = f"{'Changed' if new else 'Deleted'} “{old}”"
+    for table in (table for table in new if "corners" in table):
+        corners = table["corners"] = session.watch.unplaced(table["corners"])
+        if kind == "line":
+            table["from"], table["to"] = table.pop("corners")
+        elif not session.page.manner.points:
+            Zone(old or "new", corners).require_quad()
     with session.store.change(author, summary) as change:
-        is_first = not file.zones
-        text, view = file.edited(old, new, form.get("stem", "")), session.view
+        is_first = not (file.zones or file.plan.lines)
+        text, view = file.edited(kind, old, new, form.get("stem", "")), session.view
         change.set(file.text, file.write, text)
+        for table in (table for table in new if "set" in table):
+            session.watch.loop.readings.set_number(checked_name(table["name"]), table["set"])
         if is_first:
             session.watch.view.redrawn()
         # The first zone resets the view, and taking it back restores that.

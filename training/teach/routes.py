@@ -72,8 +72,13 @@ class _Routes:
         return web.json_response(state | {"upload_limit_bytes": MAX_UPLOAD_BYTES})
 
     async def zones(self, request: web.Request) -> web.Response:
-        zones, placed = self._session.zone_file.zones, self._session.watch.placed
-        return web.json_response([{"name": z.name, "corners": placed(z.corners)} for z in zones])
+        file, placed = self._session.zone_file, self._session.watch.placed
+        plan, tables = await asyncio.to_thread(file.described)
+        for table, zone in zip(tables["zone"], plan.zones, strict=True):
+            table["corners"] = placed(zone.corners)
+        for table, line in zip(tables["line"], plan.lines, strict=True):
+            table["corners"] = placed([line.start, line.end])
+        return web.json_response(tables)
 
     async def photos(self, request: web.Request) -> web.Response:
         self._note_showing(request)

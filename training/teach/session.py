@@ -8,6 +8,8 @@ from pathlib import Path
 from edge_nsvm.cameras import adequate_area
 from edge_nsvm.cameras.find import AUTO
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.live.readings.checks import check_plan
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.models.model import Model
 from edge_nsvm.outputs import Output, Record
@@ -135,12 +137,23 @@ class Session(Output):
         self._had_cuts = bool(self.cuts)
 
     def _use_zones(self) -> None:
-        """Every zone shows the model being taught, whichever it names for `run`."""
         self.store.unlabelled_folder = self.gatherer.folder(bool(self.cuts))
-        zones = [replace(zone, model=None) for zone in self.zone_file.zones]
-        self.watch.set_zones(zones, self.zone_file.path)
+        self.watch.use(self.zone_file.plan, self.zone_file.path)
+        self._check_plan()
         self._choose_area()
+
+    def _check_plan(self) -> None:
+        self.caution, model, zones = "", self.file.model, self.zone_file.zones
+        try:
+            # A zone's own model is not open here.
+            if model and not any(zone.model for zone in zones):
+                check_plan(
+                    self.zone_file.plan, dict.fromkeys([None, *(z.name for z in zones)], model)
+                )
+        except EdgeNsvmError as error:
+            self.caution = f"`run` would refuse this model: {error}"
 
     def _install(self, model: Model | None) -> None:
         self.watch.install(model, self.file.path)
+        self._check_plan()
         self._choose_area()

@@ -13,6 +13,7 @@ from edge_nsvm.training.teach.model_file import photos_digest
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.shelves import Shelf
 from edge_nsvm.web.page import describe_model
+from edge_nsvm.zones.readings import Plan
 
 _NEWEST = 6
 
@@ -49,10 +50,9 @@ def describe_session(session: Session, author: Author) -> dict[str, Any]:
         },
         "zones": {
             "count": len(session.zone_file.zones),
-            "edition": str(
-                hash((session.zone_file.zones, *session.watch.placed([(0, 0), (1, 1)])))
-            ),
+            "edition": str(hash((session.zone_file.plan, *session.watch.placed([(0, 0), (1, 1)])))),
             "fault": session.zone_file.fault,
+            "caution": session.zone_file.fault or session.caution,
         },
         "undo": undo,
         "redo": redo,
@@ -82,5 +82,5 @@ def _run_command(session: Session) -> str:
     """The page never shows a camera's password."""
     camera, zones = session.options.camera, session.zone_file
     words = ["edge-nsvm", "run", "--camera", *[redact(camera)] * (camera != AUTO)]
-    words += ["-m", str(session.file.path), *["--zones", str(zones.path)] * bool(zones.zones)]
+    words += ["-m", str(session.file.path), *["--zones", str(zones.path)] * (zones.plan != Plan())]
     return shlex.join(words)

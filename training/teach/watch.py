@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -19,7 +20,8 @@ from edge_nsvm.live.scene import Scene
 from edge_nsvm.models.model import Model
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.web.feed import Feed
-from edge_nsvm.zones.zone import Point, Zone
+from edge_nsvm.zones.readings import Plan
+from edge_nsvm.zones.zone import Point
 
 _FPS, _SLOW_FPS = 15, 2
 _RETRY_S = 2.0
@@ -49,9 +51,12 @@ class Watch(Source):
         if previous := self.loop.swap(Classifier(model) if model else None):
             previous.close()
 
-    def set_zones(self, zones: Sequence[Zone], path: Path) -> None:
-        self._keep_view_by(zones_path=path if zones else None)
-        self.loop.set_zones(zones)
+    def use(self, plan: Plan, path: Path) -> None:
+        """Every zone shows the model being taught, and every reading starts from nothing."""
+        self._keep_view_by(zones_path=path if plan.zones or plan.lines else None)
+        self.loop.set_zones([replace(zone, model=None) for zone in plan.zones])
+        numbers = tuple(replace(number, set_to=None) for number in plan.numbers)
+        self.loop.readings.use(replace(plan, numbers=numbers))
 
     def placed(self, points: Sequence[Point]) -> list[Point]:
         """Where points of the zones file lie in today's frames."""

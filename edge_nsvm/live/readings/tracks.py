@@ -67,7 +67,9 @@ class LineCounter(Reading):
             self.kept["crossings"] = {}
         if changed or crossed or classes != self._classes:
             self._add(classes, crossed or {})
-        return self.report(scene, changed or bool(crossed)).changed
+        record = self.report(scene, changed or bool(crossed))
+        record.ends = start, end
+        return record.changed
 
     def _add(self, classes: tuple[str, ...], crossed: Mapping[str, tuple[int, int]]) -> None:
         totals = dict(self.kept.get("crossings", {}))

@@ -1,7 +1,7 @@
 // What the model found in a frame: the verdict, the bars, and zones and objects on the picture.
 
 import { $, element, isPressed, percent, press, reconcile, setText } from "./dom.js";
-import { classColour, paintCaption, paintPoint, paintZones } from "./marks.js";
+import { classColour, paintCaption, paintLine, paintPoint, paintZones } from "./marks.js";
 import { isBlind, showReadings } from "./readings.js";
 import { repaint, setUsualTool, zoneAt } from "./stage.js";
 
@@ -13,6 +13,7 @@ let layout = { zones: [], classes: [], counted: [], alarms: [] };
 let report = null;
 // Where the zones, or the crop, have been followed to.
 let moved = null;
+let lines = [];
 let verdictListener = () => {};
 let order = () => layout.classes;
 // The name of the zone that was tapped.
@@ -43,7 +44,7 @@ export function setLayout(next) {
 
 // `next` is null while there is no picture.
 export function showFindings(next) {
-  [report, moved] = [next?.states && !isBlind(next) ? next : null, next?.moved];
+  [report, moved, lines] = [next?.states && !isBlind(next) ? next : null, next?.moved, next?.lines ?? []];
   $("sheet").classList.toggle("followed", Boolean(moved));
   const verdict = report && (layout.zones.length ? zoneVerdict() : frameVerdict());
   $("scores").hidden = $("heat").disabled = !report;
@@ -145,6 +146,7 @@ setUsualTool({
       paintZones(pen, [corners], label === null ? null : colourOf(label), chosen ? { fill: 0, width: 3.5 } : { fill });
       paintCaption(pen, corners, name);
     });
+    for (const [name, from, to] of lines) paintLine(pen, from, to, name);
     for (const [label, ...point] of report?.objects ?? []) paintPoint(pen, point, colourOf(label));
   },
 });

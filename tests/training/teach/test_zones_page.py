@@ -50,7 +50,7 @@ def test_on_a_phone_a_row_of_ten_is_laid_out_labelled_and_coloured(tmp_path, bro
         expect(tab.locator("#zone-undo")).to_have_attribute("title", re.compile("Changed"))
         moved = read_zones(data / "zones.toml")[-1].corners
         assert moved == pytest.approx(np.add(small, (0.2, 0)), abs=0.01)
-        for summary in ("Drew a zone", "Laid out 10 zones"):
+        for summary in ("Added a zone", "Laid out 10 zones"):
             tab.click("#zone-undo")
             expect(tab.locator("#zone-undo")).to_have_attribute("title", f"Undo: {summary}")
         tab.tap("#zones-done")

@@ -6,6 +6,7 @@ import { $, element, once, reconcile, setText } from "./dom.js";
 import { chosenZone, onVerdict, setClassOrder } from "./findings.js";
 import { pausePicture, startLive } from "./live.js";
 import "./questions.js";
+import "./rules.js";
 import { act, followState, newId, onState, state, tab } from "./state.js";
 import "./trainer.js";
 import { offerUndo } from "./undo.js";
