@@ -65,7 +65,7 @@ def test_rows_of_like_bays_do_not_lock_on_one_bay_off(bays):
     first, later = (ground[:, left : left + WIDTH] for left in (320, 320 - 24 * bays))
     follower = Follower(reference_of(filmed(first)))
     for second in range(12):
-        follower.see(filmed(first if second < 2 else later, seed=second), second / 2)
+        follower.see(filmed(first if second < 2 else later, seed=second), second)
     assert error_px(follower, motion(24 * bays)) < 1.5
 
 

@@ -122,8 +122,11 @@ void nsvm_find_edges(const Picture *plane, const int32_t size[2], Edges *edges, 
 /* Passers-by break a few. A move breaks most of those that lie across it. */
 int nsvm_probes_hold(const Picture *plane, const Pose *pose, const Probe *probes) {
     int strong[2] = {0}, broken[2] = {0};
-    for (int i = 0; i < PROBES; i++) {
-        int down = i % 2, step = probes[i].step;
+    for (int n = 0; n < PROBES; n++) {
+        /* Every third comes first, which is enough where nearly all of those hold. */
+        if (n == PROBES / 3 && strong[0] > 5 * broken[0] + 4 && strong[1] > 5 * broken[1] + 4)
+            break;
+        int i = 3 * n % PROBES + 3 * n / PROBES, down = i % 2, step = probes[i].step;
         if (abs(step) < LEAST_STEP)
             continue;
         ptrdiff_t xs[2 * SAMPLES], ys[2 * SAMPLES];

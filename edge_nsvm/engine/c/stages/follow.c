@@ -2,7 +2,7 @@
 #include "scene.h"
 
 enum {
-    LOOK_MS = 4000, /* between looks while the probes hold */
+    LOOK_MS = 10000, /* between looks while the probes hold */
     LEARN_MS = 30000,
     LEARN_COUNT = 8, /* `recent` is the mean of about this many looks */
     FROZEN_MS = 120000,
