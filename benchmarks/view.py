@@ -201,7 +201,9 @@ def main(data: Path, output: Path) -> None:
         f"{table(['', 'Frames', *_HARDSHIPS], _lost_rows(data))}\n\n"
         "## Cost on a still camera\n\nEach run makes its own reference, which is included, at ten "
         "frames a second. The bays are one photo under fresh noise. Decoding and outputs are left "
-        f"out of the stages' time. {timing_note()}\n\n"
+        "out of the stages' time. The videos also served in choosing the settings. The camera of "
+        "`car-detection.mp4` drifts by a few pixels, and that of `bottle-detection.mp4` is called "
+        f"moved where the bottles are put back a little aside. {timing_note()}\n\n"
         f"{table(costs, _cost_rows(data, classifier, zones))}\n"
     )
     write_report(output, "The view", "view DATA", body)

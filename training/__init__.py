@@ -13,7 +13,7 @@ from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.models.tasks import DEFAULT_TASK, TASKS
 from edge_nsvm.pictures.frames import View
-from edge_nsvm.training.background import with_background
+from edge_nsvm.training.background import SHARED_BACKGROUND, with_background
 from edge_nsvm.training.evaluation.evaluation import evaluate
 from edge_nsvm.training.memory import explaining_exhaustion
 from edge_nsvm.training.tasks import Trained, Training, find_task
@@ -60,7 +60,9 @@ def train(
     trained = find_task(task).train(
         Training(Path(data), seed, view, device, path, progress), **options
     )
-    trained = replace(trained, model=with_background(trained.model, trained.paths))
+    model = with_background(trained.model, trained.paths)
+    told = () if model.reference is None else (SHARED_BACKGROUND,)
+    trained = replace(trained, model=model, summary=(*trained.summary, *told))
     if path:
         save_model(trained.model, path)
     return trained

@@ -12,6 +12,11 @@ from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
 
+SHARED_BACKGROUND = (
+    "The photos share a background, so `run` gives no verdict where a camera shows another, "
+    "unless it is given --view new or --view ignore."
+)
+
 _SAMPLE = 24
 _AREA = 640 * 360
 _LEAST_PHOTOS = 4
