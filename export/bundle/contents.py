@@ -3,19 +3,21 @@
 import json
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+
+import tomlkit
 
 from edge_nsvm import __version__
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress
+from edge_nsvm.common.toml_file import read_toml
 from edge_nsvm.devices import installer
 from edge_nsvm.devices.installer import layout
 from edge_nsvm.devices.installer.storage import checksum
 from edge_nsvm.devices.releases import Release
 from edge_nsvm.devices.wheels import build_wheel, download_wheels
 from edge_nsvm.export.bundle.deployment import ASSETS, Deployment, Needs
-from edge_nsvm.zones import read_zones, write_zones
+from edge_nsvm.zones import read_zones
 from edge_nsvm.zones.reference import ReferenceFile, reference_path
 
 _FORMAT = 1
@@ -59,9 +61,12 @@ def gather_bundle(
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
     names = [*files, layout.MANIFEST]
-    if zones:
-        moved = [replace(zone, model=zone.model and folder / packed[zone.model]) for zone in zones]
-        write_zones(moved, folder / layout.ZONES)
+    if needs.zones:
+        tables = read_toml(needs.zones, "[[zone]]")
+        for zone, table in zip(zones, tables.get("zone", ()), strict=True):
+            if zone.model:
+                table["model"] = Path(packed[zone.model]).name
+        (folder / layout.ZONES).write_text(tomlkit.dumps(tables), "utf-8")
         names.append(layout.ZONES)
     if needs.zones and (kept := ReferenceFile.beside(needs.zones).read(zones)):
         ReferenceFile.beside(folder / layout.ZONES).write(kept)

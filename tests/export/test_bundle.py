@@ -11,7 +11,7 @@ from edge_nsvm.export.bundle import Deployment, export_bundle
 from edge_nsvm.models.file import save_model
 from edge_nsvm.training import train
 from edge_nsvm.training.backbone import add_backbone
-from edge_nsvm.zones import read_zones, write_zones
+from edge_nsvm.zones import read_plan, read_zones, write_zones
 from edge_nsvm.zones.reference import ReferenceFile, write_reference
 from tests.backbone.networks import network
 from tests.export.device_support import offline_wheels
@@ -68,6 +68,8 @@ def test_zones_travel_with_their_models_and_reference_and_need_no_default_one(
 ):
     zones = [replace(zone, model=deployment.model) for zone in bays("a", "b")]
     write_zones(zones, tmp_path / "lot.toml")
+    with (tmp_path / "lot.toml").open("a") as file:
+        file.write('[[alert]]\nname = "spotted"\nzone = "a"\nstate = "dots"\nfor = 9\n')
     reference = write_reference(tmp_path / "lot.toml", zones, [scenery()])
     zoned = (
         replace(deployment, zones=tmp_path / "lot.toml")
@@ -79,6 +81,7 @@ def test_zones_travel_with_their_models_and_reference_and_need_no_default_one(
     system = tmp_path / "edge-nsvm-bundle/system"
     model = system / "zone-model-1.nsvm"
     assert list(read_zones(system / "zones.toml")) == [replace(z, model=model) for z in zones]
+    assert read_plan(system / "zones.toml").alerts == read_plan(tmp_path / "lot.toml").alerts != ()
     assert model.read_bytes() == deployment.model.read_bytes()
     assert (ReferenceFile.beside(system / "zones.toml").read(zones).reference == reference).all()
 
