@@ -64,7 +64,7 @@ def tally(photos: Sequence[Matches], label: str | None = None) -> Tally:
 
 
 def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) -> Findings:
-    model, marked = classifier.model, read_marked(data, "test")
+    model, marked = classifier.model, read_marked(data, "test", known=classifier.model.counted)
     photos = Photos([each.path for each in marked], View(levels=model.view.levels), progress)
 
     # A threshold takes the place of the trained one, so the lowest finds what any other would.

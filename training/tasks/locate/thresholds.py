@@ -35,6 +35,9 @@ _RADII = (0.4, 0.25, 0.55)
 """As shares of a class's usual box, the preferred first."""
 _POINT_RADII = (1, 2, 3, 5)
 _WORTH_CHANGING = 0.015
+CROWD, _STEADINESS = 5, 0.2
+"""With this many objects a photo, this share of the mass's faults is forgiven. It changes less
+than peaks do with the light and the crowd, which held-out photos of the same hour do not show."""
 _SMOOTHING = np.exp(-0.5 * (np.arange(-6, 7) / 2) ** 2)
 _PULL = 1e-4
 """Merit given up for each squared step from even odds, which settles a threshold that few objects
@@ -86,6 +89,8 @@ def choose_peaks(trials: Sequence[Trial], classes: Sequence[str], boxes: Numbers
 
     best, own = np.zeros(len(classes), np.intp), np.arange(len(classes))
     merits = np.array([each.merit for each in tried])
+    crowded = np.mean([photo.counts for photo in photos], 0) >= CROWD
+    merits += _STEADINESS * (1 - merits) * crowded * np.array([each.units > 0 for each in tried])
     for n in range(1, len(tried)):
         best[merits[n] > merits[best, own] + _WORTH_CHANGING] = n
     columns = zip(*(vars(each).values() for each in tried), strict=True)

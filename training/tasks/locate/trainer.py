@@ -25,7 +25,7 @@ from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks import Trained
 from edge_nsvm.training.tasks.locate.matching import nearest_gaps
 from edge_nsvm.training.tasks.locate.samples import MarkedCells
-from edge_nsvm.training.tasks.locate.thresholds import Trial, carry_over, choose_peaks
+from edge_nsvm.training.tasks.locate.thresholds import CROWD, Trial, carry_over, choose_peaks
 from edge_nsvm.training.tasks.network.model import (
     MAX_SIDE,
     MIN_SIDE,
@@ -44,7 +44,9 @@ GAP_PIXELS = 10
 MAX_ENLARGEMENT = 1.75
 LEAST_MARKS = 5
 DILATIONS = ((1, 1, 2), (1, 2, 4), (1, 3, 6), (1, 3, 9))
-SCALES = (1.0, 0.85, 1.18)
+SCALES = (1.0, 0.85, 1.18, 0.92, 1.09, 0.8, 1.25)
+"""Few photos get all of these, so that the network cannot learn their pixels by heart."""
+_SAMPLES = 210
 STEPS = 800
 """For up to 50 photos with objects. More photos get more, up to `_MOST_STEPS`."""
 _MOST_STEPS = 6000
@@ -142,12 +144,15 @@ def train(
     _warn_of_small(classes, side * boxes)
     largest = side * (boxes.max() if boxes.all() else max(boxes.max(), 80 / side))
     dilations = next((d for d in DILATIONS if 16 * sum(d) + 14 >= 1.25 * largest), DILATIONS[-1])
-    samples = lesson.samples(side, SCALES)
+    samples = lesson.samples(side, SCALES[: max(3, _SAMPLES // len(lesson.marks))])
     positives = sum(bool(each[0].marks) for each in samples.values())
     steps = min(round(STEPS * max(1, positives / 50) ** 0.4), _MOST_STEPS)
+    objects = sum(map(len, lesson.marks.values()))
     parts, kinds = lesson.split(list(samples))
     folds = [fold.of(list(samples.values())) for fold in parts.folds[:_TRIED_FOLDS]]
     job = Job(list(chain(*samples.values())), len(classes), dilations, steps, upend=False)
+    if len(classes) == 1 and objects >= CROWD * len(lesson.marks):
+        job = replace(job, unmirrored=0)  # A crowd faces both ways.
     jobs = [replace(job, samples=list(chain(*fold.taught)), steps=steps // 2) for fold in folds]
     network, *others = fit_all([job, *jobs], seed, "Training", progress)
     trials = _trials(others, folds)
@@ -165,7 +170,6 @@ def train(
         lesson.surveyed,
         float(chosen.f1.mean()),
     )
-    objects = sum(map(len, lesson.marks.values()))
     figures = zip(classes, chosen.f1, chosen.error, chosen.bias, strict=True)
     scope, held_out = parts.scope(kinds), sum(len(fold.held_out) for _, fold in trials)
     summary = (

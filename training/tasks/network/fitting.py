@@ -61,10 +61,12 @@ def fit(
     seed: int,
     on_step: Callable[[], None] = lambda: None,
     upend: bool = True,
+    unmirrored: float = UNMIRRORED,
 ) -> Fitted:
     """Of each batch, three crops show a thing of a random class, and two a recent false find.
 
-    Crops are mirrored, and with `upend` also turned upside down.
+    Crops are mirrored, and with `upend` also turned upside down, but for the last `unmirrored`
+    share of the steps.
     """
     random = np.random.default_rng(seed)
     some = samples[:: len(samples) // 100 + 1]
@@ -86,7 +88,7 @@ def fit(
             hard = _false_finds(fitted, samples, empty, random)
         pools = [things[i] for i in random.integers(len(things), size=3)] + [hard] * 2
         pools += [[]] * (BATCH - len(pools))
-        flips = (True, upend) if step < steps * (1 - UNMIRRORED) else (False, False)
+        flips = (True, upend) if step < steps * (1 - unmirrored) else (False, False)
         crops, wanted = zip(*(_crop(samples, p, shape, flips, random) for p in pools), strict=True)
         outputs = fitted.layers.forward(_relit(np.stack(crops), fitted, random))
         targets = np.stack(wanted)

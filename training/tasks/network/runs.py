@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.models.heads.network import Network
 from edge_nsvm.training.cores import usable_cores
-from edge_nsvm.training.tasks.network.fitting import Sample, fit
+from edge_nsvm.training.tasks.network.fitting import UNMIRRORED, Sample, fit
 from edge_nsvm.training.tasks.network.quantising import quantise
 
 _EXAMPLES = 24
@@ -21,6 +21,7 @@ class Job:
     dilations: Sequence[int]
     steps: int
     upend: bool = True
+    unmirrored: float = UNMIRRORED
 
 
 def fit_all(jobs: Sequence[Job], seed: int, step: str, progress: Progress) -> list[Network]:
@@ -44,6 +45,8 @@ def fit_all(jobs: Sequence[Job], seed: int, step: str, progress: Progress) -> li
 
 
 def _fit(job: Job, seed: int, on_step: Callable[[], None]) -> Network:
-    fitted = fit(job.samples, job.classes, job.dilations, job.steps, seed, on_step, job.upend)
+    fitted = fit(
+        job.samples, job.classes, job.dilations, job.steps, seed, on_step, job.upend, job.unmirrored
+    )
     shown = [sample for sample in job.samples if sample.spots()] or job.samples
     return quantise(fitted, [sample.cells for sample in shown[:: len(shown) // _EXAMPLES + 1]])

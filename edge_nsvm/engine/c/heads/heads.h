@@ -2,7 +2,7 @@
  *
  * Both stand on one small int8 network over the first level's cells and colour. Its positions are
  * 2 cells apart: position (y, x) is centred on pixel (8y + 7, 8x + 7) of the level.
- * training/tasks/network/reference.py states the arithmetic in NumPy. */
+ * tests/engine/network_reference.py states the arithmetic in NumPy. */
 #ifndef NSVM_HEADS_H
 #define NSVM_HEADS_H
 

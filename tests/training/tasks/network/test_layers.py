@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from edge_nsvm.training.tasks.network import reference
 from edge_nsvm.training.tasks.network._product import gathered_product
 from edge_nsvm.training.tasks.network.fitting import _MIRRORED, _UPENDED, Fitted
 from edge_nsvm.training.tasks.network.layers import Layers
 from edge_nsvm.training.tasks.network.model import CellReader
 from edge_nsvm.training.tasks.network.quantising import quantise
+from tests.engine import network_reference as reference
 from tests.support import photo
 
 

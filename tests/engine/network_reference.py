@@ -1,7 +1,4 @@
-"""The heads in plain NumPy. The engine must give exactly these integers.
-
-Training chooses thresholds and limits through it, since that needs no photo to be read again.
-"""
+"""The network in plain NumPy. The engine must give exactly these integers."""
 
 from math import isqrt
 from typing import TypeAlias
