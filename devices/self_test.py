@@ -22,9 +22,9 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import MIB, camera_bytes, format_size, plan_memory, video_bytes
 from edge_nsvm.devices.installer.layout import HOME, MQTT_CA, ZONES
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.live.job import output_needs
 from edge_nsvm.live.models import Models
 from edge_nsvm.live.settings import Settings
+from edge_nsvm.live.shared import memory_needs
 from edge_nsvm.models.file import load_model
 
 _EXTRA_MODULES = {"gpio": "gpiozero", "mqtt": "paho.mqtt.client", "web": "aiohttp.web"}
@@ -81,8 +81,7 @@ def _camera_bytes(source: str, area: int) -> int:
 def _check_memory(settings: Settings, models: Models, board: Board) -> None:
     area = models.camera_area
     needs = {
-        "classifier": models.buffer_bytes,
-        **output_needs(settings, len(models.zones)),
+        **memory_needs([(settings, models)]),
         "camera": _camera_bytes(settings.camera or "", area),
     }
     if (planned_bytes := plan_memory(None, needs)) > spare_bytes(board):

@@ -97,7 +97,10 @@ class Stream(DecodedDevice):
         try:
             with suppress(*[av.InvalidDataError] if url.lower().startswith("http") else []):
                 container = connect(_OPTIONS)
-                if container.format.name != "mpjpeg" or container.streams.video[0].codec_context.width:
+                if (
+                    container.format.name != "mpjpeg"
+                    or container.streams.video[0].codec_context.width
+                ):
                     return Decoder(container, admission, held_frames=3)
                 container.close()
             # Many small cameras get MJPEG's framing wrong. This goes by the JPEGs alone.

@@ -17,8 +17,8 @@ _OUTPUT_FLAGS = {"--output", "--report", "--csv", "--keep"}
 """Any other file that a command is given is an input."""
 _TRAINING = {"train", "teach"}
 """The commands that may replace a model."""
-_EDITED = {("teach", "--zones")}
-"""By command and option, the inputs that are there to be changed."""
+_TAUGHT = {"zones", "model_path"}
+"""The inputs that a page for teaching is there to change."""
 
 _log = logging.getLogger(__name__)
 
@@ -34,10 +34,12 @@ def guarded(command: click.Command, arguments: list[str]) -> click.Command:
         with guarding_inputs(), nullcontext() if command.name == "run" else forgiving_stdout():
             defaults = context.default_map or {}
             outputs: list[Path] = []
+            tables = [values, *defaults.get("cameras", {}).values()]
+            teaches = command.name == "teach" or any(each.get("photos") for each in tables)
             for parameter in command.params:
                 name = str(parameter.name)
                 paths = _paths(values.get(name) or typed.get(name) or defaults.get(name))
-                if any((command.name, flag) in _EDITED for flag in parameter.opts):
+                if teaches and name in _TAUGHT and not _OUTPUT_FLAGS.intersection(parameter.opts):
                     continue
                 if _OUTPUT_FLAGS.intersection(parameter.opts):
                     outputs += paths

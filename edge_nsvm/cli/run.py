@@ -12,6 +12,7 @@ from click.core import ParameterSource
 from edge_nsvm.cli.options import model_option
 from edge_nsvm.cli.run_config import OptionalValue, read_defaults
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.live.cameras import several_cameras
 from edge_nsvm.live.job import run_job
 from edge_nsvm.live.options import PATH
 from edge_nsvm.live.settings import OPTIONS, Settings
@@ -59,13 +60,20 @@ def run(context: click.Context, /, **_: Any) -> None:
 def _settings(context: click.Context) -> Settings:
     """A source on the command line replaces the file's, also if that is of the other kind."""
     options = dict(context.params)
+    defaults = context.default_map or {}
+    if tables := defaults.get("cameras"):
+        source = context.get_parameter_source
+        typed = {
+            n: v for n, v in options.items() if v != () and source(n) is ParameterSource.COMMANDLINE
+        }
+        return several_cameras(options | {"inputs": defaults.get("inputs", ())}, tables, typed)
     inputs_typed, camera_typed = (
         options[name] and context.get_parameter_source(name) is ParameterSource.COMMANDLINE
         for name in ("inputs", "camera")
     )
     if not inputs_typed:
         # Click 8.1 takes no default for a list of arguments.
-        options["inputs"] = () if camera_typed else (context.default_map or {}).get("inputs", ())
+        options["inputs"] = () if camera_typed else defaults.get("inputs", ())
     elif not camera_typed:
         options["camera"] = None
     return Settings(**options)

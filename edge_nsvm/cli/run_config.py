@@ -9,26 +9,52 @@ import click
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.toml_file import read_toml, unknown_key
+from edge_nsvm.zones.zone import file_name
 
 _SWITCHES = {"true", "false", "yes", "no", "on", "off", "none", "null", ""}
 _FREE_TEXT = {"name", "on_change"}
 
 
 def read_defaults(path: Path, command: click.Command) -> dict[str, Any]:
-    """Checked values by parameter name. Keys are long option names; paths start at the file."""
+    """Checked values by parameter name. Keys are long option names; paths start at the file.
+
+    Those of each camera's table are under `cameras`, by its key.
+    """
+    table = read_toml(path, 'fps = 5 or name = "Garage"')
+    cameras = table.pop("cameras", None)
+    defaults = {n: v for n, v in _read(table, f"{path}:", path, command).items() if v is not None}
+    if cameras is None:
+        return defaults
+    if not (isinstance(cameras, dict) and cameras and all(map(_is_table, cameras.values()))):
+        raise EdgeNsvmError(f"{path}: cameras: give each a section, such as [cameras.garage]")
+    defaults["cameras"] = {}
+    for key, table in cameras.items():
+        own = defaults["cameras"][key] = _read(table, f"{path}: [cameras.{key}]", path, command)
+        if "photos" in own | defaults and "model_path" not in own | defaults:
+            own["model_path"] = path.parent / f"{file_name(key)}.nsvm"
+    return defaults
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, dict)
+
+
+def _read(
+    table: Mapping[str, Any], where: str, path: Path, command: click.Command
+) -> dict[str, Any]:
     parameters = {_key(p): p for p in command.params if p.expose_value}
-    defaults: dict[str, Any] = {}
-    for written, value in read_toml(path, 'fps = 5 or name = "Garage"').items():
+    values: dict[str, Any] = {}
+    for written, value in table.items():
         parameter = parameters.get(written.replace("_", "-"))
         if parameter is None:
-            raise EdgeNsvmError(f"{path}: {_unknown(written, value, parameters)}")
-        if parameter.name in defaults:
-            raise EdgeNsvmError(f"{path}: '{_key(parameter)}' is set twice")
+            raise EdgeNsvmError(f"{where} {_unknown(written, value, parameters)}")
+        if parameter.name in values:
+            raise EdgeNsvmError(f"{where} '{_key(parameter)}' is set twice")
         try:
-            defaults[str(parameter.name)] = _converted(parameter, value, path.parent)
+            values[str(parameter.name)] = _converted(parameter, value, path.parent)
         except click.BadParameter as error:
-            raise EdgeNsvmError(f"{path}: {written}: {error.message}") from error
-    return {name: value for name, value in defaults.items() if value is not None}
+            raise EdgeNsvmError(f"{where} {written}: {error.message}") from error
+    return values
 
 
 def _key(parameter: click.Parameter) -> str:
@@ -37,7 +63,7 @@ def _key(parameter: click.Parameter) -> str:
 
 def _unknown(written: str, value: object, parameters: Mapping[str, click.Parameter]) -> str:
     if isinstance(value, dict):
-        hint = "The file has no [sections]: put each option at the top level"
+        hint = "The file has no [sections] but [cameras.NAME]: put each option at the top level"
     elif written == "zone":
         hint = 'Zones go in a file of their own, named by zones = "zones.toml"'
     elif written.startswith(("no-", "no_")) and written[3:] in parameters:
@@ -48,6 +74,8 @@ def _unknown(written: str, value: object, parameters: Mapping[str, click.Paramet
 
 
 def _converted(parameter: click.Parameter, value: object, folder: Path) -> Any:
+    if isinstance(value, dict) and parameter.name == "camera":
+        raise click.BadParameter("a section for each of several is written [cameras.NAME]")
     if isinstance(value, dict) and "=" in (parameter.metavar or ""):
         value = [f"{name}={each}" for name, each in value.items()]
     if parameter.multiple or parameter.nargs == -1:
@@ -74,7 +102,7 @@ def _single(parameter: click.Parameter, value: object, folder: Path) -> Any:
         raise click.BadParameter("holds a null character")
     if isinstance(parameter.type, click.Path):
         return folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises on a bad ~name)
-    if parameter.name == "camera" and os.path.isfile(folder / text):  # noqa: PTH113 (never raises)
+    if parameter.name in ("camera", "teacher") and os.path.isfile(folder / text):  # noqa: PTH113 (never raises)
         return str(folder / text)
     # As text, so that `threads = 1.5` is refused as it is on the command line, and not rounded.
     return parameter.type.convert(text, parameter, None)

@@ -4,6 +4,7 @@ import ctypes
 import re
 import resource
 import sys
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -99,16 +100,22 @@ class InputBudget:
     """A source's `admit`: plans its bytes beside `needs`, and returns the budget left over.
 
     A source asks again when its frames grow. By then `needs` and its earlier frames are resident,
-    so every plan starts from what was held at the first.
+    so every plan starts from what was held at the first. Several sources each say who they are.
     """
 
     def __init__(self, budget_bytes: int, needs: Mapping[str, int]) -> None:
         self._budget_bytes, self._needs, self._held_bytes = budget_bytes, needs, 0
+        self._inputs: dict[object, int] = {}
+        self._turn = threading.Lock()
 
-    def __call__(self, input_bytes: int) -> int:
-        self._held_bytes = self._held_bytes or resident_bytes()
-        needs = {**self._needs, "input": input_bytes}
-        return self._budget_bytes - plan_memory(self._budget_bytes, needs, self._held_bytes)
+    def __call__(self, input_bytes: int, source: object = None) -> int:
+        with self._turn:
+            self._held_bytes = self._held_bytes or resident_bytes()
+            inputs = self._inputs | {source: input_bytes}
+            needs = {**self._needs, "input": sum(inputs.values())}
+            planned_bytes = plan_memory(self._budget_bytes, needs, self._held_bytes)
+            self._inputs = inputs
+        return self._budget_bytes - planned_bytes
 
 
 def _return_freed_buffers() -> None:

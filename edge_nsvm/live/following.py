@@ -43,12 +43,18 @@ class Following:
 
     Only a `camera` keeps the one that it makes, and only with a path to name it by. A video file
     has one for as long as it plays, if there are zones or a crop to follow. `accept` and
-    `redrawn` may be called from any thread.
+    `redrawn` may be called from any thread. With an `owner`, the zones file serves other scenes
+    too, and this one's reference is kept under that name.
     """
 
     def __init__(
-        self, zones_path: Path | None = None, model_path: Path | None = None, camera: bool = False
+        self,
+        zones_path: Path | None = None,
+        model_path: Path | None = None,
+        camera: bool = False,
+        owner: str | None = None,
     ) -> None:
+        self._owner = owner
         self._zones_path, self._model_path, self._camera = zones_path, model_path, camera
         self.state = ViewState.OK
         self._subject: tuple[list[Zone], Model | None] | None = None
@@ -62,6 +68,16 @@ class Following:
         self._last_frame: tuple[str, int | None] = "", None
         self._moved: tuple[ViewPose | None, list[Corners | None]] = None, []
         self._use(None)
+
+    @property
+    def pose(self) -> ViewPose | None:
+        return self._follower.pose
+
+    def keep_by(self, zones_path: Path | None, model_path: Path) -> None:
+        """Between two frames, take up the reference of other files."""
+        if (zones_path, model_path) != (self._zones_path, self._model_path):
+            self._zones_path, self._model_path, self._subject = zones_path, model_path, None
+            self._use(None)
 
     def accept(self) -> None:
         """Take the next frame that shows a scene as the view. Zones stay where they now lie."""
@@ -109,7 +125,9 @@ class Following:
             zones or self._zones_path or taught is not None or (model and model.view.is_cropped)
         )
         self._file = None
-        if self._zones_path:
+        if self._zones_path and self._owner:
+            self._file = ReferenceFile(None, (self._zones_path.absolute(), self._owner))
+        elif self._zones_path:
             self._file = ReferenceFile.beside(self._zones_path)
         elif self._camera and self._model_path and model:
             lesson = zlib.crc32(model.fingerprints.tobytes())

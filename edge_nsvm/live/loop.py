@@ -33,6 +33,7 @@ class Loop:
     Stages `before` see the records ahead of the gate, and those `after` see them with their states.
     `view` follows a camera that moves. The default keeps no file, and False turns it off.
     `readings` has the zones file's lines, numbers and alerts. The default only gives objects ids.
+    `energy_share` is this loop's part of the process's energy, where several run at once.
 
     Every frame reaches every output, also a gated one, and also while there is no classifier.
     `swap`, `set_zones` and `stop` may be called from any thread. The caller closes outputs and
@@ -53,7 +54,9 @@ class Loop:
         after: Sequence[Stage] = (),
         view: Following | bool = True,
         readings: Readings | None = None,
+        energy_share: float = 1.0,
     ) -> None:
+        self._energy_share = energy_share
         self._source, self._classifier, self._outputs = source, classifier, outputs
         self.view = Following(camera=isinstance(source, Camera)) if view is True else view or None
         self.readings = readings or Readings()
@@ -115,7 +118,7 @@ class Loop:
                     if not done:
                         energy.take()  # Opening the source is no frame's cost.
                     records = self._through_stages(event)
-                    _share(energy.take(), records)
+                    _share(energy.take(), self._energy_share, records)
                     for output in self._outputs:
                         output.write_frame(event.image, records)
                 done += 1
@@ -148,9 +151,10 @@ class Loop:
         return records
 
 
-def _share(spent: Spent, records: Sequence[Record]) -> None:
+def _share(spent: Spent, part: float, records: Sequence[Record]) -> None:
     """No meter resolves one zone, so the frame's energy is shared out by the time each took."""
+    energy_mj = part * spent.energy_mj
     total_ms = sum([record.time_ms["total"] for record in records])
     for record in records:
         share = record.time_ms["total"] / total_ms if total_ms else 1 / len(records)
-        record.energy_mj, record.energy_source = share * spent.energy_mj, spent.source
+        record.energy_mj, record.energy_source = share * energy_mj, spent.source

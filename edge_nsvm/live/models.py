@@ -29,40 +29,60 @@ from edge_nsvm.zones.readings import Plan
 class Models:
     """Each model is loaded once, however many zones use it, and not at all if none does.
 
-    `before_reading` is told each file that is about to be read.
+    `before_reading` is told each file that is about to be read. A camera that is taught has its
+    plan from `taught`. Its model may be missing, or lack classes that the plan or the options name.
     """
 
     choices: tuple[Field, ...] = (VIEW,)
     """The fields of the whole frame that a pin may follow."""
 
     def __init__(
-        self, settings: Settings, before_reading: Callable[[Path], object] = lambda _: None
+        self,
+        settings: Settings,
+        before_reading: Callable[[Path], object] = lambda _: None,
+        taught: Callable[[], Plan] | None = None,
     ) -> None:
-        self.plan = Plan()
+        self.plan, self.files = Plan(), list[Path]()
+        self.is_checked, self.fault = False, ""
+        """Whether the models have every class that is named, and if they lack one, which."""
         if settings.zones:
             before_reading(settings.zones)
-            self.plan = read_plan(settings.zones)
+            self.files.append(settings.zones)
+            self.plan = taught() if taught else read_plan(settings.zones)
         self.zones = self.plan.zones
+        self.zones_path = None if self.plan == Plan() else settings.zones
         self.by_path: dict[Path, Classifier] = {}
         self._by_zone: dict[Zone | None, Classifier] = {}
         with ExitStack() as opened:
             for zone in (*self.zones, *[None] * self.plan.sees_whole_frame):
                 path = (zone and zone.model) or settings.model_path
-                if path not in self.by_path:
+                if path not in self.files:
                     before_reading(path)
-                    self.by_path[path] = opened.enter_context(_open(path, zone, settings))
-                self._by_zone[zone] = self.by_path[path]
-                if zone and not self.by_path[path].model.counted:
-                    zone.require_quad()
+                    self.files.append(path)
+                    if path.exists() or not taught or (zone and zone.model):
+                        self.by_path[path] = opened.enter_context(_open(path, zone, settings))
+                if classifier := self.by_path.get(path):
+                    self._by_zone[zone] = classifier
+                    if zone and not classifier.model.counted:
+                        zone.require_quad()
             try:
-                check_plan(
-                    self.plan, {z.name if z else None: c.model for z, c in self._by_zone.items()}
-                )
+                if all(path in self.by_path for path in self.files if path != settings.zones):
+                    self._check_plan(settings)
+                    self.check_names(settings)
+                    self.is_checked = True
             except EdgeNsvmError as error:
-                raise EdgeNsvmError(f"{settings.zones}: {error}") from error
-            self.check_names(settings)
+                if not taught:
+                    raise
+                self.fault = str(error)
             self.close = opened.pop_all().close
         self.default = self.by_path.get(settings.model_path)
+
+    def _check_plan(self, settings: Settings) -> None:
+        models = {zone.name if zone else None: each.model for zone, each in self._by_zone.items()}
+        try:
+            check_plan(self.plan, models)
+        except EdgeNsvmError as error:
+            raise EdgeNsvmError(f"{settings.zones}: {error}") from error
 
     def check_names(self, settings: Settings) -> None:
         """Each class that a pin or a threshold names must be one of some model in use."""
@@ -75,11 +95,16 @@ class Models:
         return list(self.by_path.values())
 
     @property
+    def first(self) -> Model | None:
+        return next((each.model for each in self.classifiers), None)
+
+    @property
     def classes(self) -> dict[str | None, tuple[str, ...]]:
         """By the name of the zone, which is None for the whole frame. Alerts are as one zone's."""
         classes = {
             zone.name if zone else None: self._by_zone[zone].classes
             for zone in self.zones or (None,)
+            if zone in self._by_zone
         }
         if alerts := self.plan.names["alert"]:
             classes["alert"] = (*classes.get("alert", ()), *alerts)
@@ -93,7 +118,7 @@ class Models:
     def copied_share(self) -> float:
         """The most of a frame that straightened zones take: one in each classifier, one to save."""
         largest: dict[Classifier, float] = {}
-        for zone in self.zones:
+        for zone in filter(self._by_zone.get, self.zones):
             xs, ys = zip(*zone.corners, strict=True)
             box, classifier = (max(xs) - min(xs)) * (max(ys) - min(ys)), self._by_zone[zone]
             largest[classifier] = max(box, largest.get(classifier, 0.0))
@@ -102,7 +127,8 @@ class Models:
     @property
     def camera_area(self) -> int:
         by_zone = self._by_zone.items()
-        return max(camera_area(each.model, [zone] if zone else []) for zone, each in by_zone)
+        areas = (camera_area(each.model, [zone] if zone else []) for zone, each in by_zone)
+        return max(areas, default=0)
 
 
 def camera_area(model: Model, zones: Sequence[Zone] = ()) -> int:

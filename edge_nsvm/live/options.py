@@ -43,6 +43,8 @@ class Needs:
     zone_bytes: int = 0
     opencv: bool = False
     """Whether it makes pictures, and so would load OpenCV at its first frame."""
+    once: bool = False
+    """Whether all the cameras share `fixed_bytes`."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Option:
     flag: str
     click_settings: Mapping[str, Any]
     output: Callable[[Any, Any], Output] | None
-    """Opens the output, given the `Settings` and the `Models`, where the option is set."""
+    """Opens the output, given the `Settings` and the `Job`, where the option is set."""
     needs: Needs | None
 
 

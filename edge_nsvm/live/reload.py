@@ -1,10 +1,9 @@
 """Taking over a changed model or zones file while frames keep coming."""
 
 import logging
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -12,6 +11,7 @@ from edge_nsvm.common.memory import plan_memory
 from edge_nsvm.live.loop import Loop
 from edge_nsvm.live.models import Models
 from edge_nsvm.live.settings import Settings
+from edge_nsvm.live.teaching import Teaching
 
 POLL_S = 0.5
 # A model's file is read whole, and some of it is then copied.
@@ -24,46 +24,37 @@ _log = logging.getLogger(__name__)
 class Reloader:
     """Holds a run's `models`. `poll` runs between two frames, so nothing is in use meanwhile."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, teaching: Teaching | None = None) -> None:
+        self.settings, self._teaching = settings, teaching
         self._stamps: dict[Path, _Stamp] = {}
         """Each file as it was when last read, or when a failed reload tried to read it."""
-        self.models = Models(settings, self._stamp)
+        self.models = self._read(self._stamp)
         self._last_seen = dict(self._stamps)
         self._polled_s = time.monotonic()
-        self._asked = False
-
-    @contextmanager
-    def on_hang_up(self) -> Iterator[None]:
-        """On the main thread, make SIGHUP ask for a reload."""
-
-        def ask(*_: object) -> None:
-            self._asked = True
-
-        previous = signal.signal(signal.SIGHUP, ask)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGHUP, previous)
+        self.asked = False
+        """For a reload at the next frame, whether or not a file has changed."""
 
     def poll(self, loop: Loop) -> None:
         # A batch of files is judged by one model, unless the user asks for another.
-        if not (self._asked or (self._settings.live and self._has_changed())):
+        if not (self.asked or (self.settings.live and self._has_changed())):
             return
-        self._asked = False
+        self.asked = False
         try:
             new = self._load()
         except (EdgeNsvmError, OSError, MemoryError) as error:
-            _log.warning("Not reloaded, so the earlier model and zones stay in use: %s", error)
+            self.models.fault = f"Not reloaded, so the earlier model and zones stay in use: {error}"
+            _log.warning("%s", self.models.fault)
             return
         loop.swap(new.default)
         loop.set_zones(new.zones, new.by_path)
         loop.readings.use(new.plan)
+        if loop.view:
+            loop.view.keep_by(new.zones_path, self.settings.model_path)
         self.close()
         self.models = new
-        in_use = [*filter(None, [self._settings.zones]), *new.by_path]
-        self._stamps = {path: self._stamps[path] for path in in_use}
-        _log.info("Reloaded %s", ", ".join(map(str, in_use)))
+        self._stamps = {path: self._stamps[path] for path in new.files}
+        if not self._teaching:
+            _log.info("Reloaded %s", ", ".join(map(str, new.files)))
 
     def close(self) -> None:
         self.models.close()
@@ -77,7 +68,7 @@ class Reloader:
         return before == self._last_seen != self._stamps
 
     def _load(self) -> Models:
-        settings, budget_bytes = self._settings, self._settings.memory_budget_bytes
+        settings, budget_bytes = self.settings, self.settings.memory_budget_bytes
 
         def admit(path: Path) -> None:
             if (stamp := self._stamp(path)) and budget_bytes is not None:
@@ -85,7 +76,7 @@ class Reloader:
 
         for path in self._stamps:  # A failure is told once, whichever file it is met at.
             self._stamp(path)
-        new = Models(settings, admit)
+        new = self._read(admit)
         if budget_bytes is not None:
             zone_bytes = sum(each.needs.zone_bytes for each in settings.chosen() if each.needs)
             more_zones = max(len(new.zones) - len(self.models.zones), 0)
@@ -96,6 +87,13 @@ class Reloader:
                 new.close()
                 raise
         return new
+
+    def _read(self, before_reading: Callable[[Path], object]) -> Models:
+        if not self._teaching:
+            return Models(self.settings, before_reading)
+        model_path, zones = self._teaching.files()
+        self.settings = replace(self.settings, model_path=model_path, zones=zones)
+        return Models(self.settings, before_reading, self._teaching.plan)
 
     def _stamp(self, path: Path) -> _Stamp:
         self._stamps[path] = stamp = _stamp(path)

@@ -5,7 +5,7 @@ module in `outputs/`, and one field here.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,21 +14,51 @@ import click
 
 from edge_nsvm.cameras.find import AUTO
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.common.memory import MIB
 from edge_nsvm.inference.gate import DEFAULT_THRESHOLD
 from edge_nsvm.inference.thresholds import parse_thresholds
 from edge_nsvm.live.debounce import DEFAULT_HOLD_S, DEFAULT_UNKNOWN_S
 from edge_nsvm.live.options import PATH, Needs, Number, Option, Size, option
 from edge_nsvm.models.novelty import DEFAULT_UNKNOWN, SHARES
+from edge_nsvm.models.tasks import TASKS
 from edge_nsvm.outputs.addresses import mqtt_broker, pin_assignments, webhook_target
-from edge_nsvm.web import open_watch_page
 
 _KIB = 1 << 10
+LOOPBACK = "127.0.0.1:8080"
 
 
 def _load(module: str) -> Any:
     """An output's module, and the libraries behind it, take memory only when it is asked for."""
     return import_module(f"edge_nsvm.outputs.{module}")
+
+
+def _feed(*_: object) -> Any:
+    with needs_extra("web"):
+        import_module("aiohttp")
+    return import_module("edge_nsvm.web.feed").Feed()
+
+
+def _csv(settings: "Settings", job: Any) -> Any:
+    file, changes_only = _load("csv_file").CsvFile, settings.changes_only
+    return job.shared.output(settings.csv, lambda: file(settings.csv, changes_only=changes_only))
+
+
+def _mqtt(s: "Settings", job: Any) -> Any:
+    link = None
+    if s.key:
+        run = " ".join(each.job for each in job.shared.settings.cameras)
+        link = job.shared.part(
+            (s.mqtt, s.mqtt_ca), lambda: _load("mqtt").shared_link(s.mqtt, s.mqtt_ca, run)
+        )
+    return _load("mqtt").Mqtt(s.mqtt, s.name, s.mqtt_ca, s.send_snapshots, s.job, link)
+
+
+def _gpio(settings: "Settings", job: Any) -> Any:
+    # A class that has yet to be taught leaves its pin low.
+    models = job.models
+    classes = models.classes if models.is_checked else {}
+    return _load("gpio").Gpio(settings.gpio, classes, models.choices)
 
 
 # ruff: noqa: RUF009 (`option` makes a dataclass field)
@@ -136,14 +166,14 @@ class Settings:
         "--csv",
         "Append a row per frame to this file.",
         type=PATH,
-        output=lambda s, _: _load("csv_file").CsvFile(s.csv, changes_only=s.changes_only),
+        output=_csv,
     )
     mqtt: str | None = option(
         "--mqtt",
         "Publish the state to mqtt[s]://[USER:PASSWORD@]HOST[:PORT].",
         metavar="URL",
         secret=True,
-        output=lambda s, _: _load("mqtt").Mqtt(s.mqtt, s.name, s.mqtt_ca, s.send_snapshots, s.job),
+        output=_mqtt,
         needs=Needs("MQTT", 0, 12 * _KIB),
     )
     mqtt_ca: Path | None = option(
@@ -171,7 +201,7 @@ class Settings:
         (),
         multiple=True,
         metavar="[ZONE:]CLASS=PIN",
-        output=lambda s, models: _load("gpio").Gpio(s.gpio, models.classes, models.choices),
+        output=_gpio,
     )
     explain: Path | None = option(
         "--explain",
@@ -219,23 +249,60 @@ class Settings:
         needs=Needs("sent snapshots", 6 * MIB, 16 * _KIB, opencv=True),
         kw_only=True,
     )
+    history: Path | None = option(
+        "--history",
+        "Keep each change here, with its picture, for the page's timeline.",
+        type=PATH,
+        metavar="DIR",
+        output=lambda s, _: _load("history").History(s.history, s.disk_cap_bytes, live=s.live),
+        needs=Needs("history", 8 * MIB, 4 * _KIB, opencv=True),
+        kw_only=True,
+    )
     disk_cap_bytes: int = option(
         "--disk-cap",
-        "The most that doubtful frames, snapshots or a camera's heat maps take, each.",
+        "The most that doubtful frames, snapshots, the history or a camera's heat maps take, each.",
         100 * MIB,
         shown="100M",
         type=Size(),
     )
     web: str | None = option(
         "--web",
-        "Serve a page to watch.",
-        bare_value="127.0.0.1:8080",
+        "Serve a page to watch, and with --photos to teach on.",
+        bare_value=LOOPBACK,
         metavar="[[HOST:]PORT]",
-        output=lambda s, models: open_watch_page(s.web, models.classifiers[0].model),
-        needs=Needs("web page", 24 * MIB, 2 * _KIB, opencv=True),
+        output=_feed,
+        needs=Needs("web page", 24 * MIB, 2 * _KIB, opencv=True, once=True),
     )
+    photos: Path | None = option(
+        "--photos",
+        "Teach on the page, from the photos in this folder. There need be no model yet.",
+        type=PATH,
+        metavar="DIR",
+        needs=Needs("teaching", 16 * MIB, opencv=True),
+        kw_only=True,
+    )
+    task: str | None = option(
+        "--task",
+        "What --photos are taught for.  [default: as last time, or classify]",
+        type=click.Choice(list(TASKS)),
+        kw_only=True,
+    )
+    teacher: str | None = option(
+        "--teacher", "As for `teach`, with --photos.", metavar="NAME|FILE.tflite", kw_only=True
+    )
+    cameras: "tuple[Settings, ...]" = field(default=(), kw_only=True)
+    """Those of each `[cameras.KEY]` in a file. Of the rest, only the page and budget then count."""
+    key: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
+        if self.cameras:
+            return
+        if self.photos and not (self.web and self.live):
+            raise EdgeNsvmError(
+                "--photos needs --camera and --web, as teaching is done on the page"
+            )
+        if (self.task or self.teacher) and not (self.photos or self.key):
+            raise EdgeNsvmError("--task and --teacher need --photos")
         if self.inputs and self.live:
             raise EdgeNsvmError("give either files or --camera, not both")
         secure = self.mqtt is not None and mqtt_broker(self.mqtt).secure
@@ -247,6 +314,10 @@ class Settings:
             raise EdgeNsvmError("--send-snapshots needs --mqtt or --webhook")
         pin_assignments(self.gpio)
         parse_thresholds(self.thresholds)
+
+    @property
+    def each(self) -> "tuple[Settings, ...]":
+        return self.cameras or (self,)
 
     @property
     def live(self) -> bool:

@@ -75,6 +75,9 @@ def _pin_rule(text: str, classes: Mapping[str | None, Sequence[str]]) -> PinRule
     labels = list(dict.fromkeys(label for each in classes.values() for label in each))
     if (label := as_taught(text, labels)) in labels:
         return PinRule(None, label)
+    if not classes:  # Nothing has been taught yet, so it is taken as written.
+        zone, _, label = map(str.strip, text.rpartition(":"))
+        return PinRule(zone or None, label)
     zones, cause = [zone for zone in classes if zone], ""
     # Either name may hold a colon.
     for colon in re.finditer(":", text) if zones else ():

@@ -4,13 +4,17 @@ import json
 import os
 import select
 import sys
+import threading
 from collections.abc import Sequence
 
 from edge_nsvm.common.fields import Fields, Kind, as_words
 from edge_nsvm.outputs import Output, Record
+from edge_nsvm.outputs.names import CAMERA
 from edge_nsvm.pictures.frames import Image
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+_turn = threading.Lock()
+"""Each camera has a console, and all print to one stream."""
 
 
 class Console(Output):
@@ -34,7 +38,8 @@ class Console(Output):
                 raise BrokenPipeError
             return
         try:
-            print("\n".join(map(self._format, records)), flush=True)
+            with _turn:
+                print("\n".join(map(self._format, records)), flush=True)
         except BrokenPipeError:
             # Python flushes once more as it exits, and would complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -47,7 +52,7 @@ def _json_line(record: Record) -> str:
 
 
 def _text_line(record: Record) -> str:
-    parts, own = [f"{record.source} #{record.frame}"], record.own()
+    parts, own = [f"{record.shared.get(CAMERA, record.source)} #{record.frame}"], record.own()
     if record.subject:
         parts.append(f"{record.subject[1]}:")
     if record.is_reading:

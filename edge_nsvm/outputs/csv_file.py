@@ -99,7 +99,7 @@ class CsvFile(Output):
 
     def _append(self, rows: Iterable[Iterable[object]]) -> None:
         """All of the rows, or none."""
-        content, written = _encoded(rows), 0
+        content, written = encoded_rows(rows), 0
         try:
             while written < len(content):
                 written += self._file.write(content[written:])
@@ -109,7 +109,7 @@ class CsvFile(Output):
             raise
 
 
-def _encoded(rows: Iterable[Iterable[object]]) -> bytes:
+def encoded_rows(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode(errors="backslashreplace")
@@ -126,7 +126,7 @@ def _make_room(path: Path, columns: list[str]) -> None:
     with replacing(path) as draft, path.open("rb") as old, draft.open("wb") as new:
         header = old.readline()
         end = b"\r\n" if header.endswith(b"\r\n") else b"\n"
-        new.write(header.removesuffix(end) + _encoded([["", *columns]]).rstrip(b"\r\n") + end)
+        new.write(header.removesuffix(end) + encoded_rows([["", *columns]]).rstrip(b"\r\n") + end)
         new.writelines(line.replace(end, b"," * len(columns) + end) for line in old)
     _log.info("%s: gained the columns %s", path, ", ".join(columns))
 
@@ -155,10 +155,13 @@ def _row(record: Record) -> dict[str, object]:
 
 
 def _cell(single: Single) -> object:
-    value = single.value
+    if single.field.kind is Kind.MEASURE and single.value is not None:
+        return round(single.value, 4)
+    return spreadsheet_cell(single.value)
+
+
+def spreadsheet_cell(value: object) -> object:
     if isinstance(value, str):
         # A spreadsheet would take some for a formula.
         return f"'{value}" if value.startswith(tuple("=+-@\t\r")) else value
-    if single.field.kind is Kind.MEASURE and value is not None:
-        return round(value, 4)
     return int(value) if isinstance(value, bool) else value

@@ -48,6 +48,8 @@ class Sensor:
     """The name in the letters that a discovery topic allows."""
     part: str | None = None
     part_path: str = ""
+    run_topic: str | None = None
+    """Where several devices share a connection, the topic of its will."""
 
     @classmethod
     def named(cls, name: str) -> Self:
@@ -69,6 +71,10 @@ class Sensor:
         """Together they match the discovery topic of each of this device's entities."""
         own = f"homeassistant/sensor/edge-nsvm/{self.key}/config"
         return own, f"homeassistant/+/edge-nsvm-{self.key}/+/config"
+
+    def announces(self, topic: str) -> bool:
+        own = rf"homeassistant/[^/]+/edge-nsvm(/{self.key}|-{self.key}/[^/]+)/config"
+        return bool(re.fullmatch(own, topic))
 
     def discovery(self, fields: Fields, snapshots: bool = False) -> dict[str, str]:
         """An entity for each value that has a title."""
@@ -110,7 +116,7 @@ class Sensor:
             "unique_id": identity,
             "image_topic" if component == "image" else "state_topic": self.topic(leaf),
             **settings,
-            "availability_topic": f"edge-nsvm/{self.key}/availability",
+            **self._availability(),
             "device": {
                 "identifiers": [device],
                 "name": self.name,
@@ -119,6 +125,13 @@ class Sensor:
             },
         }
         return {topic: json.dumps(payload)}
+
+    def _availability(self) -> dict[str, Any]:
+        own = f"edge-nsvm/{self.key}/availability"
+        if not self.run_topic:
+            return {"availability_topic": own}
+        topics = [{"topic": own}, {"topic": self.run_topic}]
+        return {"availability": topics, "availability_mode": "all"}
 
     def topics_named_in(self, discovery_payload: bytes) -> list[str]:
         """The topics of an entity's own readings."""

@@ -6,13 +6,14 @@ import socket
 import time
 import zlib
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from edge_nsvm.common.fields import Fields, Kind, titled
 from edge_nsvm.outputs import Output, Record
 from edge_nsvm.outputs.addresses import mqtt_broker
 from edge_nsvm.outputs.home_assistant import Sensor, state_payload
+from edge_nsvm.outputs.mqtt_link import Link
 from edge_nsvm.outputs.mqtt_session import Session
 from edge_nsvm.outputs.names import state_among
 from edge_nsvm.outputs.record import zone_totals
@@ -23,6 +24,16 @@ from edge_nsvm.pictures.frames import Image
 MEASURE_INTERVAL_S = 2.0
 
 _log = logging.getLogger(__name__)
+
+
+def shared_link(address: str, ca_path: Path | None, jobs: str) -> Link:
+    """One connection, for the `Mqtt` of each of a run's cameras."""
+    run = Sensor.named(f"{socket.gethostname()} cameras {_identity(jobs)}")
+    return Link(mqtt_broker(address), ca_path, run.topic("availability"), shared=True)
+
+
+def _identity(job: str) -> str:
+    return f"{zlib.crc32(ascii(job).encode()) & 0xFFFF:04x}"
 
 
 class Mqtt(Output):
@@ -38,11 +49,12 @@ class Mqtt(Output):
         ca_path: Path | None = None,
         snapshots: bool = False,
         job: str = "",
+        link: Link | None = None,
     ) -> None:
         self._name, self._snapshots = name or socket.gethostname(), snapshots
-        self._identity = f"{zlib.crc32(ascii(job).encode()) & 0xFFFF:04x}"
+        self._identity = _identity(job)
         self._second = Sensor.named(f"{self._name} {self._identity}")
-        self._open = partial(Session, mqtt_broker(address), ca_path, identity=self._identity)
+        self._broker, self._ca_path, self._link = mqtt_broker(address), ca_path, link
         self._session = self._open(Sensor.named(self._name), earlier=None if name else self._second)
         self._copies = 1
         self._layout: Sequence[object] = []
@@ -82,6 +94,11 @@ class Mqtt(Output):
         if self._session.rival is not None:
             _log.warning("MQTT: nothing was sent, as '%s' is another run's --name", self._name)
         self._session.close()
+
+    def _open(self, sensor: Sensor, earlier: Sensor | None = None) -> Session:
+        link = self._link or Link(self._broker, self._ca_path, sensor.topic("availability"))
+        sensor = replace(sensor, run_topic=link.availability if link.shared else None)
+        return Session(link, sensor, self._identity, earlier)
 
     def _keep_apart(self) -> None:
         if (old := self._session).rival is None:

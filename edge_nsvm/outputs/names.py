@@ -8,6 +8,7 @@ from edge_nsvm.common.fields import Field, Kind
 from edge_nsvm.models.result import Detection, Result
 
 SOURCE = Field("source", Kind.TEXT)
+CAMERA = Field("camera", Kind.TEXT)
 FRAME = Field("frame", Kind.COUNT)
 TIME = Field("time", Kind.TEXT)
 ZONE = Field("zone", Kind.TEXT)

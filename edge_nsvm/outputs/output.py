@@ -1,6 +1,6 @@
 """What the loop asks of an output."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 from edge_nsvm.outputs.record import Record
@@ -24,10 +24,6 @@ class Output(Protocol):
 
     def outage(self, reason: str) -> None:
         """The camera has failed. The next `write` means that it is back."""
-        return
-
-    def offer_view(self, accept: Callable[[], None]) -> None:
-        """The run follows the view. `accept` takes today's as the new one, from any thread."""
         return
 
     def interrupt(self) -> None:

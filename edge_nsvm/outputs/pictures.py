@@ -37,10 +37,10 @@ def seen(image: Image, where: Record | Zone | None, most_pixels: int) -> Pixels:
     return shrunk(to_bgr(straighten(image, corners) if corners else image), most_pixels)
 
 
-def jpeg(pixels: Pixels) -> bytes:
+def jpeg(pixels: Pixels, quality: int = 95) -> bytes:
     import cv2
 
-    return cv2.imencode(".jpg", pixels)[1].tobytes()
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def make_folder(folder: Path) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from edge_nsvm.common.fields import as_words, singles
 from edge_nsvm.outputs import Output, Record
+from edge_nsvm.outputs.names import CAMERA
 from edge_nsvm.outputs.record import zone_totals
 from edge_nsvm.outputs.trouble import Trouble
 from edge_nsvm.pictures.frames import Image
@@ -47,7 +48,8 @@ class Systemd(Output):
 
 
 def _status(records: Sequence[Record]) -> str:
-    first, parts = records[0], []
+    first = records[0]
+    parts = [first.shared[CAMERA]] if CAMERA in first.shared else []
     if first.zone is None:
         parts.append(f"State: {(first.state and first.state.label) or '?'}")
         parts += as_words(first.own())

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
@@ -35,7 +35,6 @@ class Feed(Output):
         self.fault = ""
         """Why there are no frames."""
         self.layout = Layout()
-        self.accept_view: Callable[[], None] | None = None
         self._wishes: set[_Wish] = set()
         self._wished = threading.Condition()
         self._wished_s = -math.inf
@@ -92,9 +91,6 @@ class Feed(Output):
         shot = Shot(to_bgr(image).copy(), records, self.layout, heat, samples, readings)
         for wish in wishes:
             wish.shot.set_result(shot)
-
-    def offer_view(self, accept: Callable[[], None]) -> None:
-        self.accept_view = accept
 
     def outage(self, reason: str) -> None:
         self.fault = reason

@@ -35,7 +35,7 @@ def guard(app: web.Application, port: int, token: str | None) -> None:
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
         if _from_another_site(request):
             raise web.HTTPForbidden(text="Other sites may not use this page.")
-        has_link = request.path == "/" and is_token(request.query.get("token", ""))
+        has_link = request.path.endswith("/") and is_token(request.query.get("token", ""))
         if token is None:
             # A site can point its own name at 127.0.0.1, but cannot send another name.
             if not is_loopback(_host_name(request)):
@@ -60,7 +60,7 @@ def _from_another_site(request: web.Request) -> bool:
         return origin not in (f"http://{request.host}", f"https://{request.host}")
     # Browsers name the origin of every post. A link on any site may lead to the page itself.
     site = request.headers.get("Sec-Fetch-Site", "none")
-    return not reads or (request.path != "/" and site not in ("same-origin", "none"))
+    return not reads or (not request.path.endswith("/") and site not in ("same-origin", "none"))
 
 
 def _host_name(request: web.Request) -> str:

@@ -73,7 +73,7 @@ class ByBrightness:
             view=view or View(),
             classes=classes,
             counted=(),
-            head=SimpleNamespace(alarm=None, heat_text=""),
+            head=SimpleNamespace(alarm=None, heat_text="", sees_whole_frames=False),
             task="",
         )
 

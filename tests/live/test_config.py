@@ -3,6 +3,7 @@ import pytest
 
 from edge_nsvm.cli.run import check_config, run
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.live.settings import Settings
 
 
 @pytest.fixture
@@ -23,6 +24,8 @@ def test_the_file_can_hold_every_option(config, tmp_path):
         "explain": f"{tmp_path}/e", "save-doubtful": f"{tmp_path}/d", "doubtful-below": 0.5,
         "disk-cap": "1G", "web": 8000, "zones": f"{tmp_path}/z.toml", "debounce-unknown": 9,
         "save-snapshots": f"{tmp_path}/s", "threshold": "open=0.9", "view": "new",
+        "history": f"{tmp_path}/h", "photos": f"{tmp_path}/p", "task": "locate", "teacher": "net",
+        "keep": f"{tmp_path}/k",
     }  # fmt: skip
     flags = {"cascade": False, "gate": False, "json": True, "changes-only": True}
     flags["send-snapshots"] = True
@@ -30,7 +33,8 @@ def test_the_file_can_hold_every_option(config, tmp_path):
     lines += [f"{key} = {str(value).lower()}" for key, value in flags.items()]
     typed = [f"--{key}={value}" for key, value in pairs.items()]
     typed += [f"--{key}" if value else f"--no-{key}" for key, value in flags.items()]
-    assert vars(check_config(config("\n".join(lines)))) == run.make_context("run", typed).params
+    expected = Settings(**run.make_context("run", typed).params)
+    assert check_config(config("\n".join(lines))) == expected
     options = {max(p.opts, key=len)[2:] for p in run.params if isinstance(p, click.Option)}
     assert options == {*pairs, *flags, "config"}
 

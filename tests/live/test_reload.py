@@ -24,6 +24,7 @@ def run(model_path, tmp_path, monkeypatch, caplog):
     """Calls each step, then lets a few frames pass. Gives the states after each step."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("edge_nsvm.live.reload.POLL_S", 0)
+    monkeypatch.setenv("GPIOZERO_PIN_FACTORY", "mock")
     caplog.set_level("INFO")
     shutil.copy(model_path, "model.nsvm")
     write_zones(bays("a", "b"), "zones.toml")
@@ -32,6 +33,8 @@ def run(model_path, tmp_path, monkeypatch, caplog):
         recorder, states = Recorder(), []
 
         class Steps:
+            skipped = 0
+
             def frames(self, stopped):
                 for number, step in enumerate([lambda: None, *steps]):
                     step()
@@ -40,8 +43,9 @@ def run(model_path, tmp_path, monkeypatch, caplog):
                         yield Frame(FRAME, "steps", index, index / 100)
                     states.append({r.zone.name: r.state for r in recorder.records})
 
-        monkeypatch.setattr("edge_nsvm.live.job._source", lambda *_: Steps())
-        monkeypatch.setattr("edge_nsvm.live.job._open_outputs", lambda *_: [recorder])
+        for source in ("Camera", "Files"):
+            monkeypatch.setattr(f"edge_nsvm.live.job.{source}", lambda *_, **__: Steps())
+        monkeypatch.setattr("edge_nsvm.live.job.Console", lambda **_: recorder)
         given = {"camera": "0", "zones": tmp_path / "zones.toml", "unknown": 0} | options
         run_job(Settings(tmp_path / "model.nsvm", **given))
         return states

@@ -251,7 +251,8 @@ def test_discovery_is_sent_again_when_home_assistant_starts(output, port, keep):
 
 
 def test_a_run_of_one_frame_delivers_over_tls_with_a_password(certificate, port, keep, monkeypatch):
-    monkeypatch.setattr("edge_nsvm.outputs.mqtt_session.CLOSE_S", 60)
+    for module in ("mqtt_session", "mqtt_link"):
+        monkeypatch.setattr(f"edge_nsvm.outputs.{module}.CLOSE_S", 60)
     address = f"mqtts://me:p@ss%2Fwörd@127.0.0.1:{port}"
     play_and_close([40], Mqtt(address, "Garage door", certificate))
     listener = keep(Listener(port, ("me", PASSWORD), certificate))

@@ -53,7 +53,7 @@ def _edit_zones(session: Session, form: Form, author: Author) -> None:
     else:
         summary = f"{'Changed' if new else 'Deleted'} “{old}”"
     for table in (table for table in new if "corners" in table):
-        corners = table["corners"] = session.watch.unplaced(table["corners"])
+        corners = table["corners"] = session.unplaced(table["corners"])
         if kind == "line":
             table["from"], table["to"] = table.pop("corners")
         elif not session.page.manner.points:
@@ -63,9 +63,9 @@ def _edit_zones(session: Session, form: Form, author: Author) -> None:
         text, view = file.edited(kind, old, new, form.get("stem", "")), session.view
         change.set(file.text, file.write, text)
         for table in (table for table in new if "set" in table):
-            session.watch.loop.readings.set_number(checked_name(table["name"]), table["set"])
-        if is_first:
-            session.watch.view.redrawn()
+            session.job.loop.readings.set_number(checked_name(table["name"]), table["set"])
+        if is_first and (following := session.job.loop.view):
+            following.redrawn()
         # The first zone resets the view, and taking it back restores that.
         view, session.view = session.view, view
         change.set(lambda: session.view, session.set_view, view)
@@ -81,7 +81,7 @@ def _set_view(session: Session, form: Form, author: Author) -> None:
 
 
 def _gather(session: Session, form: Form, author: Author) -> None:
-    session.watch.unattended = form["unattended"] == "true"
+    session.unattended = form["unattended"] == "true"
 
 
 def _change(form: Form) -> int | None:
@@ -103,6 +103,7 @@ ACTIONS: Mapping[str, Callable[[Session, Form, Author], object]] = {
     "redo": lambda s, form, by: s.store.undo(by, _change(form), again=True),
     "empty-trash": lambda s, form, by: s.store.empty_trash(),
     "view": _set_view,
+    "accept-view": lambda s, form, by: s.job.loop.view and s.job.loop.view.accept(),
     "gather": _gather,
     "train": lambda s, form, by: s.train(),
     "cancel": lambda s, form, by: s.training.cancel(),

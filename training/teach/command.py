@@ -1,6 +1,5 @@
 """`edge-nsvm teach`."""
 
-from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +10,13 @@ from edge_nsvm.cameras.find import AUTO, find_camera
 from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.common.memory import parse_size
-from edge_nsvm.live import stop_on_signals
+from edge_nsvm.live.job import run_job
+from edge_nsvm.live.settings import LOOPBACK, Settings
 from edge_nsvm.models.tasks import TASKS
 from edge_nsvm.training.tasks.classify.profiles import PROFILE_NAMES
 
 _PATH = click.Path(path_type=Path)
-_LOOPBACK = "127.0.0.1:8080"
+_FPS = 15
 
 
 @click.command()
@@ -41,9 +41,9 @@ _LOOPBACK = "127.0.0.1:8080"
 @click.option(
     "--web",
     is_flag=False,
-    flag_value=_LOOPBACK,
+    flag_value=LOOPBACK,
     metavar="[HOST:]PORT",
-    help=f"Where to serve the page. For a phone, give 0.0.0.0:8080.  [default: {_LOOPBACK}]",
+    help=f"Where to serve the page. For a phone, give 0.0.0.0:8080.  [default: {LOOPBACK}]",
 )
 @click.option(
     "--profile", type=click.Choice(PROFILE_NAMES), help="[default: the model's, or by the photos]"
@@ -90,23 +90,23 @@ _LOOPBACK = "127.0.0.1:8080"
 def teach(data: Path, camera: str | None, web: str | None, **options: Any) -> None:
     """Take photos into DATA and train on them, from a page in the browser."""
     with needs_extra("web"):
-        from edge_nsvm.training.teach.routes import teaching_app
         from edge_nsvm.training.teach.session import Options, Session
         from edge_nsvm.web.address import parse_address
-        from edge_nsvm.web.server import Server
 
     # OpenCV's threads would only compete with training's own.
     cv2.setNumThreads(0)
     # Mistyped options are refused before any folder is made.
-    parse_address(web := web or _LOOPBACK)
+    parse_address(web := web or LOOPBACK)
     if camera and camera != AUTO:
         find_camera(camera)
-    session = Session(data, Options(camera=camera or AUTO, **options))
-    with (
-        stop_on_signals(session.watch.stop),
-        closing(session),
-        closing(Server(web, teaching_app(session))),
-        ExitStack() as first,
-    ):
-        first.callback(session.questions.cancel)  # The server would wait for it.
-        session.watch.run()
+    # Each frame shows what the model makes of it, so none is gated and nothing is debounced.
+    settings = Settings(
+        DEFAULT_MODEL,
+        camera=camera or AUTO,
+        fps=_FPS,
+        gate=False,
+        debounce_s=0,
+        web=web,
+        photos=data,
+    )
+    run_job(settings, Session(data, Options(**options)))

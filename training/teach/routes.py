@@ -19,7 +19,7 @@ from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.state import describe_session
 from edge_nsvm.training.teach.stills import PHOTO_PIXELS, Still
-from edge_nsvm.web.page import add_page, frame_response
+from edge_nsvm.web.page import Panel, frame_response
 from edge_nsvm.web.shot import Shot
 
 MAX_UPLOAD_BYTES = 50 * 10**6
@@ -28,12 +28,13 @@ _THUMBNAIL_PIXELS = 240 * 180
 _CAPTURE_WAIT_S = 5.0
 
 
-def teaching_app(session: Session) -> web.Application:
-    # Older versions of aiohttp refuse a body of exactly this size.
-    app = web.Application(client_max_size=MAX_UPLOAD_BYTES + 1)
-    routes = _Routes(session)
-    assets = Path(__file__).parent / "assets"
-    add_page(app, session.watch.feed, "teach", assets, PHOTO_PIXELS, routes.keep)
+def teaching_panel(session: Session) -> Panel:
+    routes, assets = _Routes(session), Path(__file__).parent / "assets"
+    add = partial(_add_routes, routes)
+    return Panel("teach", assets, add, routes.keep, PHOTO_PIXELS, MAX_UPLOAD_BYTES)
+
+
+def _add_routes(routes: "_Routes", app: web.Application) -> None:
     app.add_routes(
         [
             web.get("/state", routes.state),
@@ -48,7 +49,7 @@ def teaching_app(session: Session) -> web.Application:
             web.post("/{action}", routes.act),
         ]
     )
-    return app
+    app.on_shutdown.append(routes.shut_down)
 
 
 class _Routes:
@@ -66,13 +67,16 @@ class _Routes:
         key = self._session.shown.hold(tab, Still.of(shot), request.query.get("shown", ""))
         return {"shown": key}
 
+    async def shut_down(self, app: web.Application) -> None:
+        self._session.questions.cancel()  # The server would wait for it.
+
     async def state(self, request: web.Request) -> web.Response:
         self._note_showing(request)
         state = await asyncio.to_thread(describe_session, self._session, _author(request))
         return web.json_response(state | {"upload_limit_bytes": MAX_UPLOAD_BYTES})
 
     async def zones(self, request: web.Request) -> web.Response:
-        file, placed = self._session.zone_file, self._session.watch.placed
+        file, placed = self._session.zone_file, self._session.placed
         plan, tables = await asyncio.to_thread(file.described)
         for table, zone in zip(tables["zone"], plan.zones, strict=True):
             table["corners"] = placed(zone.corners)
@@ -161,7 +165,7 @@ class _Routes:
         self._session.gatherer.note_shown(_author(request).tab, folder)
 
     async def _next_shot(self) -> Shot:
-        feed = self._session.watch.feed
+        feed = self._session.job.feed
         if not (shot := await feed.next_shot(_CAPTURE_WAIT_S)):
             raise EdgeNsvmError(feed.fault or "the camera gives no picture")
         return shot

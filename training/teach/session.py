@@ -1,22 +1,24 @@
 """All that is open while someone teaches, and how each part hears of the others."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
-from edge_nsvm.cameras import adequate_area
-from edge_nsvm.cameras.find import AUTO
+import numpy as np
+
+from edge_nsvm.cameras import Frame, Outage, Source, adequate_area
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
-from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.live.readings.checks import check_plan
+from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.live.settings import Settings
-from edge_nsvm.models.model import Model
-from edge_nsvm.outputs import Output, Record
+from edge_nsvm.live.teaching import Teaching
+from edge_nsvm.outputs import Record
 from edge_nsvm.outputs.doubtful import DoubtfulFrames
 from edge_nsvm.pictures.frames import Image, View
 from edge_nsvm.training.distil.footage import find_footage
 from edge_nsvm.training.distil.networks import open_teacher
+from edge_nsvm.training.teach import pacing
 from edge_nsvm.training.teach.background import BackgroundTraining
 from edge_nsvm.training.teach.folder import open_folder, zones_path
 from edge_nsvm.training.teach.gathering import Gatherer
@@ -24,9 +26,14 @@ from edge_nsvm.training.teach.lesson import Lesson
 from edge_nsvm.training.teach.model_file import photos_digest
 from edge_nsvm.training.teach.questions import Questions
 from edge_nsvm.training.teach.stills import CaptureNames, Stills
-from edge_nsvm.training.teach.watch import Watch
 from edge_nsvm.training.teach.zoning import ZoneFile
 from edge_nsvm.zones import Zone
+from edge_nsvm.zones.readings import Plan
+from edge_nsvm.zones.zone import Point
+
+if TYPE_CHECKING:
+    from edge_nsvm.live.job import Job
+    from edge_nsvm.web.page import Panel
 
 _MANY_ZONES = 8
 """None is gated, so more slow the camera down."""
@@ -40,7 +47,6 @@ class Options:
     """Those of `edge-nsvm teach`, which `--help` describes."""
 
     model_path: Path | None = None
-    camera: str = AUTO
     profile: str | None = None
     doubtful: Path | None = None
     task: str | None = None
@@ -51,9 +57,25 @@ class Options:
     disk_cap_bytes: int = Settings.disk_cap_bytes
 
 
-class Session(Output):
-    def __init__(self, data: Path, options: Options) -> None:
-        self.options = options
+def of_run(settings: Settings) -> "Session":
+    """For `run --photos`."""
+    assert settings.photos
+    options = Options(
+        model_path=None if settings.model_path == DEFAULT_MODEL else settings.model_path,
+        task=settings.task,
+        zones=settings.zones,
+        teacher=settings.teacher,
+        gather=True,
+        disk_cap_bytes=settings.disk_cap_bytes,
+    )
+    return Session(settings.photos, options, alone=False)
+
+
+class Session(Teaching):
+    job: "Job"
+
+    def __init__(self, data: Path, options: Options, *, alone: bool = True) -> None:
+        self.options, self.alone = options, alone
         footage = find_footage(options.unlabelled) if options.unlabelled else None
         if options.teacher:
             open_teacher(options.teacher)  # Or a mistyped one would cost a training.
@@ -61,15 +83,13 @@ class Session(Output):
             data, options.model_path, options.doubtful, options.task
         )
         self.zone_file = ZoneFile(zones_path(self.store.data, options.zones), self._zones_changed)
-        self.training = BackgroundTraining(self.file, self._install)
+        self.training = BackgroundTraining(self.file, lambda _: self.job.reload())
         self.questions = Questions(self.store, self.training.standby, footage, self.zone_file.path)
         self.gatherer = Gatherer(self.store.unlabelled_folder.parent, options.disk_cap_bytes)
         self.shown, self.held, self.names = Stills(), Stills(), CaptureNames()
-        self.watch = Watch(options.camera, [self], self._is_busy)
-        self.watch.unattended, self.view = options.gather, self.trained_view
+        self.unattended, self.view = options.gather, self.trained_view
         self._had_cuts = bool(self.cuts)
-        self._use_zones()
-        self._install(self.file.model)
+        self.store.unlabelled_folder = self.gatherer.folder(self._had_cuts)
         self._doubtful = DoubtfulFrames(
             self.store.doubtful_folder, Settings.disk_cap_bytes, math.inf, live=True
         )
@@ -86,7 +106,6 @@ class Session(Output):
 
     def set_view(self, view: View) -> None:
         self.view = view
-        self._choose_area()
 
     def lesson(self) -> Lesson:
         options, file, store = self.options, self.file, self.store
@@ -103,7 +122,7 @@ class Session(Output):
 
     def write_frame(self, image: Image, records: Sequence[Record]) -> None:
         # What is being captured already has a label.
-        if self.names.in_burst or self.training.running:
+        if self.names.in_burst or self.training.running or not self._gathers:
             return
         records = [record for record in records if not (record.is_reading or record.withheld)]
         if records:
@@ -118,42 +137,61 @@ class Session(Output):
         self.training.close()
         self.gatherer.close()
         self._doubtful.close()
-        self.watch.install(None, self.file.path)
 
-    def _is_busy(self) -> bool:
+    @property
+    def is_busy(self) -> bool:
         return self.training.running or len(self.zone_file.zones) > _MANY_ZONES
 
-    def _choose_area(self) -> None:
+    @property
+    def area(self) -> int:
         """More than the view needs, so that the photos also serve a tighter crop later."""
         working = max(_USUAL_AREA, self.file.model.features.area if self.file.model else 0)
         share = min((zone.share for zone in self.zone_file.zones), default=1.0)
-        self.watch.area = max(DEFAULT_AREA, adequate_area(math.ceil(working / share), self.view))
+        return max(DEFAULT_AREA, adequate_area(math.ceil(working / share), self.view))
+
+    def files(self) -> tuple[Path, Path]:
+        return self.file.path, self.zone_file.path
+
+    def plan(self) -> Plan:
+        """With no outputs, every zone shows the model being taught, and no number starts set."""
+        self.zone_file.refresh()
+        plan = self.zone_file.plan
+        zones = tuple(replace(zone, model=None) for zone in plan.zones)
+        numbers = tuple(replace(number, set_to=None) for number in plan.numbers)
+        return replace(plan, zones=zones, numbers=numbers) if self.alone else plan
+
+    def frames(
+        self, camera: Callable[[int], Source], stopped: Callable[[], bool]
+    ) -> Generator[Frame | Outage, None, None]:
+        return pacing.frames(self, camera, stopped)
+
+    def panel(self) -> "Panel":
+        from edge_nsvm.training.teach.routes import teaching_panel
+
+        return teaching_panel(self)
+
+    def placed(self, points: Sequence[Point]) -> list[Point]:
+        """Where points of the zones file lie in today's frames."""
+        view = self.job.loop.view
+        pose = view.pose if view and self.job.models.zones_path else None
+        return [pose.point(point) if pose else point for point in points]
+
+    def unplaced(self, points: Sequence[Point]) -> list[list[float]]:
+        """The reverse, held to the frame. A pose is affine, so three points give it."""
+        origin, *axes = np.array(self.placed([(0, 0), (1, 0), (0, 1)]))
+        found = (np.array(points, float) - origin) @ np.linalg.inv(axes - origin)
+        return cast(list[list[float]], found.clip(0, 1).round(5).tolist())
+
+    @property
+    def _gathers(self) -> bool:
+        return self.unattended or self.job.feed.watched
 
     def _zones_changed(self) -> None:
         self.gatherer.pause(_DRAWING_S)
-        self._use_zones()
+        self.store.unlabelled_folder = self.gatherer.folder(bool(self.cuts))
         if self.cuts and not self._had_cuts:
             self.set_view(View())  # A crop of the whole frame means nothing within a zone.
         self._had_cuts = bool(self.cuts)
-
-    def _use_zones(self) -> None:
-        self.store.unlabelled_folder = self.gatherer.folder(bool(self.cuts))
-        self.watch.use(self.zone_file.plan, self.zone_file.path)
-        self._check_plan()
-        self._choose_area()
-
-    def _check_plan(self) -> None:
-        self.caution, model, zones = "", self.file.model, self.zone_file.zones
-        try:
-            # A zone's own model is not open here.
-            if model and not any(zone.model for zone in zones):
-                check_plan(
-                    self.zone_file.plan, dict.fromkeys([None, *(z.name for z in zones)], model)
-                )
-        except EdgeNsvmError as error:
-            self.caution = f"`run` would refuse this model: {error}"
-
-    def _install(self, model: Model | None) -> None:
-        self.watch.install(model, self.file.path)
-        self._check_plan()
-        self._choose_area()
+        if hasattr(self, "job"):
+            self.job.loop.readings.use(self.plan())  # A number may be set at once.
+            self.job.reload()

@@ -43,16 +43,16 @@ def describe_session(session: Session, author: Author) -> dict[str, Any]:
         "doubtful": _describe(store.doubtful()),
         "unlabelled": _describe(store.unlabelled()),
         "gathering": {
-            "unattended": session.watch.unattended,
+            "unattended": session.unattended,
             "cap_bytes": session.gatherer.cap_bytes,
             "footage": session.questions.footage is not None,
             "step": session.questions.step,
         },
         "zones": {
             "count": len(session.zone_file.zones),
-            "edition": str(hash((session.zone_file.plan, *session.watch.placed([(0, 0), (1, 1)])))),
+            "edition": str(hash((session.zone_file.plan, *session.placed([(0, 0), (1, 1)])))),
             "fault": session.zone_file.fault,
-            "caution": session.zone_file.fault or session.caution,
+            "caution": session.zone_file.fault or session.job.models.fault,
         },
         "undo": undo,
         "redo": redo,
@@ -80,7 +80,9 @@ def _describe(shelf: Shelf) -> dict[str, Any]:
 
 def _run_command(session: Session) -> str:
     """The page never shows a camera's password."""
-    camera, zones = session.options.camera, session.zone_file
+    if not session.alone:
+        return ""
+    camera, zones = session.job.settings.camera or AUTO, session.zone_file
     words = ["edge-nsvm", "run", "--camera", *[redact(camera)] * (camera != AUTO)]
     words += ["-m", str(session.file.path), *["--zones", str(zones.path)] * (zones.plan != Plan())]
     return shlex.join(words)

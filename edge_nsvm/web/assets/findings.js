@@ -28,10 +28,11 @@ export function setClassOrder(names) {
 
 export const onVerdict = (listener) => (verdictListener = listener);
 
-export function colourOf(name) {
+// `others` are classes that the model in use may lack.
+export function colourOf(name, others = []) {
   const alarms = new Map(layout.alarms);
   if (alarms.has(name)) return alarms.get(name) ? ALARM : CALM;
-  const index = [...new Set([...order(), ...layout.classes])].indexOf(name);
+  const index = [...new Set([...order(), ...layout.classes, ...others])].indexOf(name);
   return index < 0 ? "gray" : classColour(index);
 }
 

@@ -51,7 +51,7 @@ export const describeFault = (fault) => (typeof fault === "string" ? sentence(fa
 // `changed` is awaited when the program has started, and whenever its model or zones change.
 export async function startLive({ changed = async () => {}, tab = "" }) {
   // The token is in a cookie by now, and need not stay on the screen.
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.hash);
   for (let run = null; ; ) {
     // What was on the page when it was hidden is not live.
     if (document.hidden) showFault("Connecting…");
@@ -63,6 +63,7 @@ export async function startLive({ changed = async () => {}, tab = "" }) {
       const { report, jpeg } = await fetchFrame(frameAddress(tab));
       clearTimeout(silence);
       if (report.page !== document.body.dataset.page) return location.reload();
+      report.offline.forEach((offline, index) => $("cameras")?.children[index]?.classList.toggle("offline", offline));
       if (report.run !== run) {
         [edition, shownMs, gapMs] = ["", null, 0];
         clearCosts();

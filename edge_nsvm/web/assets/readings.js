@@ -12,7 +12,8 @@ export function showReadings(report, shown) {
   $("view-notice").hidden = !VIEW_NOTICES[view?.value];
   $("view-notice").classList.toggle("blind", isBlind(report));
   setText($("view-notice").firstChild, VIEW_NOTICES[view?.value] ?? "");
-  $("accept-view").hidden = view?.value === "frozen";
+  // A page that is only for watching changes nothing.
+  $("accept-view").hidden = view?.value === "frozen" || document.body.dataset.page === "watch";
   const own = (report?.fields ?? []).filter((field) => field !== view && !shown.includes(field));
   const rows = [{ kind: "", name: "", fields: own }, ...(report?.readings ?? [])].filter(({ fields }) => fields.some(({ text }) => text));
   $("readings").hidden = !rows.length;

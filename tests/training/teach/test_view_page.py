@@ -60,6 +60,13 @@ def test_zones_follow_a_nudged_camera_and_a_tap_accepts_its_view(tmp_path, model
 
         arguments = "run", "-m", model_path, "--zones", data / "zones.toml", *source
         with served(*arguments) as server, open_tab(browser, server.link, **PHONE) as tab:
+            expect(tab.locator("#view-notice")).to_contain_text("has moved")
+            expect(tab.locator("#accept-view")).to_be_hidden()
+            assert server.ask("/accept-view", b"")[0] == 404
+        with (
+            served(*arguments, "--photos", data) as server,
+            open_tab(browser, server.link, **PHONE) as tab,
+        ):
             notice = tab.locator("#view-notice")
             expect(notice).to_contain_text("has moved")
             tab.get_by_role("button", name="Accept this view").tap()

@@ -31,6 +31,7 @@ onState(() => {
   }
   setText($("command"), state.command);
   setText($("run-command"), state.run_command);
+  $("run-command").parentElement.hidden = !state.run_command;
 });
 
 $("train").onclick = once(() => act(isRunning() ? "cancel" : "train"));
