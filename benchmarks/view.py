@@ -66,7 +66,7 @@ def _moved(image: Pixels, pixels: float, degrees: float = 0.0) -> Pixels:
 
 def _filmed(image: Pixels, gain: float, sigma: float, grey: float = 0) -> Pixels:
     noise = _RANDOM.standard_normal((*image.shape[:2], 1), np.float32)
-    return (image * np.float32(gain) + (sigma * noise + grey)).clip(0, 255).astype(np.uint8)
+    return np.asarray((image * np.float32(gain) + (sigma * noise + grey)).clip(0, 255), np.uint8)
 
 
 def _half_hidden(image: Pixels) -> Pixels:

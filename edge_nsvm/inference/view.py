@@ -109,7 +109,7 @@ def shared_reference(images: Iterable[Image], share: float = 1.0) -> Reference |
 
 def is_frame(image: Image) -> bool:
     """Whether it is large enough to be a camera's frame, and not a part cut from one."""
-    return min(_first_plane(image).shape[:2]) >= LEAST_SIDE
+    return bool(min(_first_plane(image).shape[:2]) >= LEAST_SIDE)
 
 
 def _showing(

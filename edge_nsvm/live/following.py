@@ -61,6 +61,7 @@ class Following:
         self._placed = False
         """The verdict depends on where things lie in the frame."""
         self._file: ReferenceFile | None = None
+        self._kept: Kept | None = None
         self._stamp: object = None
         self._request: Literal["accept", "redrawn"] | None = None
         self._told = self._warned = False

@@ -16,6 +16,7 @@ from edge_nsvm.common.checks import require_array
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import state_folder, write_atomically
 from edge_nsvm.engine._engine import REFERENCE_BYTES
+from edge_nsvm.engine.tables import Tables
 from edge_nsvm.inference.view import Reference, shared_reference
 from edge_nsvm.pictures.frames import Image
 from edge_nsvm.zones.zone import Zone
@@ -72,7 +73,7 @@ class ReferenceFile:
 
     def write(self, kept: Kept) -> None:
         """Where neither place can be written, it warns."""
-        tensors = {
+        tensors: Tables = {
             "version": np.array([_VERSION], np.int32),
             "reference": kept.reference,
             "zones": np.array(sorted(kept.places), np.uint32),
