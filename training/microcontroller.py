@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.devices.engine_model import engine_bytes
 from edge_nsvm.devices.microcontrollers.boards import Microcontroller
 from edge_nsvm.devices.microcontrollers.footprint import (
     Footprint,
@@ -23,7 +22,7 @@ def describe_fit(board: Microcontroller, model: Model, path: Path) -> str:
 
 
 def needs(model: Model) -> Footprint:
-    return footprint([(engine_bytes(model), None)], FrameLayout(*usual_size(model)))
+    return footprint([(model, None)], FrameLayout(*usual_size(model)))
 
 
 def at_area(model: Model, area: int) -> Model:

@@ -15,7 +15,7 @@ class Microcontroller:
     flash_kib: int
     """What one program may take, with the board's default partitions."""
     ram_kib: int
-    """What static data may take."""
+    """Of the internal RAM, what a program may count on."""
     has_psram: bool = False
     """The camera's driver keeps the frame there, so that it takes none of the RAM."""
 
@@ -38,7 +38,7 @@ class Microcontroller:
 
 
 MICROCONTROLLERS: Mapping[str, Microcontroller] = {
-    # Of the ESP32's 320 KiB of data RAM, only half can be static.
+    # Of the heap: Arduino has 122 KiB of static RAM there, of which a camera server takes half.
     "esp32-cam": Microcontroller("AI Thinker ESP32-CAM", 3072, 160, has_psram=True),
     "xiao-esp32s3": Microcontroller("Seeed XIAO ESP32S3 Sense", 3264, 320, has_psram=True),
     "nano-33-ble": Microcontroller("Arduino Nano 33 BLE", 960, 256),

@@ -15,7 +15,6 @@ from edge_nsvm.devices.microcontrollers.footprint import (
 )
 from edge_nsvm.export.c.library import export_c
 from edge_nsvm.export.options import parse_frame_size
-from edge_nsvm.zones import read_zones
 
 _PATH = click.Path(path_type=Path)
 
@@ -25,7 +24,7 @@ _PATH = click.Path(path_type=Path)
 @click.option(
     "-o", "--output", type=_PATH, default="edge_nsvm_c", show_default=True, help="The folder."
 )
-@click.option("--zones", type=_PATH, help="A zones file. The models that it names go along.")
+@click.option("--zones", type=_PATH, help="A zones file. Its models and its view go along.")
 @click.option(
     "--size",
     metavar="WxH",
@@ -48,9 +47,7 @@ def c(
     pixel_format: str,
 ) -> None:
     """Write the model and the engine as a C library, for a microcontroller or a phone."""
-    needs = export_c(
-        model_path, output, zones=read_zones(zones) if zones else (), size=size, format=pixel_format
-    )
+    needs = export_c(model_path, output, zones=zones or (), size=size, format=pixel_format)
     fitting = [name for name, board in MICROCONTROLLERS.items() if board.holds(needs)]
     click.echo(f"Wrote {output}. Its README.md says how to build it.")
     click.echo(
@@ -58,7 +55,8 @@ def c(
         f"{kib(ENGINE_FLASH_BYTES)} of code on a Cortex-M)"
     )
     click.echo(
-        f"RAM: {kib(needs.ram_bytes)} ({kib(needs.arena_bytes)} of arena, and up to "
+        f"RAM: {kib(needs.ram_bytes)} ({kib(needs.arena_bytes)} of arena, "
+        f"{kib(needs.state_bytes)} of state, and up to "
         f"{kib(STACK_BYTES)} of stack), beside a {needs.frame} frame of "
         f"{kib(needs.frame.size_bytes)}"
     )

@@ -2,13 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
 from edge_nsvm import __version__
-from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.devices.engine_model import engine_bytes
 from edge_nsvm.devices.microcontrollers.footprint import (
     USUAL_FORMAT,
     Footprint,
@@ -16,12 +14,15 @@ from edge_nsvm.devices.microcontrollers.footprint import (
     footprint,
     usual_size,
 )
-from edge_nsvm.engine.sources import C_FILES, HEADERS
-from edge_nsvm.export.c.data import ZONE_BYTES, data_source
+from edge_nsvm.export.c.data import data_source
 from edge_nsvm.export.folder import write_folder
-from edge_nsvm.models.file import load_model
+from edge_nsvm.export.sensor import SOURCES, Sensor, Zones
 from edge_nsvm.models.model import Model
-from edge_nsvm.zones import Zone, check_zones
+
+MAX_OBJECTS = 64
+"""That are tracked in one frame, where there are lines or zones."""
+_ENTRY_BYTES = 64
+"""A zone, line or number in flash, without its name and corners."""
 
 _ASSETS = Path(__file__).with_name("assets")
 _HEADER = "src/edge_nsvm.h"
@@ -29,6 +30,7 @@ _TEMPLATES = (
     _HEADER,
     "examples/classify.c",
     "examples/SerialFrames/SerialFrames.ino",
+    "examples/MeterMqtt/MeterMqtt.ino",
     "CMakeLists.txt",
     "idf_component.yml",
     "library.json",
@@ -41,7 +43,7 @@ def export_c(
     model: str | os.PathLike[str] | Model,
     folder: str | os.PathLike[str],
     *,
-    zones: Sequence[Zone] = (),
+    zones: Zones = (),
     size: tuple[int, int] | None = None,
     format: str = USUAL_FORMAT,
 ) -> Footprint:
@@ -49,35 +51,28 @@ def export_c(
 
     `model` is not opened where every zone names its own.
     """
-    check_zones(zones)
-    default = model if isinstance(model, Model) else Path(model)
-    regions: Sequence[Zone | None] = zones if zones else (None,)
-    parts = [((zone and zone.model) or default, zone) for zone in regions]
-    opened = {source: _open(source) for source in dict.fromkeys(source for source, _ in parts)}
-    size = size or max(usual_size(opened[at][0], zone.share if zone else 1) for at, zone in parts)
-    uses = [(opened[source][1], zone.corners if zone else None) for source, zone in parts]
-    needs = footprint(uses, FrameLayout(*size, format))
-    zone_bytes = sum(ZONE_BYTES + len(zone.name.encode()) + 1 for zone in zones)
+    sensor = Sensor.of(model, zones)
+    plan, tracked = sensor.plan, sensor.tracked_model
+    size = size or max(usual_size(own, zone) for own, zone in sensor.uses)
+    needs = footprint(sensor.uses, FrameLayout(*size, format))
+    objects = MAX_OBJECTS if tracked >= 0 and (plan.zones or plan.lines) else 0
+    names = [each.name for each in (*plan.zones, *plan.lines, *plan.numbers)]
+    data_bytes = sum(_ENTRY_BYTES + len(name.encode()) for name in names)
+    data_bytes += len(sensor.reference or b"") + 8 * sum(len(zone.corners) for zone in plan.zones)
+    needs = replace(
+        needs,
+        data_bytes=needs.data_bytes + data_bytes,
+        state_bytes=needs.state_bytes + sensor.readings_bytes(objects),
+    )
 
-    contents = list(dict.fromkeys(content for content, _ in uses))
-    placed = [(zone, contents.index(opened[source][1])) for source, zone in parts if zone]
-    files = _engine_files() | _filled_templates(needs, len(zones))
-    files["src/edge_nsvm_data.c"] = data_source(contents, placed)
+    files = {name: (_ASSETS / Path(name).name).read_text("utf-8") for name in _TEMPLATES}
+    files["src/edge_nsvm_data.c"] = data_source(sensor, objects)
+    files = _engine_files() | _filled(files, sensor, needs)
     folder = Path(folder)
     # Every file under src/ is compiled, so none of another version's engine may stay.
     earlier = [f"src/{path.name}" for path in folder.glob("src/nsvm_*.[ch]")]
     write_folder(folder, {name: text.encode() for name, text in files.items()}, _HEADER, earlier)
-    return replace(needs, data_bytes=needs.data_bytes + zone_bytes)
-
-
-def _open(source: Path | Model) -> tuple[Model, bytes]:
-    if isinstance(source, Model):
-        return source, engine_bytes(source)
-    model = load_model(source)
-    try:
-        return model, engine_bytes(model)
-    except EdgeNsvmError as error:
-        raise EdgeNsvmError(f"{source}: {error}") from error
+    return needs
 
 
 def _engine_files() -> dict[str, str]:
@@ -86,15 +81,16 @@ def _engine_files() -> dict[str, str]:
         f"src/{_prefixed(path.name)}": re.sub(
             r'(?<=#include ")[^"]+', lambda name: _prefixed(name[0]), path.read_text("utf-8")
         )
-        for path in (*HEADERS, *C_FILES)
+        for path in SOURCES
     }
 
 
 def _prefixed(name: str) -> str:
-    return name if name == "nsvm.h" else f"nsvm_{name}"
+    return name if name.startswith("nsvm") else f"nsvm_{name}"
 
 
-def _filled_templates(needs: Footprint, zone_count: int) -> dict[str, str]:
+def _filled(templates: dict[str, str], sensor: Sensor, needs: Footprint) -> dict[str, str]:
+    least_bytes = needs.state_bytes + needs.arena_bytes
     values = {
         "VERSION": __version__,
         "WIDTH": needs.frame.width,
@@ -102,14 +98,15 @@ def _filled_templates(needs: Footprint, zone_count: int) -> dict[str, str]:
         "FORMAT": f"NSVM_{needs.frame.format.upper()}",
         "FRAME_BYTES": needs.frame.size_bytes,
         "ARENA_BYTES": needs.arena_bytes,
+        "SENSOR_BYTES": least_bytes + sensor.view_bytes,
+        "LEAST_SENSOR_BYTES": least_bytes,
         "MODEL_COUNT": needs.model_count,
-        "ZONE_COUNT": zone_count,
+        "ZONE_COUNT": len(sensor.plan.zones),
+        "LINE_COUNT": len(sensor.plan.lines),
+        "NUMBER_COUNT": len(sensor.plan.numbers),
     }
+    values["EDITION"] = zlib.crc32(repr((values, templates)).encode())
     return {
-        name: re.sub(
-            r"@([A-Z_]+)@",
-            lambda key: str(values[key[1]]),
-            (_ASSETS / Path(name).name).read_text("utf-8"),
-        )
-        for name in _TEMPLATES
+        name: re.sub(r"@([A-Z_]+)@", lambda key: str(values[key[1]]), text)
+        for name, text in templates.items()
     }

@@ -7,10 +7,10 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from jinja2 import Template
 from PIL import Image, ImageDraw
 
 from edge_nsvm import web
+from edge_nsvm.common.templates import render
 from edge_nsvm.export.web.wasm import ASSETS
 
 MANIFEST = "edge-nsvm.webmanifest"
@@ -49,9 +49,13 @@ def page_files(
     return files | {"offline.js": worker.encode()}
 
 
+def module_text() -> str:
+    return _text("edge-nsvm.mjs") + "\n" + _text("sensor.js")
+
+
 def _html(title: str, settings: Mapping[str, object], edition: str) -> bytes:
     """Script and style are inline, as a browser refuses such files with the wrong MIME type."""
-    script = "\n".join(map(_text, ("edge-nsvm.mjs", _MARKS, "heat.js", "photo.js", "page.js")))
+    script = "\n".join([module_text(), *map(_text, (_MARKS, "heat.js", "photo.js", "page.js"))])
     style = _text("page.css")
     # The browser itself then holds the page to its own host.
     policy = (
@@ -59,8 +63,14 @@ def _html(title: str, settings: Mapping[str, object], edition: str) -> bytes:
         f"worker-src 'self'; "
         f"style-src '{_digest(style.encode())}'; form-action 'none'; base-uri 'none'"
     )
-    page = Template(_text("page.html"), autoescape=True).render(
-        title=title, settings=settings, edition=edition, policy=policy, script=script, style=style
+    page = render(
+        ASSETS / "page.html",
+        title=title,
+        settings=settings,
+        edition=edition,
+        policy=policy,
+        script=script,
+        style=style,
     )
     return page.encode(errors="replace")
 

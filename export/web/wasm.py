@@ -11,7 +11,8 @@ from pathlib import Path
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.devices.cache import cached
-from edge_nsvm.engine.sources import C_FILES, FOLDER, HEADERS, INCLUDE_FLAGS
+from edge_nsvm.engine.sources import FOLDER
+from edge_nsvm.export.sensor import SOURCES
 
 ASSETS = Path(__file__).parent / "assets"
 BUILDS: dict[str, tuple[str, ...]] = {
@@ -35,7 +36,7 @@ def engine_files() -> dict[str, bytes]:
     with needs_extra("wasm"):
         import ziglang
     zig = Path(ziglang.__file__).parent
-    texts = [path.read_bytes() for path in (ASSETS / "binding.c", *HEADERS, *C_FILES)]
+    texts = [path.read_bytes() for path in (ASSETS / "binding.c", *SOURCES)]
     inputs = (version("ziglang"), BUILDS, _TARGET, _COMPILING, _LINKING, texts)
     try:
         folder = cached("wasm", inputs, lambda draft: _build(zig, draft))
@@ -51,8 +52,9 @@ def _build(zig: Path, folder: Path) -> None:
     """The builds differ only in their kernels, and share all other objects."""
     _log.info("Building the engine as WebAssembly. Later exports will reuse it.")
     headers = [zig / "lib/libc/include" / name for name in ("wasm-wasi-musl", "generic-musl")]
-    flags = [*_COMPILING, *INCLUDE_FLAGS, *(f"-idirafter{path}" for path in headers)]
-    shared = [ASSETS / "binding.c", *(path for path in C_FILES if path != _KERNELS)]
+    includes = {f"-I{path.parent}" for path in SOURCES}
+    flags = [*_COMPILING, *includes, *(f"-idirafter{path}" for path in headers)]
+    shared = [ASSETS / "binding.c", *(p for p in SOURCES if p.suffix == ".c" and p != _KERNELS)]
     jobs: dict[str, list[str | Path]] = {
         f"{name}.o": [*own, _KERNELS] for name, own in BUILDS.items()
     }

@@ -1,6 +1,5 @@
-/* Classifies a binary PPM file, and prints a line of JSON for it or for each of its zones.
- *
- * It takes a picture of any size, so it allocates. Firmware uses an array of NSVM_ARENA_BYTES. */
+/* Classifies binary PPM files, and prints lines of JSON as `edge-nsvm run --json` does. With --fps
+ * they are the frames of a video, and otherwise photos. It takes any size, so it allocates. */
 #include "edge_nsvm.h"
 
 #include <ctype.h>
@@ -98,40 +97,69 @@ static void print_result(const nsvm_model *model, const nsvm_result *result) {
         printf(", \"anomaly\": %.9g", (double)result->anomaly);
 }
 
-/* `part` is NULL for the whole picture. */
-static void classify(const nsvm_picture *picture, const nsvm_exported_zone *part) {
-    nsvm_model model;
-    nsvm_status status = nsvm_open_exported(&model, part ? part->model : 0);
-    insist(status == NSVM_OK, nsvm_status_text(status));
-    const nsvm_zone *zone = part ? &part->zone : NULL;
-    size_t arena_size = nsvm_arena_size(&model, picture, zone, NULL);
-    void *arena = malloc(arena_size);
-    insist(arena != NULL, "there is no memory for the arena");
-    const nsvm_result *result;
-    status = nsvm_classify(&model, picture, zone, NULL, arena, arena_size, &result);
-    insist(status == NSVM_OK, nsvm_status_text(status));
-    putchar('{');
-    if (part) {
+static void report(void *context, int zone, const nsvm_model *model, const nsvm_result *result) {
+    if (zone < 0 && NSVM_ZONE_COUNT)
+        return;
+    printf("{\"view\": \"%s\", ", nsvm_view_name(((nsvm_sensor *)context)->view));
+    if (zone >= 0) {
         printf("\"zone\": ");
-        print_text(part->name);
+        print_text(nsvm_zones[zone].name);
         printf(", ");
     }
-    print_result(&model, result);
+    if (result)
+        print_result(model, result);
+    else
+        printf("\"label\": null");
     puts("}");
-    free(arena);
+}
+
+static void print_readings(const nsvm_sensor *sensor) {
+    for (int i = 0; i < NSVM_LINE_COUNT; i++) {
+        printf("{\"line\": ");
+        print_text(nsvm_exported.lines[i].name);
+        printf(", \"crossings\": {");
+        for (int c = 0; c < sensor->class_count; c++) {
+            const uint32_t *total = sensor->totals[i * sensor->class_count + c];
+            printf("%s", c ? ", " : "");
+            print_text(nsvm_class_name(&sensor->models[nsvm_exported.tracked_model], c));
+            printf(": {\"in\": %lu, \"out\": %lu}", (unsigned long)total[0],
+                   (unsigned long)total[1]);
+        }
+        puts("}}");
+    }
+    for (int i = 0; i < NSVM_NUMBER_COUNT; i++) {
+        char text[NSVM_NUMBER_TEXT];
+        const char *value = nsvm_number_text(sensor, i, text);
+        printf("{\"number\": ");
+        print_text(nsvm_exported.numbers[i].name);
+        printf(", \"value\": %s}\n", value ? value : "null");
+    }
 }
 
 int main(int count, char **arguments) {
-    if (count != 2) {
-        fprintf(stderr, "usage: classify PICTURE.ppm\n");
+    int first = count > 2 && !strcmp(arguments[1], "--fps") ? 3 : 1;
+    double fps = first > 1 ? atof(arguments[2]) : 1;
+    if (count <= first || !(fps > 0.001)) {
+        fprintf(stderr, "usage: classify [--fps RATE] PICTURE.ppm...\n");
         return 2;
     }
-    path = arguments[1];
-    nsvm_picture picture = read_ppm();
-    if (!NSVM_ZONE_COUNT)
-        classify(&picture, NULL);
-    for (const nsvm_exported_zone *part = nsvm_zones; part->name; part++)
-        classify(&picture, part);
-    free((void *)picture.planes[0]);
+    path = arguments[0];
+    nsvm_sensor *sensor;
+    void *memory = malloc(NSVM_SENSOR_BYTES);
+    nsvm_status status = nsvm_start_exported(&sensor, memory, NSVM_SENSOR_BYTES);
+    insist(status == NSVM_OK, nsvm_status_text(status));
+    for (int i = first; i < count; i++) {
+        path = arguments[i];
+        nsvm_picture picture = read_ppm();
+        sensor->arena = malloc(sensor->arena_size = nsvm_ample_arena(sensor, &picture));
+        insist(sensor->arena != NULL, "there is no memory for the arena");
+        int64_t time_ms = first > 1 ? (int64_t)(1e3 * (i - first) / fps) : NSVM_NO_TIME;
+        status = nsvm_sense(sensor, &picture, time_ms, report, sensor);
+        insist(status == NSVM_OK, nsvm_status_text(status));
+        print_readings(sensor);
+        free(sensor->arena);
+        free((void *)picture.planes[0]);
+    }
+    free(memory);
     return 0;
 }

@@ -5,7 +5,8 @@ export interface Image {
   height: number;
 }
 
-/** Four `[x, y]` shares of the image's width and height, clockwise from a zone's top left. */
+/** Four `[x, y]` shares of the image's width and height, clockwise from a zone's top left.
+ *  A model that counts takes any polygon. */
 export type Corners = readonly (readonly number[])[];
 
 /** An entry of zones.json. */
@@ -22,6 +23,8 @@ export interface Detection {
   x: number;
   y: number;
   confidence: number;
+  /** Its track, among the frames of a `Sensor`. */
+  id?: number;
 }
 
 /** Equal squares, row after row: positive where they speak for `nearest`, negative against. */
@@ -80,8 +83,39 @@ export class Classifier {
   classifyZones(
     image: Image, zones: readonly Zone[], options?: { explain?: boolean },
   ): (Result & { zone: string })[];
-  /** The part of the image, or of a zone in it, that the model looks at. */
-  crop(corners?: Corners): Corners;
   /** The bins of words that are not empty. Only a classifying model has any. */
   histogram(image: Image, options?: { corners?: Corners }): { bins: Uint32Array; values: Float32Array };
+}
+
+/** Only `label` and `unknown` are there while the view is lost or frozen, or the zone out of it. */
+export type Sensed = Pick<Result, "label" | "unknown"> & Partial<Result> & {
+  /** The part of the image that the model looks at. */
+  crop: Corners;
+};
+
+/** Corners and ends are where they lie in this image, which may have moved. */
+export interface Answer {
+  view: "ok" | "moved" | "lost" | "frozen";
+  /** For the whole image, unless there are zones and no lines. */
+  frame: Sensed | null;
+  zones: (Sensed & { zone: string; corners: Corners; dwell_s?: number })[];
+  lines: { line: string; from: number[]; to: number[]; crossings: Record<string, { in: number; out: number }> }[];
+  /** `text` is the value with all its decimals. */
+  numbers: { number: string; value: number | null; text: string | null; unit: string }[];
+  time_ms: number;
+}
+
+/** The whole export, as `edge-nsvm run` would run it on one camera. */
+export class Sensor {
+  private constructor();
+  /** `folder` ends in a slash, and is this module's by default. `saved` is from `save`. */
+  static load(folder?: URL | string, options?: { saved?: object; engine?: LoadOptions["engine"] }): Promise<Sensor>;
+  readonly classes: string[];
+  /** `timeMs` is a frame's time, from 0 up. Without it, the image is a photo that stands alone. */
+  see(image: Image, options?: { timeMs?: number; explain?: boolean }): Answer;
+  /** Zones stay where they now lie or, `asDrawn`, go back. False if the image shows too little. */
+  acceptView(image: Image, options?: { asDrawn?: boolean }): boolean;
+  resetTotals(line: string): void;
+  /** The totals, the numbers and an accepted view, as a value that JSON can hold. */
+  save(): object;
 }

@@ -1,4 +1,4 @@
-// The evidence as colours over the picture. Each of `found` is {zone, result}.
+// The evidence as colours over the picture.
 
 // Orange and blue: a pair that most colour-blind people can tell apart.
 const FOR = [255, 110, 0], AGAINST = [20, 130, 255], OPACITY = 0.55;
@@ -40,9 +40,9 @@ function paintEvidence({ data, width, height }, { values, rows, columns, corners
   }
 }
 
-function drawHeat(canvas, aspect, found) {
+function drawHeat(canvas, aspect, results) {
   resize(canvas, Math.sqrt(HEAT_PIXELS * aspect), Math.sqrt(HEAT_PIXELS / aspect));
   const pixels = new ImageData(canvas.width, canvas.height);
-  for (const { result } of found) if (result.evidence) paintEvidence(pixels, result.evidence);
+  for (const result of results) if (result.evidence) paintEvidence(pixels, result.evidence);
   canvas.getContext("2d").putImageData(pixels, 0, 0);
 }

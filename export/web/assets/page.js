@@ -1,7 +1,7 @@
-// The page. It follows edge-nsvm.mjs, marks.js, heat.js and photo.js in one inline script.
+// The page. It follows the module, marks.js, heat.js and photo.js in one inline script.
 
 const SHOWN_PIXELS = 1 << 22;
-const STALE_MS = 3000;
+const STALE_MS = 3000, SAVE_MS = 1000;
 const MAX_CLASS_ROWS = 8;
 const TIMED_FRAMES = 30; // A browser's clock is too coarse for one frame.
 const OR_PHOTO = "You can still choose a photo.";
@@ -19,8 +19,10 @@ const isOn = (id) => byId(id).getAttribute("aria-pressed") === "true";
 const setOn = (id, on) => byId(id).setAttribute("aria-pressed", on);
 const percent = (share) => `${Math.round(100 * share)}%`;
 
-let groups; // For each model: {classifier, zones}.
-let zones, timesMs = [], image, found = [], tapped;
+const STORE = `edge-nsvm ${new URL(".", location.href).pathname}`;
+let watcher; // The camera's sensor. Each photo has one of its own, as if `run` were given only that.
+let shown; // {sensor, image, answer}
+let timesMs = [], tapped, savedMs = 0, day = new Date().toDateString();
 let turn = 0; // Rises with each change of source, so that a late frame or photo is dropped.
 
 const labelsSeen = [];
@@ -35,25 +37,29 @@ function say(sentence) {
 }
 
 async function loadModels() {
-  const fetched = (name) => read(new URL(name, location.href));
   for (const [name, digest] of Object.entries(settings.digests)) digests.set(new URL(name, location.href).href, digest);
-  zones = JSON.parse(new TextDecoder().decode(await fetched("zones.json")));
-  const all = zones.length ? zones : [{ model: "model.nsvm" }];
-  groups = await Promise.all([...new Set(all.map((zone) => zone.model))].map(async (name) => ({
-    classifier: await Classifier.load(await fetched(name)),
-    zones: all.filter((zone) => zone.model === name),
-  })));
-  for (const { classifier } of groups) {
-    classifier.classes.forEach(colourOf);
-    // A browser compiles code as it is first used, which would count in the first photo's time.
-    for (let i = 0; i < 3; i++) classifier.classify(new ImageData(320, 240));
+  // A browser compiles code as it is first used, which would count in the first photo's time.
+  const first = await Sensor.load();
+  for (let i = 0; i < 3; i++) setOn("evidence", first.see(new ImageData(320, 240)).zones.length < 2);
+  first.classes.forEach(colourOf);
+  try {
+    const saved = JSON.parse(localStorage.getItem(STORE));
+    [watcher, day] = [await Sensor.load(undefined, { saved }), saved.day];
+  } catch {
+    watcher = await Sensor.load(); // Nothing is stored yet, or storage is barred.
   }
-  setOn("evidence", zones.length < 2);
+}
+
+function save() {
+  savedMs = performance.now();
+  try {
+    localStorage.setItem(STORE, JSON.stringify({ ...watcher.save(), day }));
+  } catch {} // The totals then last only while the page is open.
 }
 
 /** A result in a few words, and a few more. */
 function describe({ label, nearest, confidence, counts, anomaly }) {
-  if (label === null) return ["Unknown", `nearest is ${nearest}`];
+  if (label === null) return ["Unknown", nearest === undefined ? "" : `nearest is ${nearest}`];
   if (anomaly !== undefined) return [label, `score ${anomaly.toFixed(2)}, limit 1`];
   if (counts) return [tally(Object.entries(counts)) || label, ""];
   return [label, percent(confidence)];
@@ -61,22 +67,23 @@ function describe({ label, nearest, confidence, counts, anomaly }) {
 
 const tally = (counts) => counts.filter(([, count]) => count).map(([name, count]) => `${count} ${name}`).join(", ");
 
-function describeZones(found) {
+function describeZones(zones) {
   const counts = new Map();
-  for (const { result } of found) {
+  for (const result of zones) {
     for (const [name, count] of result.counts ? Object.entries(result.counts) : [[result.label ?? "unknown", 1]]) {
       counts.set(name, (counts.get(name) ?? 0) + count);
     }
   }
-  return [tally([...counts].sort()) || "nothing", `in ${found.length} zone${found.length > 1 ? "s" : ""}`];
+  return [tally([...counts].sort()) || "nothing", `in ${zones.length} zone${zones.length > 1 ? "s" : ""}`];
 }
 
 /** Rows are [name, value, share of the bar, label for its colour]. */
-function rowsOf(found) {
+function rowsOf({ frame, zones }) {
   if (zones.length) {
-    return found.map(({ zone, result }) => [zone.name, describe(result)[0], result.confidence, result.label]);
+    const stay = ({ dwell_s: seconds }) => (seconds ? `, ${Math.floor(seconds)} s` : "");
+    return zones.map((each) => [each.zone, describe(each)[0] + stay(each), each.confidence ?? 0, each.label]);
   }
-  const { counts, probabilities, label } = found[0].result;
+  const { counts, probabilities = {}, label } = frame;
   if (counts) {
     const most = Math.max(1, ...Object.values(counts));
     return Object.entries(counts).map(([name, count]) => [name, count, count / most, name]);
@@ -86,12 +93,22 @@ function rowsOf(found) {
   return shares.map(([name, share]) => [name, percent(share), share, label === null ? null : name]);
 }
 
-function showRows(rows) {
-  const list = byId("rows");
+const totalsText = (crossings) => Object.entries(crossings).map(([name, total], _, all) => (
+  `${all.length > 1 ? `${name} ` : ""}${total.in} in, ${total.out} out`
+)).join("; ");
+
+const readingsOf = ({ numbers, lines }) => [
+  ...numbers.map(({ number, text, unit }) => [number, text === null ? "no reading yet" : `${text} ${unit}`.trim()]),
+  ...lines.map(({ line, crossings }) => [line, totalsText(crossings)]),
+];
+
+function showRows(list, rows) {
+  list.hidden = !rows.length;
+  while (list.children.length > rows.length) list.lastChild.remove();
   while (list.children.length < rows.length) {
     list.appendChild(document.createElement("li")).append(document.createElement("bdi"), document.createElement("bdi"));
   }
-  rows.forEach(([name, value, share, label], index) => {
+  rows.forEach(([name, value, share = 0, label = null], index) => {
     const row = list.children[index];
     [row.firstChild.textContent, row.lastChild.textContent] = [name, value];
     row.style.setProperty("--share", percent(share));
@@ -104,43 +121,55 @@ function drawMarks() {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const marker = Object.assign(canvas.getContext("2d"), { toScreen: ([x, y]) => [x * width, y * height] });
   marker.scale(devicePixelRatio, devicePixelRatio);
-  for (const { zone, crop, result } of found) {
-    if (String(crop) !== String(WHOLE) && !zone.corners) paintZones(marker, [crop], null, { width: 2 });
-    if (zone.corners) paintZones(marker, [zone.corners], colourOf(result.label), { fill: isOn("evidence") ? 0 : 0.2 });
-    for (const { label, x, y } of result.objects ?? []) paintPoint(marker, [x, y], colourOf(label), 4);
-  }
-  for (const { zone } of found) if (zone.corners) paintCaption(marker, zone.corners, zone.name, zone === tapped);
+  if (!shown) return;
+  const { frame, zones, lines } = shown.answer, isWhole = (crop) => crop.flat().every((share) => share === 0 || share === 1);
+  if (frame && !isWhole(frame.crop)) paintZones(marker, [frame.crop], null, { width: 2 });
+  for (const { corners, label } of zones) paintZones(marker, [corners], colourOf(label), { fill: isOn("evidence") ? 0 : 0.2 });
+  for (const { label, x, y } of [frame, ...zones].flatMap((result) => result?.objects ?? [])) paintPoint(marker, [x, y], colourOf(label), 4);
+  for (const { corners, zone } of zones) paintCaption(marker, corners, zone, zone === tapped);
+  for (const { from, to, line } of lines) paintLine(marker, from, to, line);
 }
 
-function classifyPicture() {
+function classify(sensor, image) {
   const { width, height } = image, explain = isOn("evidence");
-  found = groups
-    .flatMap((group) => group.classifier.classifyZones(image, group.zones, { explain })
-      .map((result, index) => ({ zone: group.zones[index], crop: group.classifier.crop(), result })))
-    .sort((a, b) => zones.indexOf(a.zone) - zones.indexOf(b.zone));
-  timesMs = [...timesMs.slice(1 - TIMED_FRAMES), found.reduce((sum, { result }) => sum + result.time_ms.total, 0)];
+  const answer = sensor.see(image, { explain, timeMs: sensor === watcher ? performance.now() : undefined });
+  const { view, frame, zones } = answer;
+  shown = { sensor, image, answer };
+  timesMs = [...timesMs.slice(1 - TIMED_FRAMES), answer.time_ms];
   const meanMs = timesMs.reduce((sum, ms) => sum + ms) / timesMs.length;
 
   byId("stage").style.setProperty("--aspect", width / height);
-  for (const id of ["picture", "marks", "verdict", "rows"]) byId(id).hidden = false;
+  for (const id of ["picture", "marks", "verdict"]) byId(id).hidden = false;
   byId("heat").hidden = byId("legend").hidden = !explain;
-  if (explain) drawHeat(byId("heat"), width / height, found);
+  if (explain) drawHeat(byId("heat"), width / height, zones.length ? zones : [frame]);
   drawMarks();
-  [byId("label").textContent, byId("detail").textContent] = zones.length ? describeZones(found) : describe(found[0].result);
+  byId("view").hidden = view === "ok";
+  byId("accept").hidden = byId("as-drawn").hidden = view === "frozen" || !settings.placed;
+  if (byId("view-text").textContent !== VIEW_NOTICES[view]) byId("view-text").textContent = VIEW_NOTICES[view] ?? "";
+  [byId("label").textContent, byId("detail").textContent] = zones.length ? describeZones(zones) : describe(frame);
   byId("time").textContent = `${meanMs.toFixed(1)} ms per frame of ${width}×${height}`;
-  showRows(rowsOf(found));
+  showRows(byId("readings"), readingsOf(answer));
+  showRows(byId("rows"), rowsOf(answer));
+}
+
+function acceptView(asDrawn) {
+  const { sensor, image } = shown;
+  say(sensor.acceptView(image, { asDrawn }) ? "" : "This picture shows too little to be taken as the view.");
+  classify(sensor, image);
+  save();
 }
 
 function hideFindings() {
-  for (const id of ["picture", "heat", "marks", "verdict", "rows", "legend"]) byId(id).hidden = true;
+  for (const id of ["picture", "heat", "marks", "view", "readings", "verdict", "rows", "legend"]) byId(id).hidden = true;
   byId("time").textContent = "";
 }
 
 function showFrame() {
   resize(picture, video.videoWidth, video.videoHeight);
   pen.drawImage(video, 0, 0);
-  image = pen.getImageData(0, 0, picture.width, picture.height);
-  classifyPicture();
+  if (day !== (day = new Date().toDateString())) settings.daily.forEach((line) => watcher.resetTotals(line));
+  classify(watcher, pen.getImageData(0, 0, picture.width, picture.height));
+  if (performance.now() - savedMs > SAVE_MS) save();
 }
 
 function stopCamera(sentence = "") {
@@ -163,13 +192,13 @@ async function startCamera() {
   const fail = (error) => own === turn && stopCamera(
     `${CAMERA_FAULTS[error.name] ?? `The camera failed (${error.message}). Tap Camera to try again.`} ${OR_PHOTO}`,
   );
-  let shownMs = performance.now(), shownFrames = 0;
+  let shownMs = performance.now(), shownFrames = 0, waiting = true;
   const framesSoFar = () => video.getVideoPlaybackQuality().totalVideoFrames;
   const show = () => {
     try {
       if (!video.videoWidth) return;
-      [shownMs, shownFrames] = [performance.now(), framesSoFar()];
-      say("");
+      if (waiting) say("");
+      [shownMs, shownFrames, waiting] = [performance.now(), framesSoFar(), false];
       showFrame();
     } catch (error) {
       fail(error);
@@ -181,7 +210,11 @@ async function startCamera() {
     if (own !== turn) return;
     const ageMs = document.hidden ? 0 : performance.now() - shownMs;
     if (ageMs > STALE_MS / 10 && framesSoFar() > shownFrames) show();
-    else if (ageMs > STALE_MS) hideFindings(), say(`The camera gives no picture. Tap Camera twice to start it again. ${OR_PHOTO}`);
+    else if (ageMs > STALE_MS) {
+      waiting = true;
+      hideFindings();
+      say(`The camera gives no picture. Tap Camera twice to start it again. ${OR_PHOTO}`);
+    }
     setTimeout(watch, STALE_MS / 10);
   };
   setOn("camera", true);
@@ -207,12 +240,11 @@ async function showPhoto(file) {
   const own = stopCamera();
   try {
     const photo = await readPhoto(file, settings.levels), scale = Math.min(1, Math.sqrt(SHOWN_PIXELS / (photo.width * photo.height)));
-    const bitmap = await createImageBitmap(photo);
+    const sensor = await Sensor.load(undefined, { saved: { view: watcher.save().view } }), bitmap = await createImageBitmap(photo);
     if (own === turn) {
       resize(picture, photo.width * scale, photo.height * scale);
       pen.drawImage(bitmap, 0, 0, picture.width, picture.height);
-      image = photo;
-      classifyPicture();
+      classify(sensor, photo);
     }
     bitmap.close();
   } catch {
@@ -269,10 +301,13 @@ byId("photo").onchange = ({ target }) => {
 };
 byId("evidence").onclick = () => {
   setOn("evidence", !isOn("evidence"));
-  if (!picture.hidden) classifyPicture();
+  if (!picture.hidden) classify(shown.sensor, shown.image);
 };
+byId("accept").onclick = () => acceptView(false);
+byId("as-drawn").onclick = () => acceptView(true);
+addEventListener("pagehide", () => watcher && save());
 byId("marks").onclick = ({ offsetX, offsetY, target }) => {
-  tapped = zones.find(({ corners }) => contains(corners, [offsetX / target.clientWidth, offsetY / target.clientHeight]));
+  tapped = shown.answer.zones.find(({ corners }) => contains(corners, [offsetX / target.clientWidth, offsetY / target.clientHeight]))?.zone;
   drawMarks();
 };
 new ResizeObserver(drawMarks).observe(byId("stage"));
