@@ -24,6 +24,8 @@ def engine_bytes(model: Model) -> bytes:
             "only in Python. Train it again with another --profile, such as tiny or balanced"
         )
     tables = model.tables()
-    # The tables of bytes follow the names. Compilers copy them in words, which must be aligned.
-    tables["classes.0"] = np.zeros(4 - tables["classes"].size % 4, np.uint8)
+    # Compilers copy short values in words, which must be aligned. A filler follows in name order.
+    for name, table in list(tables.items()):
+        if lacking := -table.nbytes % 4:
+            tables[f"{name}.0"] = np.zeros(lacking // table.itemsize, table.dtype)
     return file_bytes(completed(tables))

@@ -17,6 +17,7 @@ from edge_nsvm.pictures.frames import Pixels
 STAGES = ("pyramid", "cells", "words", "histogram", "score", "decision")
 CMAKE_FLAGS = ("-O2", "-fno-math-errno", "-ffp-contract=off")
 """What the library's CMake file sets."""
+SENSE = -2
 _FIRMWARE = Path(__file__).with_name("assets") / "firmware.c"
 _COMPILER = "arm-none-eabi-gcc"
 
@@ -51,6 +52,7 @@ class Job:
     content: bytes
     model: int = 0
     zone: int = -1
+    """With SENSE, a sensor takes the frame, and the outcome is its last zone's."""
     kernels: int = 0
     """0 is the fastest set that the core runs."""
     offset: int = 0

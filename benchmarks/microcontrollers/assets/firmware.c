@@ -15,11 +15,12 @@
 #define CONFIGURATION REGISTER(0xE000ED14)
 
 enum { UNALIGNED_TRAP = 8, TICK_MASK = 0xFFFFFF, STACK_WORDS = 8192, CALIBRATION_LOOPS = 500000 };
+enum { SENSE = -2 }; /* all that a sensor does with a frame; the last zone's result is put */
 #define UNTOUCHED 0xA5C3A5C3u
 
 typedef struct {
     int32_t model, kernels, format, width, height, offset, bytes;
-    int32_t zone; /* an index into nsvm_zones, or -1 */
+    int32_t zone; /* an index into nsvm_zones, or -1, or SENSE */
 } Job;
 
 static uint8_t pixels[1 << 20] __attribute__((aligned(8))), arena[2 << 20];
@@ -70,6 +71,12 @@ static void put_result(const nsvm_model *model, const nsvm_result *result) {
     }
 }
 
+static const nsvm_result *result;
+
+static void report(void *context, int zone, const nsvm_model *model, const nsvm_result *found) {
+    (void)context, (void)zone, (void)model, result = found;
+}
+
 static void run(const Job *job) {
     insist(job->offset + job->bytes <= (int)sizeof pixels &&
                !sys_semihost_read(jobs, pixels + job->offset, (size_t)job->bytes),
@@ -81,19 +88,23 @@ static void run(const Job *job) {
     options.kernels = job->kernels, options.lap = lap;
     static nsvm_model model;
     insist(!nsvm_open_exported(&model, job->model), "the model was refused");
-    size_t need = nsvm_arena_size(&model, &picture, zone, &options);
+    size_t need =
+        job->zone == SENSE ? NSVM_SENSOR_BYTES : nsvm_arena_size(&model, &picture, zone, &options);
     insist(need + 8 <= sizeof arena, "the arena is too large");
     memset(arena, 0xA5, need + 8);
+    nsvm_sensor *sensor = NULL;
+    insist(job->zone != SENSE || !nsvm_start_exported(&sensor, arena + job->offset, need),
+           "the sensor did not start");
     memset(ticks, 0, sizeof ticks);
 
     volatile uint32_t *top;
     __asm__ volatile("mov %0, sp" : "=r"(top));
     for (int i = 1; i <= STACK_WORDS; i++)
         top[-i] = UNTOUCHED;
-    const nsvm_result *result;
     ticks_since_last();
-    nsvm_status status =
-        nsvm_classify(&model, &picture, zone, &options, arena + job->offset, need, &result);
+    nsvm_status status = sensor ? nsvm_sense(sensor, &picture, 0, report, NULL)
+                                : nsvm_classify(&model, &picture, zone, &options,
+                                                arena + job->offset, need, &result);
     lap(NULL, NSVM_DECISION);
     int depth = STACK_WORDS;
     while (top[-depth] == UNTOUCHED)

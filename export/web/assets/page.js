@@ -1,7 +1,7 @@
 // The page. It follows the module, marks.js, heat.js and photo.js in one inline script.
 
 const SHOWN_PIXELS = 1 << 22;
-const STALE_MS = 3000, SAVE_MS = 1000;
+const STALE_MS = 3000, SAVE_MS = 1000, UPDATE_MS = 3600e3;
 const MAX_CLASS_ROWS = 8;
 const TIMED_FRAMES = 30; // A browser's clock is too coarse for one frame.
 const OR_PHOTO = "You can still choose a photo.";
@@ -257,12 +257,12 @@ async function showPhoto(file) {
 async function keepOffline() {
   const tell = (sentence) => { byId("offline").textContent = sentence; }, workers = navigator.serviceWorker;
   if (!workers) return tell("To work offline, the page needs HTTPS and a window that is not private.");
-  // A new export has been stored whole, and has taken the place of this one.
-  if (workers.controller) workers.oncontrollerchange = () => location.reload();
   try {
     const earlier = await workers.getRegistration();
     const stored = earlier?.active?.scriptURL === new URL("offline.js", location.href).href;
-    if (stored) earlier.update().catch(() => {});
+    const update = () => workers.ready.then((registration) => registration.update()).catch(() => {});
+    if (stored) update();
+    setInterval(update, UPDATE_MS);
     const { installing } = stored ? {} : await workers.register("offline.js");
     while (installing && installing.state !== "activated") {
       if (installing.state === "redundant") throw new Error();
@@ -293,6 +293,8 @@ async function main() {
   startCamera();
 }
 
+// A new export has been stored whole, and has taken the place of this one.
+if (navigator.serviceWorker?.controller) navigator.serviceWorker.oncontrollerchange = () => location.reload();
 byId("camera").onclick = () => (isOn("camera") ? stopCamera() : startCamera());
 byId("choose").onclick = () => byId("photo").click();
 byId("photo").onchange = ({ target }) => {

@@ -1,6 +1,7 @@
 """The exported library on bare Cortex-M cores under QEMU, with unaligned accesses trapped."""
 
 import re
+import shutil
 from functools import cache
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ import pytest
 
 from edge_nsvm import Classifier, load_model
 from edge_nsvm.benchmarks.microcontrollers.__main__ import mobilenet_multiply_adds
-from edge_nsvm.benchmarks.microcontrollers.emulation import CORES, Firmware, Job, to_rgb565
+from edge_nsvm.benchmarks.microcontrollers.emulation import CORES, SENSE, Firmware, Job, to_rgb565
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.devices.microcontrollers.footprint import STACK_BYTES, FrameLayout
 from edge_nsvm.engine.kernels import start_workers
@@ -23,6 +24,8 @@ from tests.engine.driver import run
 from tests.engine.test_portability import ALLOWED
 from tests.export.c.library import zones_of_every_kind
 from tests.support import program, real_data
+
+pytestmark = pytest.mark.slow
 
 RUN = ("Cortex-M4", "Cortex-M7", "Cortex-M55")
 
@@ -113,6 +116,32 @@ def test_a_core_gives_pythons_histograms_and_verdicts(library, core, kernels):
             assert outcome.arena_bytes <= library.needs.arena_bytes
     assert objects
     assert library.firmware(core).flash_bytes() <= library.needs.flash_bytes
+
+
+@pytest.mark.parametrize("core", RUN)
+def test_a_sensor_runs_in_the_memory_and_stack_that_are_printed(library, core):
+    packed, rounded = to_rgb565(cv2.resize(library.photos[0], (96, 96)))
+    job = Job(library.needs.frame, packed, len(library.models) - 1, SENSE, offset=1)
+    (outcome,) = library.firmware(core).run([job])
+    scores = Classifier(library.models[-1]).classify(rounded).scores
+    assert outcome.scores == pytest.approx(list(scores.values()), abs=1e-4)
+    assert outcome.stack_bytes <= STACK_BYTES
+
+
+def test_the_m4_is_as_fast_where_the_compiler_ignores_the_pragma_that_unrolls(library, tmp_path):
+    """As GCC 7 does, with which Arduino builds at -Os."""
+    source = shutil.copytree(library.folder / "library", tmp_path / "library")
+    base = (source / "src/nsvm_base.h").read_text()
+    (source / "src/nsvm_base.h").write_text(re.sub(r'_Pragma\("GCC unroll \d+"\)', "", base))
+    job = Job(library.needs.frame, to_rgb565(cv2.resize(library.photos[0], (96, 96)))[0])
+    usual, old = (
+        sum(firmware.run([job])[0].instructions.values())
+        for firmware in (
+            library.firmware("Cortex-M4"),
+            Firmware.build(source, CORES["Cortex-M4"], tmp_path / "old", ["-Os"]),
+        )
+    )
+    assert usual < old < 1.2 * usual
 
 
 @pytest.mark.parametrize("core", RUN)

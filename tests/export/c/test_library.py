@@ -16,12 +16,13 @@ from edge_nsvm.benchmarks.microcontrollers.emulation import to_rgb565
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.export.c import export_c
 from edge_nsvm.export.c.command import c
-from edge_nsvm.pictures.frames import YuvPlanes
 from edge_nsvm.training import train
 from edge_nsvm.zones import Zone, write_zones
 from tests.engine.driver import run
 from tests.export.c.library import WHOLE, assert_json_as_python, write_ppm, zones_of_every_kind
 from tests.support import ROOT, edge_nsvm, photo, program
+
+pytestmark = pytest.mark.slow
 
 RELEASED = ROOT / "tests/released"
 STRICT = ("-Wall", "-Wextra", "-Werror")
@@ -140,16 +141,10 @@ def test_the_example_names_a_bad_file_and_the_cause(library, content, cause, tmp
     assert "bad.ppm" in done.stderr and cause in done.stderr
 
 
-CAMERA = """
-#include <stddef.h>
-#include <stdint.h>
-typedef struct { uint8_t *buf; size_t len, width, height; } camera_fb_t;
-camera_fb_t *esp_camera_fb_get(void);
-void esp_camera_fb_return(camera_fb_t *fb);
-"""
 ARDUINO = """
 #include <iostream>
 static unsigned long micros() { return 0; }
+static unsigned long millis() { return 0; }
 static struct {
     void begin(long) {}
     size_t readBytes(char *to, size_t size) { return std::cin.read(to, size).gcount(); }
@@ -160,38 +155,51 @@ static struct {
 int main() { setup(), loop(); }
 """
 MANUAL_MAIN = """
-static uint8_t rgb565[160 * 120 * 2], nv21[160 * 120 * 3 / 2];
-static camera_fb_t taken = {rgb565, sizeof rgb565, 160, 120};
-camera_fb_t *esp_camera_fb_get(void) { return &taken; }
-void esp_camera_fb_return(camera_fb_t *fb) { (void)fb; }
 int main(void) {
-    nsvm_model models[NSVM_MODEL_COUNT];
-    for (int i = 0; i < NSVM_MODEL_COUNT; i++)
-        nsvm_open_exported(&models[i], i);
-    if (!fread(rgb565, sizeof rgb565, 1, stdin) || !fread(nv21, sizeof nv21, 1, stdin))
+    static uint8_t pixels[NSVM_FRAME_BYTES];
+    if (!fread(pixels, sizeof pixels, 1, stdin) || start())
         return 1;
-    if (start_model())
-        return 1;
-    printf("%s\\n%d\\n", look(), classify_nv21(models, nv21, 160, 120));
-    report(models, rgb565);
+    look(pixels, 0);
 }
 """
 
 
+def compiled(library, folder, source):
+    (folder / "main.c").write_text(source)
+    command = [program("gcc"), *STRICT, f"-I{library.folder / 'src'}", "main.c"]
+    run([*command, library.archive, "-lm"], cwd=folder)
+    return folder / "a.out"
+
+
 def test_the_manuals_calls_run_as_written(library, tmp_path):
     blocks = re.findall(r"```c\n(.*?)```", (ROOT / "docs/microcontrollers.md").read_text(), re.S)
-    (tmp_path / "esp_camera.h").write_text(CAMERA)
-    (tmp_path / "main.c").write_text("".join(blocks) + MANUAL_MAIN)
-    command = [program("gcc"), *STRICT, "-I.", f"-I{library.folder / 'src'}", "main.c"]
-    run([*command, library.archive, "-lm"], cwd=tmp_path)
     packed, rounded = to_rgb565(PICTURE)
-    y, chroma = photo("stripes", 100)[..., 1].copy(), np.full((60, 80), 128, np.uint8)
-    printed = run([tmp_path / "a.out"], packed + y.tobytes() + 2 * chroma.tobytes()).decode()
-    classifier = Classifier(library.default)
-    labels = [classifier.classify(each).label for each in (rounded, YuvPlanes(y, chroma, chroma))]
-    assert labels == ["dots", "stripes"]
-    assert printed.splitlines()[:2] == ["dots", str(classifier.classes.index("stripes"))]
-    assert all(f"\n{zone.name}: " in printed for zone in library.zones)
+    printed = run([compiled(library, tmp_path, "".join(blocks) + MANUAL_MAIN)], packed).decode()
+    results = [
+        Classifier(zone.model or library.default).classify(rounded, corners=zone.corners)
+        for zone in library.zones
+    ]
+    pairs = zip(library.zones, results, strict=True)
+    lines = (f"{z.name}: {'unknown' if r.label is None else r.label}\n" for z, r in pairs)
+    assert printed == "".join(lines) + "ok\n"
+
+
+def test_limited_range_yuv_is_widened_to_the_full_range(library, tmp_path):
+    source = """#include <edge_nsvm.h>
+        #include <stdio.h>
+        int main(void) {
+            uint8_t bytes[] = {16, 16, 235, 240, 126, 128, 0, 255};
+            nsvm_widen_yuyv(bytes, sizeof bytes), fwrite(bytes, 1, sizeof bytes, stdout);
+        }"""
+    widened = list(run([compiled(library, tmp_path, source)]))
+    assert widened == [0, 1, 255, 255, 128, 128, 0, 255]
+
+
+def test_a_header_does_not_compile_with_another_exports_data(library, tmp_path):
+    export_c(library.default, tmp_path)
+    (tmp_path / "src/edge_nsvm.h").write_bytes((library.folder / "src/edge_nsvm.h").read_bytes())
+    command = [program("gcc"), "-E", "src/edge_nsvm_data.c"]
+    assert b"another export" in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr
 
 
 def test_the_arduino_sketch_runs_as_cpp(library, tmp_path):
@@ -201,7 +209,7 @@ def test_the_arduino_sketch_runs_as_cpp(library, tmp_path):
     packed, rounded = to_rgb565(PICTURE)
     label = Classifier(library.zones[-1].model).classify(rounded).label
     assert run([tmp_path / "a.out"], packed).endswith(
-        f"anomaly: {label}, microseconds: 0\n".encode()
+        f"anomaly: {label}\nview: ok, microseconds: 0\n".encode()
     )
 
 

@@ -11,6 +11,8 @@ from edge_nsvm.export.web import export_web
 from edge_nsvm.zones import Zone, write_zones
 from tests.support import ROOT, edge_nsvm, photo
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_command_writes_zones_and_models_that_python_opens_too(model_path, tmp_path):
     other = shutil.copy(ROOT / "tests/released/version-1.model", tmp_path / "other.nsvm")

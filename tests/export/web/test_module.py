@@ -28,6 +28,8 @@ from tests.engine.test_other_cpus import BLOCKS, extremes, sizes
 from tests.support import DATA, PATTERNS, ROOT, photo, program
 from tests.web.pages import PATIENCE_S, browser_tab
 
+pytestmark = pytest.mark.slow
+
 ZONES = (
     None,
     ((0.2, 0.1), (1, 0.1), (1, 0.8), (0.2, 0.8)),
@@ -84,7 +86,8 @@ def python_result(classifier, image, corners):
     expected["evidence"] = digest(classifier.explain(pixels, corners=corners))
     if model.task == "locate":
         expected["objects"] = [
-            asdict(each) | {"confidence": pytest.approx(each.confidence, rel=1e-11)}
+            {"label": each.label, "x": each.x, "y": each.y}
+            | {"confidence": pytest.approx(each.confidence, rel=1e-11)}
             for each in result.objects
         ]
     if model.task == "classify":
@@ -281,3 +284,22 @@ def test_bad_input_is_refused_with_the_cause_and_does_no_harm(site):
     )
     assert [(m, c) for m, c in zip(messages, causes.values(), strict=True) if c not in m] == []
     assert before == after
+
+
+def test_a_counter_takes_any_polygon_and_zones_share_its_pass(site):
+    save_model(model := random_head_model(2), site / "counter.nsvm")
+    rgba(image := photo("dots", 20)).tofile(site / "dots")
+    shapes = [
+        ((0, 0), (1, 0), (0, 1)),
+        ((0.1, 0.1), (0.9, 0.1), (0.5, 0.5), (0.9, 0.9), (0.1, 0.9)),
+    ]
+    found = node(
+        site,
+        f"""const classifier = await Classifier.load(read("counter.nsvm"));
+        const zones = {json.dumps([{"corners": corners} for corners in shapes])};
+        const image = {{ data: read("dots"), width: 160, height: 120 }};
+        print(classifier.classifyZones(image, zones));""",
+    )
+    expected = [Classifier(model).classify(image, corners=corners).counts for corners in shapes]
+    assert [result["counts"] for result in found] == expected and expected[0] != expected[1]
+    assert "cells" not in found[1]["time_ms"]

@@ -18,6 +18,7 @@ from edge_nsvm.export.web import export_web
 from edge_nsvm.export.web.wasm import ASSETS
 from edge_nsvm.zones import Zone
 from tests.engine.random_heads import random_head_model
+from tests.export import scenes
 from tests.support import photo, real_data
 from tests.web.pages import PHONE, chromium, open_tab
 
@@ -273,3 +274,44 @@ def test_a_large_photo_is_reduced_as_run_reduces_it_and_a_cut_one_is_refused(pag
     assert cv2.absdiff(pixels.copy(), read_image(path)).mean() < 0.6
     for whole in (content, encoded(photo("dots", 3), "PNG")):
         assert page_reads(whole[: len(whole) // 2])[1] is None
+
+
+SHOW = """async (png) => {
+    const picture = await createImageBitmap(new Blob([Uint8Array.from(png)]));
+    clearInterval(window.filming);
+    window.filming = setInterval(() => camera.getContext("2d").drawImage(picture, 0, 0), 50);
+}"""
+CANVAS_CAMERA = """
+    window.camera = Object.assign(document.createElement("canvas"), { width: 320, height: 240 });
+    navigator.mediaDevices.getUserMedia = async () => camera.captureStream();"""
+
+
+def test_it_shows_a_meter_tells_the_views_apart_and_remembers_one_accepted(browser, tmp_path):
+    scene = scenes.meter(tmp_path)
+    export_web(scene.model, tmp_path / "web", zones=scene.zones)
+    with StaticHost(tmp_path / "web") as host, closing(browser.new_context(**PHONE)) as context:
+        tab = context.new_page()
+        tab.add_init_script(CANVAS_CAMERA)
+
+        def film(index):
+            tab.evaluate(SHOW, cv2.imencode(".png", scene.frames[index])[1].ravel().tolist())
+
+        tab.goto(host.url)
+        film(10)
+        expect(tab.locator("#readings bdi")).to_have_text(['water "1"', "4.10 m³"])
+        expect(tab.locator("#view")).to_be_hidden()
+        film(20)
+        expect(tab.locator("#view")).to_contain_text("is lost")
+        expect(tab.locator("#label")).to_have_text("3 unknown")
+        film(13)
+        expect(tab.locator("#view")).to_contain_text("has moved")
+        assert fits_the_screen(tab)
+        tab.get_by_role("button", name="Accept this view").tap()
+        expect(tab.locator("#view")).to_be_hidden()
+        tab.reload()
+        film(14)
+        expect(tab.locator("#rows li :last-child")).to_have_text(list("410"))
+        expect(tab.locator("#view")).to_be_hidden()
+        tab.evaluate("const now = performance.now.bind(performance), start = now();"
+                     "performance.now = () => start + 100 * (now() - start); 0")  # fmt: skip
+        expect(tab.locator("#view")).to_contain_text("is frozen")
