@@ -26,7 +26,7 @@ Zones: TypeAlias = Sequence[Zone] | str | os.PathLike[str]
 """Only a zones file brings lines, numbers and the view's reference along."""
 
 # Bounds for what sensor.c takes for each, on a 64-bit CPU.
-_OBJECT_BYTES, _NUMBER_BYTES = 480, 1700
+_OBJECT_BYTES, _NUMBER_BYTES = 544, 1700
 
 _log = logging.getLogger(__name__)
 
@@ -81,13 +81,14 @@ class Sensor:
     @property
     def view_bytes(self) -> int:
         """The memory with which it can learn a view."""
-        return self.placed * 2 * (REFERENCE_BYTES + 64)
+        return self.placed * (2 * REFERENCE_BYTES + 1024)
 
     def readings_bytes(self, objects: int) -> int:
         """The memory for its readings, where it tracks that many `objects` in a frame."""
         plan = self.plan
         tallies = len(plan.zones) + len(plan.lines) * len(self.models[0].counted)
-        return objects * _OBJECT_BYTES + len(plan.numbers) * _NUMBER_BYTES + 8 * tallies
+        padding = 512 if objects or tallies else 0
+        return objects * _OBJECT_BYTES + len(plan.numbers) * _NUMBER_BYTES + 8 * tallies + padding
 
     def number_rules(self, number: Number) -> tuple[int, float, list[int]]:
         """Its digits at the start or -1, its last digit's most steps a minute or 0, its zones."""

@@ -106,7 +106,7 @@ def footprint(uses: Sequence[tuple[Model, Zone | None]], frame: FrameLayout) -> 
 
 def sensor_bytes(model_count: int) -> int:
     """A bound for an `nsvm_sensor` with no zones, on a 64-bit CPU."""
-    return 2560 + 1024 * model_count
+    return 1088 + 1024 * model_count
 
 
 def _turned(corners: Corners) -> Corners:

@@ -81,7 +81,7 @@ typedef struct {
 } nsvm_sensor;
 
 /* `memory` may hold anything and lie anywhere. Its last `arena_size` bytes become the arena. With
- * room for two nsvm_reference more than it needs, the sensor keeps up with the scene's looks, makes
+ * 33 KiB more than it needs, the sensor keeps up with the scene's looks, makes
  * a reference where the plan has none, and can accept a new view. */
 nsvm_status nsvm_start_sensor(nsvm_sensor **sensor, const nsvm_plan *plan, void *memory,
                               size_t size, size_t arena_size);

@@ -44,6 +44,7 @@ nsvm_status nsvm_start_sensor(nsvm_sensor **started, const nsvm_plan *plan, void
                         NSVM_FULL_TRUST);
     int is_drawn_on = plan->zone_count || plan->line_count;
     own->exported = is_drawn_on ? plan->reference : nsvm_model_reference(models);
+    own->settling = take(&room, sizeof *own->settling);
     if (plan->placed && (sensor->reference = take(&room, 2 * sizeof *sensor->reference))) {
         own->recent = sensor->reference + 1;
         if (own->exported)

@@ -18,7 +18,7 @@ typedef struct nsvm_sensor_own {
     nsvm_follower follower;
     const nsvm_reference *exported; /* or NULL */
     nsvm_reference *recent;
-    Settling settling;
+    Settling *settling;
     int on_trial; /* the sensor made the reference itself, at `made_ms` */
     uint32_t made_ms;
     Digits *digits; /* by number */

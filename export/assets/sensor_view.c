@@ -29,7 +29,7 @@ static int begin(nsvm_sensor *sensor, nsvm_reference *reference, const nsvm_pict
 
 static void start_anew(Own *own) {
     memset(&own->follower, 0, sizeof own->follower);
-    memset(&own->settling, 0, sizeof own->settling);
+    memset(own->settling, 0, sizeof *own->settling);
     memset(own->recent, 0, sizeof *own->recent);
     own->on_trial = 0;
 }
@@ -37,7 +37,7 @@ static void start_anew(Own *own) {
 /* Whether frames have stayed the same for the wait, which doubles after each that did not. */
 static int settle(nsvm_sensor *sensor, const nsvm_picture *picture, const nsvm_moment *now,
                   uint32_t first_wait_ms) {
-    Settling *s = &sensor->own->settling;
+    Settling *s = sensor->own->settling;
     nsvm_reference *mean = sensor->own->recent;
     if (s->wait_ms && now->clock_ms - s->looked_ms < (uint32_t)min_int((int)s->wait_ms / 3, 1000))
         return 0;
@@ -63,7 +63,7 @@ static int settle(nsvm_sensor *sensor, const nsvm_picture *picture, const nsvm_m
 
 /* A camera that was turned away shows another fixed scene. A moving subject shows none. */
 static nsvm_view doubt(nsvm_sensor *sensor, const nsvm_picture *picture, const nsvm_moment *now) {
-    Settling *settling = &sensor->own->settling;
+    Settling *settling = sensor->own->settling;
     settling->settled |= settle(sensor, picture, now, TURNED_MS);
     if (settling->settled || settling->restarts < WANDERINGS)
         return NSVM_VIEW_LOST;
@@ -108,7 +108,7 @@ nsvm_status nsvm_watch_view(nsvm_sensor *sensor, const nsvm_picture *picture, in
     } else if (now && own->on_trial && sensor->view == NSVM_VIEW_LOST) {
         sensor->view = doubt(sensor, picture, now);
     } else if (now && own->on_trial) {
-        memset(&own->settling, 0, sizeof own->settling);
+        memset(own->settling, 0, sizeof *own->settling);
         if (!(own->on_trial = moment.clock_ms - own->made_ms < TRIAL_MS))
             memset(own->recent, 0, sizeof *own->recent), sensor->accepted = 1;
     }

@@ -195,6 +195,20 @@ def test_limited_range_yuv_is_widened_to_the_full_range(library, tmp_path):
     assert widened == [0, 1, 255, 255, 128, 128, 0, 255]
 
 
+def test_the_least_memory_starts_a_sensor_and_the_usual_lets_it_learn_a_view(library, tmp_path):
+    source = """#include <edge_nsvm.h>
+        static uint8_t memory[NSVM_SENSOR_BYTES + 1];
+        int main(void) {
+            nsvm_sensor *sensor;
+            return nsvm_start_exported(&sensor, memory, NSVM_ARENA_BYTES + 2000) != NSVM_SMALL_ARENA
+                || nsvm_start_exported(&sensor, memory + 1, NSVM_LEAST_SENSOR_BYTES)
+                || sensor->reference
+                || nsvm_start_exported(&sensor, memory + 1, NSVM_SENSOR_BYTES)
+                || !sensor->reference;
+        }"""
+    assert subprocess.run([compiled(library, tmp_path, source)]).returncode == 0
+
+
 def test_a_header_does_not_compile_with_another_exports_data(library, tmp_path):
     export_c(library.default, tmp_path)
     (tmp_path / "src/edge_nsvm.h").write_bytes((library.folder / "src/edge_nsvm.h").read_bytes())
