@@ -58,7 +58,8 @@ static void add_look(nsvm_reference *stored, const Edges *edges, const Pose *pos
                      Arena arena) {
     Scene scene;
     int8_t *cells = take(&arena, TILE_BYTES), *own = (int8_t *)stored->opaque + HEADER_BYTES;
-    open_scene(stored, &scene);
+    if (!open_scene(stored, &scene))
+        return;
     for (int tile = 0; tile < scene.columns * scene.rows; tile++) {
         nsvm_cells_under(&scene, tile, edges, pose, 0, cells);
         for (int i = 0; i < TILE_BYTES; i++, own++) {
