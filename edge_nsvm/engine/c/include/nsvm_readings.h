@@ -53,7 +53,7 @@ typedef struct {
     /* The rest is the engine's own. */
     int64_t time_ms, period_ms, changed_ms, agreed_ms, pending, rival, rival_ms;
     int rival_frames, rival_gap, trusted_frames, unseen_frames, blind_frames, unclocked;
-    float pace, step, evidence[NSVM_MAX_DIGITS][10], looks[NSVM_MAX_DIGITS][10];
+    float pace, step, evidence[NSVM_MAX_DIGITS][10];
     signed char excused[NSVM_MAX_DIGITS];
 } nsvm_number;
 

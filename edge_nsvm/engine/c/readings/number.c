@@ -10,40 +10,14 @@
 #include "base.h"
 #include "nsvm_readings.h"
 
-#ifndef CERTAIN
 #define CERTAIN 0.99f
-#endif
-#ifndef POWER
-#define POWER 1.5f
-#endif
-#ifndef NOVEL
-#define NOVEL .1f
-#endif
-#ifndef KEEP
-#define KEEP .75f
-#endif
-#ifndef KEEP0
-#define KEEP0 .5f
-#endif
-#ifndef FIT
-#define FIT .25f
-#endif
-#ifndef FLOOR
-#define FLOOR 1e-4f
-#endif
-#ifndef SLIP
-#define SLIP 1e-3f
-#endif
-#ifndef UNEXPLAINED
-#define UNEXPLAINED 1e-7f
-#endif
-#ifndef LEGIBLE
 #define LEGIBLE 0.9f
-#endif
-#ifndef FIRST_FRAMES
-#define FIRST_FRAMES 3
-#endif
-enum { LEAST_RIVAL_FRAMES = 5, MOST_RIVAL_FRAMES = 30, MOST_NODES = 2000 };
+/* The chances that a digit is misread with full confidence: in one frame, and in frame after frame,
+ * and that no value within the rules explains the digits. */
+#define SLIP 2e-4f
+#define FLOOR 1e-4f
+#define UNEXPLAINED 1e-7f
+enum { FIRST_FRAMES = 3, LEAST_RIVAL_FRAMES = 5, MOST_RIVAL_FRAMES = 30, MOST_NODES = 2000 };
 
 typedef struct {
     const nsvm_number *number;
@@ -108,30 +82,29 @@ static void visit(Search *search, int position, int64_t low, int64_t count, floa
     const float *weights = search->weights[position];
     count /= 10;
     for (int i = 0, d = best_of(weights); i < 10; i++, d = d == 9 ? 0 : d + 1)
-        visit(search, position + 1, low + d * count, count, likelihood * weights[d]);
+        if (likelihood * weights[d] > 1e-4f * search->best_weight)
+            visit(search, position + 1, low + d * count, count, likelihood * weights[d]);
 }
 
-/* Adds a frame to a digit's evidence, which starts again where the two do not fit together. */
-static void weigh(float *evidence, float *look, const float *probabilities, int follows) {
-    float change = 0;
-    for (int d = 0; d < 10; d++)
-        change += fabsf(probabilities[d] - look[d]), look[d] = probabilities[d];
+/* Adds a frame to a digit's evidence, which starts again where the two do not fit together. A model
+ * taught from a few crops is right far more often than it claims, so its odds are squared. */
+static void weigh(float *evidence, const float *probabilities, int follows) {
     float now[10], rest = 1 - sum_of(probabilities), fit = 0;
     for (int d = 0; d < 10; d++) {
-        now[d] = probabilities[d] + (rest > 0 ? rest / 10 : 0);
-        now[d] = powf(now[d], POWER);
+        now[d] = probabilities[d] + (rest > 0 ? rest / 25 : 0);
+        now[d] *= now[d];
     }
-    float all = sum_of(now);
+    float share = 1 / sum_of(now);
     for (int d = 0; d < 10; d++) {
-        now[d] = now[d] / all + SLIP;
+        now[d] = now[d] * share + SLIP;
         fit += now[d] * evidence[d];
     }
-    follows = follows && fit > FIT && rest < 0.5f;
+    follows = follows && fit > 0.25f && rest < 0.5f;
     for (int d = 0; d < 10; d++)
-        evidence[d] = now[d] * (follows ? powf(evidence[d], change > NOVEL ? KEEP : KEEP0) : 1);
-    float sum = sum_of(evidence);
+        evidence[d] = now[d] * (follows ? sqrtf(evidence[d]) : 1);
+    share = 1 / sum_of(evidence);
     for (int d = 0; d < 10; d++)
-        evidence[d] /= sum;
+        evidence[d] *= share;
 }
 
 static void prepare(Search *search, int64_t time_ms) {
@@ -155,7 +128,8 @@ static void prepare(Search *search, int64_t time_ms) {
         after = after < 0 || after == last[p] ? last[p] : 5;
     }
     float frames = (float)number->unseen_frames + 1, expected = (number->pace + 0.05f) * frames;
-    search->moves = expected / (1 + expected);
+    float odds = expected / (1 - number->pace);
+    search->moves = odds / (1 + odds);
     search->scale = (1 + number->step) * (expected > 1 ? expected : 1);
     search->reach = rules->increasing ? search->modulus / 2 : search->modulus;
     if (rules->max_rate > 0 && time_ms != NSVM_NO_TIME && !number->unclocked) {
@@ -208,7 +182,7 @@ int nsvm_read_number(nsvm_number *number, const nsvm_number_rules *rules,
     float legibility = 1;
     int illegible = 0;
     for (int p = 0; p < rules->digits; p++) {
-        weigh(number->evidence[p], number->looks[p], probabilities[p], time_ms != NSVM_NO_TIME);
+        weigh(number->evidence[p], probabilities[p], time_ms != NSVM_NO_TIME);
         int best = best_of(number->evidence[p]);
         float sure = number->evidence[p][best];
         if (number->excused[p] != best + 1 && sure > LEGIBLE)
@@ -227,19 +201,19 @@ int nsvm_read_number(nsvm_number *number, const nsvm_number_rules *rules,
     }
     int certain = search.nodes <= MOST_NODES && search.best_weight > CERTAIN * search.total;
     if (certain && !rules->increasing && search.best != number->value && time_ms != NSVM_NO_TIME)
-        certain = search.best == number->pending || number->pace > 1; /* Digits change one by one. */
-    number->pending = search.best;
+        certain = search.best == number->pending || number->pace > 0.5f; /* Digits change one by one. */
+    /* `pace` is the chance of a change in a frame, and `step` the usual change less one. */
+    if (search.best_weight > 0.5f * search.total) {
+        number->pace += 0.1f * ((search.best != number->pending ? 0.95f : 0) - number->pace);
+        number->pending = search.best;
+    }
     int borne_out = certain && search.best_likelihood > 0.01f, is_new = 0;
     if (certain && (borne_out || search.best != number->value)) {
         float step = (float)step_to(&search, number->value, search.best, 1);
-        float frames = (float)number->unseen_frames + 1;
-        /* `pace` is the odds of a change in a frame, and `step` the usual change less one. */
-        float share = number->pace / (1 + number->pace);
-        share += 0.1f * ((step > 0 ? 0.9f / frames : 0) - share);
-        number->pace = share / (1 - share);
+        step /= 1 + (float)number->unseen_frames * number->pace;
         float most = 4 * (1 + number->step);
         if (step > 0)
-            number->step += 0.2f * ((step < most ? step : most) - 1 - number->step);
+            number->step += 0.2f * ((step < 1 ? 1 : step < most ? step : most) - 1 - number->step);
         is_new = accept(number, search.best, time_ms);
     } else {
         number->unseen_frames = min_int(number->unseen_frames + !certain, 1 << 20);
