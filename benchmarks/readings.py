@@ -16,10 +16,12 @@ import numpy as np
 from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.cameras import Files, Frame, Source, to_bgr
 from edge_nsvm.cli import run_command
+from edge_nsvm.engine._engine import Tracker
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.live import Debounce, Loop, Output, Record
 from edge_nsvm.live.readings import Readings
 from edge_nsvm.models.model import Model
+from edge_nsvm.models.result import Detection
 from edge_nsvm.pictures.frames import Image, Pixels
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
@@ -117,6 +119,11 @@ def _true_crossings(paths: Iterable[list[tuple[float, float]]], line: Line) -> l
     return totals
 
 
+def _off(name: str, found: Any, true: Any) -> list[object]:
+    off = abs(found - true).sum()
+    return [name, true.sum(), found.sum(), off, f"{off / true.sum():.1%}"]
+
+
 def _walkers(folder: Path, scratch: Path) -> tuple[list[list[object]], list[str]]:
     def frames(start: int, stop: int | None, step: int = 1) -> Iterator[Pixels]:
         played = Files([folder / "walkers.avi"]).frames()
@@ -140,8 +147,16 @@ def _walkers(folder: Path, scratch: Path) -> tuple[list[list[object]], list[str]
     rows: list[list[object]] = []
     parts = {"8 upright": slice(8), "6 level": slice(8, 14), "18 at random": slice(14, None)}
     for name, part in (parts | {"All": slice(None)}).items():
-        off, total = abs(found - true)[part].sum(), true[part].sum()
-        rows.append([name, total, found[part].sum(), off, f"{off / total:.1%}"])
+        rows.append(_off(name, found[part], true[part]))
+    # What the tracker does with perfect centres, which leaves only its own errors.
+    tracker, ideal = Tracker(("person",), 1), np.zeros_like(true)
+    for frame in sorted(boxes)[_TAUGHT_FRAMES:]:
+        centres = np.reshape(boxes[frame], (-1, 2, 2)).mean(axis=1) / _WALKERS_SIZE
+        people = [Detection("person", x, y, 1) for x, y in centres.tolist()]
+        tracker.step([(0, people)], 4 / 3, 100 * frame)
+        for n, line in enumerate(lines):
+            ideal[n] += (tracker.cross(n, line.start, line.end) or {}).get("person", (0, 0))
+    rows.append(_off("All, from the true centres", ideal, true))
     doorway = Plan(lines=(lines[4],), alerts=(Alert("busy", count="person", above=6, hold_s=2),))
     return rows, _Run(frames(_TAUGHT_FRAMES, None), 10).through(model, doorway).cost()
 

@@ -125,3 +125,9 @@ def test_a_value_set_in_the_file_is_taken_once(tmp_path):
     assert read(showing("?????", 41795), number, keep=keep) == [41790, 41795]
     assert read(showing("?????"), number, keep=keep) == [41795]
     assert read(showing("?????"), replace(number, set_to=5), keep=keep) == [5]
+
+
+def test_it_learns_that_a_meter_takes_large_steps():
+    values = range(10000, 30000, 200)
+    found = read(showing(*values))
+    assert set(found) <= set(values) and len(found) >= 0.9 * len(values)

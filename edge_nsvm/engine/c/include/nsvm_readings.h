@@ -45,7 +45,8 @@ typedef struct {
     float max_rate; /* steps of the last digit in a minute, or 0 for no limit */
 } nsvm_number_rules;
 
-/* Start with all zeros. To outlast a power cut, store `value` and `trusted_ms`, and set them again. */
+/* Start with all zeros. To outlast a power cut, store `value` and `trusted_ms`, and set them again.
+ */
 typedef struct {
     int64_t value; /* the digits, with no decimal point */
     int known;
@@ -66,7 +67,8 @@ int nsvm_read_number(nsvm_number *number, const nsvm_number_rules *rules,
                      const float (*probabilities)[10], int64_t time_ms);
 
 /* Digits that are misread at this moment do not count against the value for as long as they are. */
-void nsvm_set_number(nsvm_number *number, const nsvm_number_rules *rules, int64_t value, int trusted_ms);
+void nsvm_set_number(nsvm_number *number, const nsvm_number_rules *rules, int64_t value,
+                     int trusted_ms);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,6 @@
 /* An object has crossed once it is clear of a margin on the line's other side: twice the
  * noise of a centre, and so 1.2% of the picture at the least. Going back takes
- * three times that margin, so one that lingers on the line counts once. An object that appears or
+ * 2.5 times that margin, so one that lingers on the line counts once. An object that appears or
  * vanishes within the margin counts by the side that it was on, so the pieces of a track that broke
  * there add up.
  *
@@ -40,13 +40,14 @@ int nsvm_cross(nsvm_tracker *tracker, int index, const nsvm_line *line, uint32_t
             track->placed |= bit, track->right = with_bit(track->right, bit, right);
         } else if (right != (before > 0)) {
             Point step = minus(track->seen, track->before);
-            float place = dot(minus(along(track->before, step, before / (before - now)), from), span);
+            float place =
+                dot(minus(along(track->before, step, before / (before - now)), from), span);
             track->through = with_bit(track->through, bit, place >= 0 && place <= length * length);
         }
         track->cleared |= fabsf(now) > margin ? bit : 0;
         if (right == !!(track->right & bit) || !is_believed(tracker, track))
             continue;
-        int far_enough = fabsf(now) > (track->crossed & bit ? 3 : 1) * margin;
+        int far_enough = fabsf(now) > (track->crossed & bit ? 2.5f : 1) * margin;
         if (!far_enough && !(track->ended && track->cleared & ~track->crossed & bit))
             continue;
         track->right ^= bit, track->crossed |= bit;

@@ -17,6 +17,7 @@
 #define SLIP 2e-4f
 #define FLOOR 1e-4f
 #define UNEXPLAINED 1e-7f
+#define USUAL_STEPS 6
 enum { FIRST_FRAMES = 3, LEAST_RIVAL_FRAMES = 5, MOST_RIVAL_FRAMES = 30, MOST_NODES = 2000 };
 
 typedef struct {
@@ -71,7 +72,8 @@ static float prior(const Search *search, int64_t step) {
 static void visit(Search *search, int position, int64_t low, int64_t count, float likelihood) {
     int64_t step = step_to(search, search->number->value, low, count);
     float weight = likelihood * (!step && count > 1 ? 1 : prior(search, step));
-    if (weight <= 1e-4f * (search->best_weight + UNEXPLAINED * 1e-4f) || ++search->nodes > MOST_NODES)
+    if (weight <= 1e-4f * (search->best_weight + UNEXPLAINED * 1e-4f) ||
+        ++search->nodes > MOST_NODES)
         return;
     if (count == 1) {
         search->total += weight;
@@ -117,7 +119,8 @@ static void prepare(Search *search, int64_t time_ms) {
         float *weights = search->weights[p];
         int best = best_of(evidence), next = (last[p] + 1) % 10;
         for (int d = 0; d < 10; d++)
-            weights[d] = evidence[d] / evidence[best] + (p + 1 < rules->digits ? FLOOR : FLOOR / 100);
+            weights[d] =
+                evidence[d] / evidence[best] + (p + 1 < rules->digits ? FLOOR : FLOOR / 100);
         if (number->excused[p])
             weights[best] = FLOOR, weights[last[p]] = 1;
         /* A wheel turns while all after it go from 9 to 0, and may look early or late. */
@@ -149,7 +152,7 @@ static int accept(nsvm_number *number, int64_t value, int64_t time_ms) {
     int is_new = !number->known || value != number->value;
     if (is_new || number->unclocked)
         number->changed_ms = time_ms;
-    number->value = value, number->known = 1, number->agreed_ms = time_ms;
+    number->value = number->pending = value, number->known = 1, number->agreed_ms = time_ms;
     number->unseen_frames = number->blind_frames = number->unclocked = 0;
     return is_new;
 }
@@ -171,14 +174,41 @@ static int rival_wins(nsvm_number *number, const Search *search, int64_t plain, 
            (time_ms == NSVM_NO_TIME || time_ms - number->rival_ms >= number->trusted_ms);
 }
 
+/* Whether the search found a value that can be published. A digit can be misread for a frame, and
+ * a display's digits change one by one, so an unusual step must be seen twice. */
+static int is_certain(const Search *search, int64_t time_ms) {
+    const nsvm_number *number = search->number;
+    if (search->nodes > MOST_NODES || !(search->best_weight > CERTAIN * search->total))
+        return 0;
+    if (search->best == number->value || time_ms == NSVM_NO_TIME)
+        return 1;
+    int is_steady = search->rules->increasing || number->pace > 0.5f;
+    float step = (float)step_to(search, number->pending, search->best, 1);
+    return step <= (is_steady ? USUAL_STEPS * (1 + number->step) : 0);
+}
+
+/* `pace` is the chance of a change in a frame, and `step` the usual change less one. */
+static void learn(nsvm_number *number, const Search *search, int certain) {
+    if (search->best_weight > 0.5f * search->total) {
+        number->pace += 0.1f * ((search->best != number->pending ? 0.95f : 0) - number->pace);
+        number->pending = search->best;
+    }
+    if (!certain || search->best == number->value)
+        return;
+    float step = (float)step_to(search, number->value, search->best, 1);
+    float most = USUAL_STEPS * (1 + number->step);
+    step /= 1 + (float)number->unseen_frames * number->pace;
+    if (step > most) /* Nothing has borne it out yet. */
+        step = most, number->trusted_frames = number->trusted_ms = 0;
+    number->step += 0.2f * ((step < 1 ? 0 : step - 1) - number->step);
+}
+
 int nsvm_read_number(nsvm_number *number, const nsvm_number_rules *rules,
                      const float (*probabilities)[10], int64_t time_ms) {
     if (rules->digits < 1 || rules->digits > NSVM_MAX_DIGITS)
         return 0;
     Search search = {.number = number, .rules = rules, .modulus = modulus_of(rules->digits)};
     int64_t plain = 0, passed_ms = time_ms - number->time_ms;
-    number->unclocked |= passed_ms < 0;
-    number->time_ms = time_ms;
     float legibility = 1;
     int illegible = 0;
     for (int p = 0; p < rules->digits; p++) {
@@ -193,41 +223,34 @@ int nsvm_read_number(nsvm_number *number, const nsvm_number_rules *rules,
     int is_late = passed_ms > 5 * number->period_ms + 2000 && number->period_ms > 0;
     if (is_late || illegible == rules->digits)
         number->blind_frames = is_late ? LEAST_RIVAL_FRAMES : min_int(number->blind_frames + 1, 99);
-    number->period_ms = passed_ms;
+    number->unclocked |= passed_ms < 0;
+    number->time_ms = time_ms, number->period_ms = passed_ms;
+
     if (number->known && illegible < rules->digits) {
         prepare(&search, time_ms);
         visit(&search, 0, 0, search.modulus, 1);
         search.total += search.best == plain ? 0 : UNEXPLAINED;
     }
-    int certain = search.nodes <= MOST_NODES && search.best_weight > CERTAIN * search.total;
-    if (certain && !rules->increasing && search.best != number->value && time_ms != NSVM_NO_TIME)
-        certain = search.best == number->pending || number->pace > 0.5f; /* Digits change one by one. */
-    /* `pace` is the chance of a change in a frame, and `step` the usual change less one. */
-    if (search.best_weight > 0.5f * search.total) {
-        number->pace += 0.1f * ((search.best != number->pending ? 0.95f : 0) - number->pace);
-        number->pending = search.best;
-    }
-    int borne_out = certain && search.best_likelihood > 0.01f, is_new = 0;
-    if (certain && (borne_out || search.best != number->value)) {
-        float step = (float)step_to(&search, number->value, search.best, 1);
-        step /= 1 + (float)number->unseen_frames * number->pace;
-        float most = 4 * (1 + number->step);
-        if (step > 0)
-            number->step += 0.2f * ((step < 1 ? 1 : step < most ? step : most) - 1 - number->step);
+    int certain = is_certain(&search, time_ms), is_new = 0;
+    int borne_out = certain && search.best_likelihood > 0.01f;
+    learn(number, &search, certain);
+    if (borne_out || (certain && search.best != number->value))
         is_new = accept(number, search.best, time_ms);
-    } else {
+    else
         number->unseen_frames = min_int(number->unseen_frames + !certain, 1 << 20);
-    }
+
     if (borne_out) {
-        number->rival_frames = 0;
-        number->trusted_frames = min_int(number->trusted_frames + 1, MOST_RIVAL_FRAMES);
         int64_t trusted_ms = number->trusted_ms + (passed_ms > 0 ? passed_ms : 0);
         number->trusted_ms = (int)(trusted_ms < NSVM_FULL_TRUST ? trusted_ms : NSVM_FULL_TRUST);
+        number->trusted_frames = min_int(number->trusted_frames + 1, MOST_RIVAL_FRAMES);
+        number->rival_frames = 0;
     } else if (legibility < (time_ms == NSVM_NO_TIME ? 0.5f : LEGIBLE)) {
         number->rival_gap = min_int(number->rival_gap + 1, 1 << 20);
     } else if (rival_wins(number, &search, plain, time_ms)) {
         number->trusted_frames = number->trusted_ms = number->rival_frames = 0;
         memset(number->excused, 0, sizeof number->excused);
+        if (number->known && step_to(&search, number->value, plain, 1) <= search.reach)
+            number->step += number->step < 1e6f ? 1 + number->step : 0; /* It was too small. */
         is_new |= accept(number, plain, time_ms);
     }
     return is_new;
@@ -238,7 +261,7 @@ void nsvm_set_number(nsvm_number *number, const nsvm_number_rules *rules, int64_
     if (rules->digits < 1 || rules->digits > NSVM_MAX_DIGITS || value < 0)
         return;
     int digits[NSVM_MAX_DIGITS];
-    number->value = value % modulus_of(rules->digits);
+    number->value = number->pending = value % modulus_of(rules->digits);
     split(number->value, rules->digits, digits);
     for (int p = 0; p < rules->digits; p++) {
         int best = best_of(number->evidence[p]);

@@ -1,7 +1,7 @@
 /* Each object has a Kalman filter of constant speed, and each frame's centres are assigned to the
- * filters at the least total cost. Three things are learned as it runs, so that one set of constants
- * serves people and belts: the noise of a centre, the common flow, which tells where a new object
- * will go, and through each object's speed how sharply it may turn. */
+ * filters at the least total cost. Three things are learned as it runs, so that one set of
+ * constants serves people and belts: the noise of a centre, the common flow, which tells where a
+ * new object will go, and through each object's speed how sharply it may turn. */
 #include "tracker.h"
 
 /* Costs are twice a negative log-likelihood. A centre that no track explains for less is new. */
@@ -85,7 +85,8 @@ static void assign(nsvm_tracker *tracker, const nsvm_object *objects, int object
         if (end < 0 || tracks[end].object < 0)
             break;
         tracks[end].done = 1, row = tracks[end].object;
-        base = tracks[end].distance - cost(tracker, &tracks[end], &objects[row]) + tracks[end].price;
+        base =
+            tracks[end].distance - cost(tracker, &tracks[end], &objects[row]) + tracks[end].price;
     }
     if (end >= 0)
         length = tracks[end].distance, last = tracks[end].reached_from;

@@ -18,8 +18,8 @@ typedef struct {
         uint32_t since_ms, last_ms; /* after born_ms, and last_ms is 0 where the place is free */
     } stays[STAYS];
     Point at, speed;
-    float pp, pv, vv;          /* the covariance of place and speed, the same along both axes */
-    Point before, seen; /* where it was in its last two sightings */
+    float pp, pv, vv;     /* the covariance of place and speed, the same along both axes */
+    Point before, seen;   /* where it was in its last two sightings */
     uint32_t previous_ms; /* the earlier of those sightings, counted as the stays are */
     uint32_t id;
     int label, votes, hits, misses, ended;
