@@ -81,7 +81,7 @@ class Single:
             text = "on" if value else "off"
         else:
             text = f"{value:.2f}" if field.kind is Kind.MEASURE else str(value)
-        words = (text, *self.path) if self.path else (field.title and field.name, text)
+        words = (text, *self.path) if self.path else (field.title and self.names[0], text)
         return " ".join(filter(None, (*words, field.unit)))
 
 

@@ -16,19 +16,8 @@ class Reading:
         """Replaced when they change, and never edited, as outputs hold on to them."""
 
     def report(self, scene: Scene, changed: bool) -> Record:
-        frame, fields = scene.frame, self.fields
-        record = Record(
-            frame.source,
-            frame.index,
-            scene.time_s,
-            None,
-            None,
-            None,
-            self.subject,
-            scene.fields,
-            fields,
-            fields,
-        )
-        record.changed = changed
+        record = Record(scene.frame.source, scene.frame.index, scene.time_s)
+        record.subject, record.shared, record.changed = self.subject, scene.fields, changed
+        record.added = record.held = self.fields
         scene.records.append(record)
         return record

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from homeassistant.components.mqtt.discovery import TOPIC_MATCHER
+from homeassistant.components.sensor.const import DEVICE_CLASS_STATE_CLASSES, DEVICE_CLASS_UNITS
 from homeassistant.const import __version__
 
 MQTT = "homeassistant.components.mqtt"
@@ -14,7 +15,7 @@ ENTITY = import_module(f"{MQTT}.entity" if find_spec(f"{MQTT}.entity") else f"{M
 
 messages = json.loads(Path(sys.argv[1]).read_text())
 configs = {topic: json.loads(text) for topic, text in messages.items() if topic.endswith("/config")}
-assert len({config["unique_id"] for config in configs.values()}) == len(configs) == 96
+assert len({config["unique_id"] for config in configs.values()}) == len(configs) == 120
 for topic, config in configs.items():
     component = TOPIC_MATCHER.fullmatch(topic.removeprefix("homeassistant/"))["component"]
     accepted = import_module(f"{MQTT}.{component}").DISCOVERY_SCHEMA(dict(config))
@@ -24,9 +25,15 @@ for topic, config in configs.items():
     payload = messages[config["image_topic" if component == "image" else "state_topic"]]
     if "options" in config:
         assert payload in [*config["options"], "None"], (topic, payload)
+    if "options" in config and "json_attributes_topic" in config:
         attributes = json.loads(messages[config["json_attributes_topic"]])
         assert attributes.keys() & ENTITY.MQTT_ATTRIBUTES_BLOCKED == {"state"}, topic
         assert attributes["label"] == attributes["state"], topic
-    elif component == "sensor":
+    elif component == "binary_sensor":
+        assert payload in (accepted["payload_on"], accepted["payload_off"]), (topic, payload)
+    elif component == "sensor" and "options" not in config:
         assert float(payload) >= 0, (topic, payload)
+        if quantity := accepted.get("device_class"):
+            assert config["unit_of_measurement"] in DEVICE_CLASS_UNITS[quantity], topic
+            assert accepted["state_class"] in DEVICE_CLASS_STATE_CLASSES[quantity], topic
 print(f"Home Assistant {__version__} accepts all {len(configs)} entities")

@@ -140,7 +140,8 @@ static void prepare(Search *search, int64_t time_ms) {
         int64_t held_ms = number->agreed_ms - number->changed_ms;
         int64_t span_ms = time_ms - number->agreed_ms + (held_ms < 60000 ? held_ms : 60000);
         float reach = rules->max_rate * (float)span_ms / 60000 + 1;
-        search->reach = reach < (float)search->reach ? (int64_t)reach : search->reach;
+        if (reach < 4e9f && reach < (float)search->reach) /* A cast to 64 bits needs doubles. */
+            search->reach = (uint32_t)reach;
     }
     /* After a gap, or with no rules at all, any value within reach may come. */
     int is_free = !rules->increasing && !(rules->max_rate > 0);
