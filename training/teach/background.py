@@ -60,6 +60,12 @@ class BackgroundTraining:
             self._thread = threading.Thread(target=self._work, args=arguments, name="training")
             self._thread.start()
 
+    def forget_failure(self) -> None:
+        """Something has changed, which may have been its cause."""
+        with self._turn:
+            if self.status.phase == "failed":
+                self.status = Status()
+
     def cancel(self) -> None:
         if self._worker:
             self._worker.kill()

@@ -150,6 +150,7 @@ class _Routes:
         try:
             action = ACTIONS[request.match_info["action"]]
             form = {key: str(value) for key, value in (await request.post()).items()}
+            self._session.training.forget_failure()
             await asyncio.to_thread(action, self._session, form, _author(request))
         except EdgeNsvmError:
             raise

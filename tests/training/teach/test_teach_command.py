@@ -115,6 +115,7 @@ def test_bad_requests_change_nothing(teach, tmp_path, model_path):
 
         server.post("/add-class", name="bare")
         assert "'bare' is empty" in server.train()["message"]
+        assert server.post("/undo")["training"]["phase"] == "idle"
     assert server.process.returncode == 0
     assert (tmp_path / "model.nsvm").read_bytes() == model_path.read_bytes()
 

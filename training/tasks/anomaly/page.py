@@ -35,7 +35,8 @@ class Page(page.Page):
                 # Beside a `good` folder, training would take them for faults.
                 raise EdgeNsvmError(f"{data}: move the good photos into {data / GOOD} first")
             (store.root / GOOD).mkdir()
-        store.fixed = {GOOD}
+        # A folder's name is all that says whether its photos are good.
+        store.fixed = {ANOMALOUS, *(shelf.name.casefold() for shelf in store.classes())}
         return store
 
     def missing(self, classes: Sequence[Shelf]) -> str:

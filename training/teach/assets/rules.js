@@ -28,7 +28,7 @@ function open(kind, table = null) {
   $("rule-delete").hidden = !table;
   const zones = plan.zone.map(({ name }) => name);
   digits = table?.zones?.map(String) ?? (zones.length <= MOST_DIGITS ? zones : []);
-  const subjects = [["{}", "The whole picture"], ...["zone", "number"].flatMap((key) => plan[key].map(({ name }) => [JSON.stringify({ [key]: name }), name]))];
+  const subjects = [["{}", "Whole picture"], ...["zone", "number"].flatMap((key) => plan[key].map(({ name }) => [JSON.stringify({ [key]: name }), name]))];
   fill($("rule-subject"), subjects, JSON.stringify({ zone: table?.zone?.toString(), number: table?.number?.toString() }));
   const label = (table?.state ?? table?.count)?.toString();
   const classes = [...(state.model?.classes ?? []), ...state.classes.map(({ name }) => name), ...(label ? [label] : [])];

@@ -13,8 +13,9 @@ function status() {
   if (standing === "replaced") return `Another program has replaced ${path}. The older model is live until you train.`;
   if (standing === "untrained") return missing || "Ready to train.";
   if (standing === "outdated") return missing ? `${missing} The model is out of date.` : "Photos or view have changed. Train to use them.";
-  const how = training.phase === "done" ? `Trained in ${training.took_s.toFixed(1)} s, and live.` : "The model is live.";
-  return missing ? `${missing} The model without them is live.` : `${how} ${model.quality}`;
+  if (missing) return `${missing} The model without them is live.`;
+  // The summary below says how good it is.
+  return training.phase === "done" ? `Trained in ${training.took_s.toFixed(1)} s, and live.` : `The model is live. ${model.quality}`;
 }
 
 onState(() => {
