@@ -5,7 +5,9 @@ import os
 import time
 from contextlib import closing, contextmanager
 
-from tests.live.fakes import grey, jpeg_of
+import numpy as np
+
+from tests.live.fakes import jpeg_of
 from tests.support import photo, program
 from tests.support.mjpeg_server import MjpegServer
 from tests.support.served_page import ServedPage
@@ -30,8 +32,14 @@ def served(*arguments, **options):
     assert "Traceback" not in page.log, page.log
 
 
+def rings():
+    """A scene unlike any of the patterns that are taught."""
+    radii = np.hypot(*np.mgrid[-60:60, -80:80])
+    return np.uint8(128 + 100 * np.sin(radii[..., None] / (2, 3, 5)))
+
+
 class Scene(MjpegServer):
-    """A network camera with a password. It shows `pattern`, or a blank wall for None."""
+    """A network camera with a password. It shows `pattern`, or `rings` for None."""
 
     def __init__(self, pattern):
         self.pattern, self.sent, self._seeds = pattern, 0, itertools.cycle(range(8))
@@ -41,7 +49,7 @@ class Scene(MjpegServer):
     def _next(self):
         self.sent += 1
         pattern = self.pattern
-        return jpeg_of(photo(pattern, next(self._seeds)) if pattern else grey(90, 160, 120))
+        return jpeg_of(photo(pattern, next(self._seeds)) if pattern else rings())
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def test_run_shows_names_as_text_and_tells_unknown_from_a_class_of_that_name(tmp
     env = os.environ | {TOKEN_VARIABLE: "x" * 20}
     with (
         Scene("dots") as camera,
-        served("run", "-m", model, "--camera", camera.url, "--unknown", 0, env=env) as server,
+        served("run", "-m", model, "--camera", camera.url, env=env) as server,
         browser_tab(server.link, viewport={"width": 360, "height": 700}) as tab,
     ):
         verdict = tab.locator("#verdict")

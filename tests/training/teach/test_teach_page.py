@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 from edge_nsvm.models.file import load_model
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.images import read_image
-from tests.live.fakes import grey, jpeg_of, write_video
+from tests.live.fakes import jpeg_of, write_video
 from tests.support import edge_nsvm, photo
-from tests.web.pages import PHONE, Finger, open_tab, place, served, wait_for
+from tests.web.pages import PHONE, Finger, open_tab, place, rings, served, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -107,7 +107,7 @@ def test_from_an_empty_folder_to_a_live_model(tmp_path, browser):
 def test_on_a_phone_a_doubtful_frame_is_labelled_and_the_next_model_takes_over(
     tmp_path, photos, model_path, browser
 ):
-    video = write_video(tmp_path / "camera.avi", [grey(90, 160, 120)] * 25)
+    video = write_video(tmp_path / "camera.avi", [rings()] * 25)
     data, model = shutil.copytree(photos, tmp_path / "photos"), shutil.copy(model_path, tmp_path)
     with (
         served("teach", data, "-o", model, "--camera", video, "--profile", "fast") as server,
