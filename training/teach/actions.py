@@ -57,7 +57,7 @@ def _edit_zones(session: Session, form: Form, author: Author) -> None:
         if kind == "line":
             table["from"], table["to"] = table.pop("corners")
         elif not session.page.manner.points:
-            Zone(old or "new", corners).require_quad()
+            Zone(old or "new", tuple((x, y) for x, y in corners)).require_quad()
     with session.store.change(author, summary) as change:
         is_first = not (file.zones or file.plan.lines)
         text, view = file.edited(kind, old, new, form.get("stem", "")), session.view

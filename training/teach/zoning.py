@@ -108,7 +108,7 @@ class ZoneFile:
         ]
         text = edit_table(self.text(), kind, place, new)
         renamed = old is not None and len(new) == 1 and new[0]["name"] != old
-        return self._pointed(text, kind, str(old), new[0]["name"]) if renamed else text
+        return self._pointed(text, kind, str(old), str(new[0]["name"])) if renamed else text
 
     def _pointed(self, text: str, kind: str, old: str, new: str) -> str:
         """Numbers and alerts follow what they name."""
