@@ -8,7 +8,8 @@ import importlib.util
 import json
 import math
 import os
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,16 +17,28 @@ import click
 import numpy as np
 
 from edge_nsvm.cli import run_command
+from edge_nsvm.cli.options import DEFAULT_MODEL
 from edge_nsvm.cli.run import check_config
 from edge_nsvm.common.boards import BOARDS, Board
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.memory import MIB, camera_bytes, format_size, plan_memory, video_bytes
-from edge_nsvm.devices.installer.layout import HOME, MQTT_CA, ZONES
+from edge_nsvm.common.memory import (
+    FFMPEG_BYTES,
+    MIB,
+    camera_bytes,
+    format_size,
+    plan_memory,
+    video_bytes,
+)
+from edge_nsvm.devices.data_folder import brought, zones_of
+from edge_nsvm.devices.installer.layout import DATA, HOME, MQTT_CA, TOKEN_VARIABLES, ZONES
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.live.models import Models
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.live.shared import memory_needs
 from edge_nsvm.models.file import load_model
+from edge_nsvm.zones import read_plan
+from edge_nsvm.zones.readings import Plan
+from edge_nsvm.zones.reference import reference_path
 
 _EXTRA_MODULES = {"gpio": "gpiozero", "mqtt": "paho.mqtt.client", "web": "aiohttp.web"}
 _WATCHDOG_S = 60
@@ -40,7 +53,8 @@ def _check_service(config: Path, settings: Settings, models: Models) -> None:
     if settings.inputs or settings.frames:
         raise EdgeNsvmError(f"{config}: the service watches a camera: remove `inputs` and `frames`")
     try:
-        models.check_names(settings)
+        if models.is_checked and not settings.photos:
+            models.check_names(settings)
     except EdgeNsvmError as error:
         raise EdgeNsvmError(f"{config}: {error}") from error
 
@@ -78,19 +92,19 @@ def _camera_bytes(source: str, area: int) -> int:
     return camera_bytes(*size) + (video_bytes(0, 0) if source.startswith("picamera2") else 0)
 
 
-def _check_memory(settings: Settings, models: Models, board: Board) -> None:
-    area = models.camera_area
-    needs = {
-        **memory_needs([(settings, models)]),
-        "camera": _camera_bytes(settings.camera or "", area),
-    }
+def _check_memory(cameras: Sequence[tuple[Settings, Models]], board: Board) -> None:
+    sources = [(settings.camera or "", models.camera_area) for settings, models in cameras]
+    # Streams share FFmpeg's code.
+    shared_bytes = max(sum("://" in source for source, _ in sources) - 1, 0) * FFMPEG_BYTES
+    camera = sum(_camera_bytes(*each) for each in sources) - shared_bytes
+    needs = {**memory_needs(cameras), "camera": camera}
     if (planned_bytes := plan_memory(None, needs)) > spare_bytes(board):
         raise EdgeNsvmError(
             f"this model does not fit a {board.title}: running it takes "
             f"{format_size(planned_bytes)}, and that board can spare "
             f"{format_size(spare_bytes(board))}. Train a smaller one, or choose a larger board"
         )
-    plan_memory(settings.memory_budget_bytes, needs)
+    plan_memory(cameras[0][0].memory_budget_bytes, needs)
 
 
 def _check_scores(model_path: Path, classifier: Classifier) -> None:
@@ -102,15 +116,73 @@ def _check_scores(model_path: Path, classifier: Classifier) -> None:
 def _drop_in(settings: Settings, board: Board, own_ca: bool, own_zones: bool) -> str:
     budget_bytes = settings.memory_budget_bytes or spare_bytes(board)
     options = [f"--memory-budget {budget_bytes}"]
-    options += ["--camera"] if settings.camera is None else []
+    options += ["--camera"] if settings.each[0].camera is None else []
     options += [f"--mqtt-ca /{HOME}/current/{MQTT_CA}"] if own_ca else []
-    options += [f"--zones /{HOME}/current/{ZONES}"] if own_zones else []
+    lines = []
+    if settings.cameras or settings.photos:
+        python = f"/{HOME}/current/runtime/bin/python -I -m edge_nsvm"
+        lines = [
+            f"ExecStartPre={python}.devices.data_folder /{HOME}/current",
+            "ExecStart=",
+            f"ExecStart={python} run --config edge-nsvm.toml $RUN_OPTIONS",
+            # A training that the kernel ends for want of memory must not end the service.
+            "OOMPolicy=continue",
+            *[f"EnvironmentFile=-/{TOKEN_VARIABLES}"] * bool(settings.web),
+        ]
+        # Named in full, so that training replaces it, whichever photos it came from.
+        if not settings.cameras and settings.model_path == DEFAULT_MODEL:
+            options += [f"--model /{DATA}/{DEFAULT_MODEL}"]
+    elif own_zones:
+        options += [f"--zones /{HOME}/current/{ZONES}"]
     # Only frames feed the watchdog, so it must outlast the gap between them.
-    watchdog_s = max(_WATCHDOG_S, math.ceil(3 / (settings.fps or math.inf)))
-    return (
-        f'[Service]\nEnvironment="RUN_OPTIONS={" ".join(options)}"\n'
-        f"MemoryMax={budget_bytes}\nWatchdogSec={watchdog_s}\n"
+    gap_s = max(1 / (each.fps or math.inf) for each in settings.each)
+    lines += [f'Environment="RUN_OPTIONS={" ".join(options)}"', f"MemoryMax={budget_bytes}"]
+    lines += [f"WatchdogSec={max(_WATCHDOG_S, math.ceil(3 * gap_s))}"]
+    return "".join(f"{line}\n" for line in ["[Service]", *lines])
+
+
+def _certificate(config: Path, settings: Settings, exporting: bool) -> Path | None:
+    """A relative one travels with the bundle. An absolute one is the device's own."""
+    is_own = settings.mqtt_ca is not None and not settings.mqtt_ca.is_absolute()
+    certificate = Path(MQTT_CA) if is_own and not exporting else settings.mqtt_ca
+    if certificate and (is_own or not exporting) and not certificate.is_file():
+        raise EdgeNsvmError(
+            f"{config}: mqtt-ca: there is no {settings.mqtt_ca}. "
+            "For a file on the boot partition, write /boot/firmware/NAME"
+        )
+    return certificate if is_own else None
+
+
+def _open(settings: Settings, exporting: bool) -> Models:
+    """One that is taught may have no files yet, and an export cannot see the device's own."""
+    model, zones = settings.model_path, settings.zones
+    lacks_litert = not exporting and importlib.util.find_spec("ai_edge_litert") is None
+    if lacks_litert and model.exists() and load_model(model).head.backbone:
+        raise EdgeNsvmError("a model with a backbone needs LiteRT. Export a bundle with it")
+    is_unseen = exporting and any(p and p.is_absolute() and not p.exists() for p in (model, zones))
+    tested = replace(
+        settings, gpio=(), thresholds=(), kernels=None if exporting else settings.kernels
     )
+    if not (settings.photos or (settings.key and is_unseen)):
+        return Models(tested)
+    return Models(tested, taught=lambda: read_plan(zones) if zones and zones.exists() else Plan())
+
+
+def _carried(
+    config: Path, default: Path, cameras: Sequence[tuple[Settings, Models]]
+) -> dict[str, str]:
+    """The files that the cameras' tables name, by their paths from the configuration."""
+    folder, carried = Path(os.path.relpath(config)).parent, {}
+    for settings, models in cameras:
+        zones, teacher = settings.zones, settings.teacher and Path(settings.teacher)
+        others = settings.mqtt_ca, zones and reference_path(zones), teacher
+        for path in (*models.files, *filter(None, others)):
+            if path.is_file() and not path.is_absolute() and path != default:
+                place = Path(os.path.relpath(path, folder))
+                if ".." in place.parts:
+                    raise EdgeNsvmError(f"{config}: {path} must lie in its folder, to go along")
+                carried[str(place)] = str(path)
+    return carried
 
 
 @click.command()
@@ -119,48 +191,62 @@ def _drop_in(settings: Settings, board: Board, own_ca: bool, own_zones: bool) ->
 @click.argument("device", type=click.Choice(list(BOARDS)))
 @click.option("--exporting", is_flag=True, help="Leave out what only the device can tell.")
 @click.option("--zones", type=Path, help="When exporting: instead of the configuration's.")
+@click.option("--data", type=Path, default=f"/{DATA}", help="The service's data folder.")
 def main(
-    model_path: Path, config: Path, device: str, exporting: bool, zones: Path | None = None
+    model_path: Path,
+    config: Path,
+    device: str,
+    exporting: bool,
+    zones: Path | None = None,
+    data: Path = Path(),
 ) -> None:
     """Print the service's settings and needs as JSON, or fail with the cause."""
     # From a relative name, the file's relative paths stay relative.
     settings, board = check_config(Path(os.path.relpath(config))), BOARDS[device]
-    elsewhere = exporting and settings.zones and settings.zones.is_absolute()
-    zones, own_zones = _zones(config, settings.zones, zones, exporting)
+    if settings.cameras and zones:
+        raise EdgeNsvmError(f"{config}: has several cameras. Name each one's zones in its section")
+    certificate = None if settings.cameras else _certificate(config, settings, exporting)
+    own_zones, files = False, brought(settings, Path())
 
-    # A relative certificate travels with the bundle. An absolute one is the device's own.
-    own_ca = settings.mqtt_ca is not None and not settings.mqtt_ca.is_absolute()
-    certificate = Path(MQTT_CA) if own_ca and not exporting else settings.mqtt_ca
-    if certificate and (own_ca or not exporting) and not certificate.is_file():
-        raise EdgeNsvmError(
-            f"{config}: mqtt-ca: there is no {settings.mqtt_ca}. "
-            "For a file on the boot partition, write /boot/firmware/NAME"
-        )
-    if not exporting:
-        if (
-            importlib.util.find_spec("ai_edge_litert") is None
-            and load_model(model_path).head.backbone
-        ):
-            raise EdgeNsvmError("a model with a backbone needs LiteRT. Export a bundle with it")
-        for extra, module in _EXTRA_MODULES.items():
-            if getattr(settings, extra):
-                importlib.import_module(module)
+    def as_tested(camera: Settings) -> Settings:
+        nonlocal own_zones
+        if not exporting and (camera.key or camera.photos):
+            model, named = camera.model_path, zones_of(camera)
+            named = named and files.get(named, data / named)
+            return replace(camera, model_path=files.get(model, data / model), zones=named)
+        if camera.key:
+            is_default = camera.model_path == DEFAULT_MODEL
+            return replace(camera, model_path=model_path) if is_default else camera
+        named, own_zones = _zones(config, camera.zones, zones, exporting)
+        own_zones &= bool(zones or not camera.photos or (named and named.exists()))
+        return replace(camera, model_path=model_path, zones=named)
 
-    kernels = None if exporting else settings.kernels
-    tested = replace(
-        settings, model_path=model_path, zones=zones, kernels=kernels, gpio=(), thresholds=()
-    )
-    with closing(Models(tested)) as models:
-        # Pins and thresholds may name zones and classes that only the device has.
-        _check_service(config, tested if elsewhere else settings, models)
-        _check_memory(tested, models, board)
-        for path, classifier in models.by_path.items():
+    for extra, module in _EXTRA_MODULES.items():
+        if not exporting and any(getattr(each, extra) for each in settings.each):
+            importlib.import_module(module)
+    with ExitStack() as opened:
+        cameras = [
+            (each, opened.enter_context(closing(_open(each, exporting))))
+            for each in map(as_tested, settings.each)
+        ]
+        for camera, models in cameras:
+            # Pins and thresholds may name zones and classes that only the device has.
+            elsewhere = exporting and settings.zones and settings.zones.is_absolute()
+            tested = replace(camera, gpio=(), thresholds=()) if elsewhere else camera
+            _check_service(config, tested, models)
+        _check_memory(cameras, board)
+        classifiers = {path: c for _, models in cameras for path, c in models.by_path.items()}
+        for path, classifier in classifiers.items():
             _check_scores(path, classifier)
+    drop_in = _drop_in(settings, board, bool(certificate), own_zones)
     found = {
-        "drop_in": _drop_in(settings, board, own_ca, own_zones),
-        "backbone": any(each.model.head.backbone for each in models.classifiers),
-        "mqtt_ca": str(certificate) if own_ca else None,
-        "zones": str(zones) if own_zones else None,
+        "drop_in": drop_in,
+        "backbone": any(each.model.head.backbone for each in classifiers.values())
+        or any(each.teacher for each in settings.each),
+        "mqtt_ca": certificate and str(certificate),
+        "zones": str(cameras[0][0].zones) if own_zones else None,
+        "carried": _carried(config, model_path, cameras) if exporting and settings.cameras else {},
+        "web": settings.web if TOKEN_VARIABLES in drop_in else None,
     }
     click.echo(json.dumps(found))
 

@@ -15,6 +15,7 @@ from edge_nsvm.devices.releases import RELEASES
 from edge_nsvm.devices.wheels import releases_option
 from edge_nsvm.export.bundle import Deployment, export_bundle
 from edge_nsvm.export.bundle.archive import FOLDER
+from edge_nsvm.export.bundle.deployment import DEFAULT_CONFIG, TAUGHT_CONFIG
 from edge_nsvm.export.image import export_image
 from edge_nsvm.export.image.imager import manifest_path
 
@@ -26,6 +27,12 @@ _device_option = click.option(
     default="pi-zero-2w",
     show_default=True,
     help="The board. What fits a smaller one runs on the larger ones too.",
+)
+_no_model_option = click.option(
+    "--no-model",
+    is_flag=True,
+    help="For a device that is taught from a phone. Without --config, a bundle then updates only "
+    "the program.",
 )
 _config_option = click.option(
     "--config", type=_PATH, help="A TOML file of `run` options for the service."
@@ -42,6 +49,7 @@ _wheels_option = click.option(
 
 @click.command()
 @model_option
+@_no_model_option
 @_device_option
 @_config_option
 @_zones_option
@@ -50,6 +58,7 @@ _wheels_option = click.option(
 @click.option("-o", "--output", type=_PATH, help="[default: edge-nsvm-DEVICE.tar]")
 def bundle(
     model_path: Path,
+    no_model: bool,
     device: str,
     config: Path | None,
     zones: Path | None,
@@ -62,7 +71,10 @@ def bundle(
     output = output or Path(f"edge-nsvm-{device}.tar")
     releases = [RELEASES[name] for name in dict.fromkeys(release_names)]
     export_bundle(
-        _deployment(model_path, device, config, zones, wheels), output, releases, progress_bar
+        _deployment(None if no_model else model_path, device, config, zones, wheels),
+        output,
+        releases,
+        progress_bar,
     )
     click.echo(f"Wrote {output}. Copy it to the Pi, and there run:")
     click.echo(f"  tar xf {shlex.quote(output.name)} && sudo {FOLDER}/install.sh")
@@ -71,6 +83,7 @@ def bundle(
 @click.command()
 @click.option("--base", type=_PATH, required=True, help="64-bit Raspberry Pi OS: .img or .img.xz.")
 @model_option
+@_no_model_option
 @_device_option
 @_config_option
 @_zones_option
@@ -79,6 +92,7 @@ def bundle(
 def image(
     base: Path,
     model_path: Path,
+    no_model: bool,
     device: str,
     config: Path | None,
     zones: Path | None,
@@ -88,16 +102,23 @@ def image(
     """Write an SD card image that classifies from its first boot."""
     _clean_up_when_terminated()
     output = output or Path(f"edge-nsvm-{device}.img")
-    export_image(_deployment(model_path, device, config, zones, wheels), base, output, progress_bar)
+    link = export_image(
+        _deployment(None if no_model else model_path, device, config, zones, wheels),
+        base,
+        output,
+        progress_bar,
+    )
     click.echo(f"Wrote {output}. Flash it, connect the camera and switch on.")
     click.echo(f"To set a user or Wi-Fi, open {manifest_path(output)} in Raspberry Pi Imager 2.")
+    if link:
+        click.echo(f"Then open {link} on a phone, with the Pi's name if you changed it.")
 
 
 def _deployment(
-    model: Path, device: str, config: Path | None, zones: Path | None, wheels: Path | None
+    model: Path | None, device: str, config: Path | None, zones: Path | None, wheels: Path | None
 ) -> Deployment:
     deployment = Deployment(model, BOARDS[device], wheels=wheels, zones=zones)
-    return replace(deployment, config=config) if config else deployment
+    return replace(deployment, config=config or (DEFAULT_CONFIG if model else TAUGHT_CONFIG))
 
 
 def _clean_up_when_terminated() -> None:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from . import system
 from .boot_files import BootFiles
-from .layout import Device, InstallError
+from .layout import BOOT, Device, InstallError
 from .release import current_release, is_bundle, prepare_release, remove_unused
 from .storage import remove
+from .web_token import keep_token
 
 _LOG = "sudo journalctl --namespace edge-nsvm"
 
@@ -18,7 +19,9 @@ def install(device: Device, source: Path) -> None:
     try:
         release = prepare_release(device, source, {})
         system.activate(device, release)
-        if release == previous and was_running:
+        if said := keep_token(device):
+            print(f"{said} That file is in /{BOOT}.")
+        if release == previous and not said and was_running:
             print("This bundle is installed already, and running.")
         elif system.restart_service():
             print(f"Installed and running. To watch it: {_LOG} -f")
@@ -56,6 +59,8 @@ def boot(device: Device, source: Path) -> None:
     except (InstallError, OSError) as error:
         files.report(f"edge-nsvm could NOT be installed: {error}")
         raise
+    if said := keep_token(device):
+        outcome.append(said)
     if outcome:
         files.report("\n".join(outcome))
     remove_unused(device)

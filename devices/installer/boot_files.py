@@ -1,11 +1,12 @@
 """Models, zones and configurations that a user has copied onto the boot partition."""
 
+import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .layout import BOOT, CONFIG, MODEL, STATUS, ZONES, Device, InstallError
+from .layout import BOOT, CARRIED, CONFIG, MODEL, STATUS, ZONES, Device, InstallError
 from .storage import checksum, write_file
 
 # Notepad adds `.txt`, and Explorer hides it.
@@ -20,7 +21,7 @@ class BootFiles:
 
     def new(self) -> dict[str, Path]:
         """Those that have not been taken, by the name that each gets in a release."""
-        taken = self._record.read_text("utf-8").split() if self._record.exists() else []
+        taken = self._taken()
         found: dict[str, Path] = {}
         for path, role in self._present().items():
             if _identity(path) not in taken and found.setdefault(role, path) != path:
@@ -41,11 +42,29 @@ class BootFiles:
         return self.device.home / "boot-files-taken"
 
     def _present(self) -> Mapping[Path, str]:
-        return {
+        """With several cameras, a file stands for the one that the configuration names alike."""
+        paths = [each for each in sorted((self.device.root / BOOT).glob("[!.]*")) if each.is_file()]
+        roles = {
             path: _ROLES.get(path.name.lower(), MODEL)
-            for path in sorted((self.device.root / BOOT).glob("[!.]*"))
-            if path.is_file() and (path.suffix.lower() == ".nsvm" or path.name.lower() in _ROLES)
+            for path in paths
+            if path.suffix.lower() == ".nsvm" or path.name.lower() in _ROLES
         }
+        configs = [path for path, role in roles.items() if role == CONFIG]
+        new = (path for path in configs if _identity(path) not in self._taken())
+        if not _has_cameras(next(new, self.device.current / CONFIG)):
+            return roles
+        named = (path for path in paths if path.suffix.lower() in (".nsvm", ".toml", ".reference"))
+        return {path: f"{CARRIED}/{path.name}" for path in named} | dict.fromkeys(configs, CONFIG)
+
+    def _taken(self) -> list[str]:
+        return self._record.read_text("utf-8").split() if self._record.exists() else []
+
+
+def _has_cameras(config: Path) -> bool:
+    try:
+        return "cameras" in tomllib.loads(config.read_text("utf-8-sig"))
+    except ValueError:  # The self-test will name the fault.
+        return False
 
 
 def _identity(path: Path) -> str:

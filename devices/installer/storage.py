@@ -14,9 +14,9 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def content_name(files: Iterable[Path]) -> str:
-    """A short name that changes when any of the files does."""
-    return hashlib.sha256("".join(map(checksum, files)).encode()).hexdigest()[:16]
+def content_name(files: Iterable[Path], names: Iterable[str] = ()) -> str:
+    """A short name that changes when any of the files, or of their names, does."""
+    return hashlib.sha256(ascii([*map(checksum, files), *names]).encode()).hexdigest()[:16]
 
 
 def verified_files(bundle: Path) -> list[Path]:

@@ -16,7 +16,7 @@ _SIZE = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]+)?)\s*(?:([kmgt])i?)?b?\s*", re.I
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _RESERVE_BYTES = 3 * MIB
 """For what no one plans: library code paged in at first use, thread stacks, Python's objects."""
-_FFMPEG_BYTES = 23 * MIB
+FFMPEG_BYTES = 23 * MIB
 """Importing PyAV, and opening a first video."""
 _JITTER_BYTES = 2 * MIB
 """Two starts of one command differ by less, so a budget that we suggest is accepted next time."""
@@ -46,7 +46,7 @@ def resident_bytes() -> int:
 
 def video_bytes(width: int, height: int, frames: int = 2) -> int:
     """What 8-bit video takes, with `frames` BGR frames held by its reader, and FFmpeg's code."""
-    return _FFMPEG_BYTES + decoder_bytes(width, height, frames=frames)
+    return FFMPEG_BYTES + decoder_bytes(width, height, frames=frames)
 
 
 def decoder_bytes(

@@ -297,7 +297,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.cameras:
             return
-        if self.photos and not (self.web and self.live):
+        if self.photos and (self.inputs or not self.web):
             raise EdgeNsvmError(
                 "--photos needs --camera and --web, as teaching is done on the page"
             )

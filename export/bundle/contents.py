@@ -16,7 +16,7 @@ from edge_nsvm.devices.installer import layout
 from edge_nsvm.devices.installer.storage import checksum
 from edge_nsvm.devices.releases import Release
 from edge_nsvm.devices.wheels import build_wheel, download_wheels
-from edge_nsvm.export.bundle.deployment import ASSETS, Deployment, Needs
+from edge_nsvm.export.bundle.deployment import ASSETS, TAUGHT_CONFIG, Deployment, Needs
 from edge_nsvm.zones import read_zones
 from edge_nsvm.zones.reference import ReferenceFile, reference_path
 
@@ -33,21 +33,20 @@ def gather_bundle(
     modules = sorted(Path(installer.__file__).parent.glob("*.py"))
     system = [*layout.SYSTEM_FILES.values(), "system/launcher.sh"]
     files = {
-        layout.MODEL: deployment.model,
         layout.CONFIG: deployment.config,
         "install.sh": ASSETS / "install.sh",
         **{f"installer/{module.name}": module for module in modules},
         **{name: ASSETS / Path(name).name for name in system},
     }
+    files |= {f"{layout.CARRIED}/{place}": Path(path) for place, path in needs.carried.items()}
+    if deployment.model and deployment.model.exists():
+        files[layout.MODEL] = deployment.model
     if needs.mqtt_ca:
         files[layout.MQTT_CA] = needs.mqtt_ca
     zones = read_zones(needs.zones) if needs.zones else ()
     models = dict.fromkeys(zone.model for zone in zones if zone.model)
     packed = {path: f"system/zone-model-{number}.nsvm" for number, path in enumerate(models, 1)}
     files |= {name: path for path, name in packed.items()}
-    # The installer expects a default model, also where every zone has its own.
-    if packed and not deployment.model.exists():
-        files[layout.MODEL] = next(iter(packed))
     for release in releases:
         step = f"Wheels for {release.name}"
         progress(step, 0, 2)
@@ -72,6 +71,7 @@ def gather_bundle(
         ReferenceFile.beside(folder / layout.ZONES).write(kept)
         names.append(str(reference_path(layout.ZONES)))
     manifest = {"format": _FORMAT, "version": __version__, "device": deployment.board.name}
+    manifest["program_only"] = deployment.config == TAUGHT_CONFIG and not needs.zones
     (folder / layout.MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
     sums = [f"{checksum(folder / name)}  {name}\n" for name in sorted(names)]
     (folder / layout.CHECKSUMS).write_text("".join(sums), "utf-8")

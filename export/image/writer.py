@@ -13,6 +13,7 @@ from edge_nsvm.common.files import replacing
 from edge_nsvm.common.memory import MIB
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.devices.installer import layout
+from edge_nsvm.devices.installer.web_token import new_token
 from edge_nsvm.devices.programs import find_program
 from edge_nsvm.export.bundle.contents import gather_bundle
 from edge_nsvm.export.bundle.deployment import ASSETS, Deployment, check_deployment, check_output
@@ -22,6 +23,7 @@ from edge_nsvm.export.image.ext4 import Ext4
 from edge_nsvm.export.image.fat import Fat
 from edge_nsvm.export.image.imager import write_manifest
 from edge_nsvm.export.image.partitions import set_root_size
+from edge_nsvm.web.address import parse_address
 
 FIRST_BOOT = "releases/first-boot"
 _ALIGNMENT_BYTES = 8 * MIB
@@ -32,8 +34,11 @@ _MEMORY_CONTROLLER = b"cgroup_enable=memory"
 
 def export_image(
     deployment: Deployment, base: Path, output: Path, progress: Progress = silent
-) -> None:
-    """Write `output`, and a manifest for Raspberry Pi Imager beside it. `base` is only read."""
+) -> str | None:
+    """Write `output`, and a manifest for Raspberry Pi Imager beside it. `base` is only read.
+
+    Returns the link to its page, if that has a token on the boot partition.
+    """
     check_output(output, base, deployment.model, deployment.config)
     for tool in ("debugfs", "e2fsck", "resize2fs", "mcopy", "mdir"):
         find_program(tool)
@@ -55,6 +60,8 @@ def export_image(
         _make_room(root, bundle, output)
         _add_bundle(root, tree, bundle)
         _add_boot_files(boot, deployment)
+        if needs.web:
+            boot.write(layout.TOKEN, f"{(token := new_token())}\r\n".encode())
         has_cloud_init = boot.has("user-data")
         progress("Adding the bundle", 1, 1)
 
@@ -63,6 +70,7 @@ def export_image(
     progress("Checksum", 0, 1)
     write_manifest(output, deployment.board, has_cloud_init)
     progress("Checksum", 1, 1)
+    return needs.web and f"http://raspberrypi.local:{parse_address(needs.web)[1]}/?token={token}"
 
 
 def _make_room(root: Ext4, bundle: Path, output: Path) -> None:

@@ -1,10 +1,14 @@
 """The installer as a bundle runs it, on a folder that stands for the device."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 import sysconfig
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -13,12 +17,13 @@ from edge_nsvm.common.progress import silent
 from edge_nsvm.devices.releases import RELEASES, Release
 from edge_nsvm.export.bundle import Deployment
 from edge_nsvm.export.bundle.contents import gather_bundle
-from edge_nsvm.export.bundle.deployment import Needs
+from edge_nsvm.export.bundle.deployment import TAUGHT_CONFIG, Needs, check_deployment
 from edge_nsvm.zones import read_zones, write_zones
 from tests.export.device_support import offline_wheels
 from tests.live.fakes import bays
 from tests.support import ROOT, program
 from tests.support.disk import write_tree
+from tests.web.pages import Scene, served, wait_for
 
 # The service starts unless its configuration says otherwise.
 SYSTEMCTL = """#!/bin/sh
@@ -61,12 +66,14 @@ class Pi:
         (self.root / "bin/systemctl").chmod(0o755)
         self.boot.mkdir(parents=True)
 
-    def bundle(self, config="", name=None, release=None, **changes):
-        (self._folder / "config.toml").write_text(config, "utf-8")
-        deployment = replace(self._deployment, config=self._folder / "config.toml", **changes)
+    def bundle(self, config="", name=None, release=None, checked=False, **changes):
+        (self._folder / "config.toml").write_text(config or "", "utf-8")
+        path = TAUGHT_CONFIG if config is None else self._folder / "config.toml"
+        deployment = replace(self._deployment, config=path, **changes)
+        needs = check_deployment(deployment) if checked else Needs((), None, deployment.zones)
         folder = name or self._folder / f"bundle {len([*self._folder.iterdir()])}"
         release = release or ThisPython(**vars(RELEASES["bookworm"]))
-        gather_bundle(folder, deployment, [release], Needs((), None, deployment.zones), silent)
+        gather_bundle(folder, deployment, [release], needs, silent)
         return folder
 
     def run(self, folder, action="install", cut_at=0):
@@ -107,7 +114,7 @@ class Pi:
 @pytest.fixture
 def pi(model_path, tmp_path, monkeypatch):
     """Its one wheel points at the code under test and its dependencies."""
-    paths = {"tested.pth": f"{ROOT}\n{sysconfig.get_path('purelib')}\n"}
+    paths = {"tested.pth": f"{ROOT}\n{Path(pytest.__file__).parents[1]}\n"}
     wheels = offline_wheels(tmp_path / "wheels", monkeypatch, paths)
     return Pi(tmp_path, Deployment(model_path, BOARDS["pi-zero-2w"], wheels=wheels))
 
@@ -233,3 +240,85 @@ def test_uninstall_removes_all_but_the_account_and_its_data(pi):
     left = {str(path.relative_to(pi.root)) for path in pi.root.rglob("*nsvm*")}
     assert left == {"var/lib/edge-nsvm", "run/edge-nsvm-install.lock"}
     assert not (pi.root / "run/active").exists()
+
+
+def start(pi):
+    """What systemd does before the service's command. Returns that command, for the data folder."""
+    data, lines = pi.root / "var/lib/edge-nsvm", pi.read("release.conf").splitlines()
+    data.mkdir(parents=True, exist_ok=True)
+    shutil.copy(pi.current / "edge-nsvm.toml", data)
+    given = dict(
+        re.sub(" ?(/opt/|/var/)", lambda m: m[0].replace("/", f"{pi.root}/", 1), line).split("=", 1)
+        for line in lines[1:]
+    )
+    subprocess.run(given["ExecStartPre"].split(), cwd=data, check=True)
+    options = given["Environment"].strip('"').removeprefix("RUN_OPTIONS=")
+    return data, given["ExecStart"].replace("$RUN_OPTIONS", options).split()[4:]
+
+
+@pytest.mark.slow
+def test_a_card_with_no_model_is_taught_behind_its_token_and_updates_keep_everything(pi, photos):
+    pi.bundle(name=pi.home / "releases/first-boot", model=None, config=None)
+    pi.current.symlink_to("releases/first-boot")
+    with Scene("dots") as camera:
+        own = f'camera = "{camera.url}"\nhistory = "history"\n{TAUGHT_CONFIG.read_text()}'
+        write_tree(pi.boot, {"edge-nsvm.toml": own, "edge-nsvm-token.txt": "1234"})
+        assert "did not hold 16" in pi.power_on()
+        token = (pi.boot / "edge-nsvm-token.txt").read_text().strip()
+        variables = pi.home / "secret/web-token"
+        assert variables.parent.stat().st_mode & 0o777 == 0o700
+        assert f"EnvironmentFile=-/{variables.relative_to(pi.root)}" in pi.read("release.conf")
+        env = os.environ | dict([variables.read_text().strip().split("=")])
+        data, command = start(pi)
+        shutil.copytree(photos, data / "photos")
+        with served(*command, cwd=data, env=env) as page:
+            assert [page.ask(path)[0] for path in ("/", "/state", "/timeline")] == [403] * 3
+            page.ask = partial(page.ask, Cookie=f"edge-nsvm-{page.port}={token}")
+            assert page.train()["phase"] == "done"
+            wait_for(lambda: b'"dots"' in page.ask("/events")[1])
+    before = {path: path.read_bytes() for path in data.rglob("*") if path.is_file()}
+    assert {data / "model.nsvm", data / "history/history.sqlite"} < set(before)
+
+    assert pi.run(pi.bundle(model=None, config=None)).returncode == 0
+    start(pi)
+    assert {path: path.read_bytes() for path in before} == before
+    assert (pi.boot / "edge-nsvm-token.txt").read_text().strip() == token
+
+    # A model that a bundle brings is taken once, and the taught one is kept beside it.
+    (data / "model.nsvm").write_bytes(b"taught")
+    pi.install(own)
+    start(pi)
+    assert [path.read_bytes() for path in data.glob("model-before-*.nsvm")] == [b"taught"]
+    (data / "model.nsvm").write_bytes(b"taught again")
+    pi.install(f"{own}\n# changed")
+    start(pi)
+    assert (data / "model.nsvm").read_bytes() == b"taught again"
+
+    (pi.boot / "edge-nsvm-token.txt").unlink()
+    assert "new token" in pi.power_on()
+    assert token not in variables.read_text()
+
+
+@pytest.mark.slow
+def test_several_cameras_files_come_with_a_bundle_or_from_the_boot_partition(
+    pi, model_path, tmp_path
+):
+    write_tree(tmp_path, {"lot/own.nsvm": model_path.read_bytes()})
+    write_zones([replace(bays("a")[0], model=tmp_path / "lot/own.nsvm")], tmp_path / "lot/z.toml")
+    text = (
+        'web = true\n[cameras.lot]\ncamera = 0\nzones = "lot/z.toml"\n[cameras.door]\ncamera = 1\n'
+    )
+    text += '[cameras.new]\ncamera = 2\nphotos = "new"\n'
+    assert pi.run(pi.bundle(text, board=BOARDS["pi4"], checked=True)).returncode == 0
+    data, command = start(pi)
+    assert not {"--camera", "--model", "--zones"} & set(command)
+    assert read_zones(data / "lot/z.toml")[0].model.read_bytes() == model_path.read_bytes()
+    assert sorted(path.name for path in data.glob("*.nsvm")) == ["model.nsvm"]
+
+    text += '[cameras.gate]\ncamera = 3\nmodel = "gate.nsvm"\n'
+    write_tree(pi.boot, {"edge-nsvm.toml": text, "new.nsvm": model_path.read_bytes()})
+    assert re.search("NOT used.*gate.nsvm", pi.power_on())
+    write_tree(pi.boot, {"gate.nsvm": model_path.read_bytes()})
+    assert pi.power_on() == "In use: edge-nsvm.toml, gate.nsvm, new.nsvm.\n"
+    start(pi)
+    assert len(list(data.glob("*.nsvm"))) == 3

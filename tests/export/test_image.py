@@ -13,7 +13,7 @@ from edge_nsvm.common.boards import BOARDS
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import MIB
 from edge_nsvm.export.bundle import Deployment
-from edge_nsvm.export.bundle.deployment import Needs
+from edge_nsvm.export.bundle.deployment import TAUGHT_CONFIG, Needs, check_deployment
 from edge_nsvm.export.image import export_image, writer
 from edge_nsvm.export.image.copying import base_layout
 from edge_nsvm.export.image.ext4 import Ext4
@@ -212,3 +212,15 @@ def test_the_base_is_never_the_output(deployment, tmp_path):
     (tmp_path / "link.img").symlink_to(base)
     with pytest.raises(EdgeNsvmError, match="would replace an input"):
         export_image(deployment, tmp_path / "link.img", base)
+
+
+def test_an_image_with_no_model_has_its_pages_token_on_the_boot_partition(
+    deployment, tmp_path, output, monkeypatch
+):
+    monkeypatch.setattr(writer, "check_deployment", check_deployment)
+    taught = replace(deployment, model=None, config=TAUGHT_CONFIG)
+    link = export_image(taught, make_base(tmp_path), output)
+    boot = Fat(output, base_layout(output).boot_start_bytes)
+    token = boot.read("edge-nsvm-token.txt").decode().strip()
+    assert len(token) == 24 and link == f"http://raspberrypi.local:8080/?token={token}"
+    assert b'photos = "photos"' in boot.read("edge-nsvm.toml")

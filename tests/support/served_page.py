@@ -23,7 +23,10 @@ class ServedPage:
     def __init__(self, *arguments: object, web: str = "0", **options: Any) -> None:
         command = [sys.executable, "-m", "edge_nsvm", *map(str, arguments), "--web", web]
         self.process = subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, encoding="utf-8", **options
+            command,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            **{"stdout": subprocess.DEVNULL} | options,
         )
         assert self.process.stderr
         self.log = ""

@@ -150,7 +150,9 @@ class Session(Teaching):
         return max(DEFAULT_AREA, adequate_area(math.ceil(working / share), self.view))
 
     def files(self) -> tuple[Path, Path]:
-        return self.file.path, self.zone_file.path
+        # Another folder's model is never replaced, but it serves a run until there is one here.
+        borrows = not (self.alone or self.options.model_path or self.file.path.exists())
+        return DEFAULT_MODEL if borrows else self.file.path, self.zone_file.path
 
     def plan(self) -> Plan:
         """With no outputs, every zone shows the model being taught, and no number starts set."""
