@@ -199,10 +199,13 @@ class _Reader(threading.Thread):
             device.grab()
         while not self._closing.is_set():
             device.grab()
-            now_s, slot = time.monotonic(), self._filling
-            if not self._limit.allows(now_s):
+            if not self._limit.allows(now_s := time.monotonic()):
                 self._heard_s = now_s
-            elif retrieved := device.retrieve(slot.buffer):
+                continue
+            with self._changed:
+                if not self._fresh:  # While the caller keeps up, one slot never needs a buffer.
+                    self._filling, self._newest = self._newest, self._filling
+            if retrieved := device.retrieve((slot := self._filling).buffer):
                 slot.image, slot.buffer = retrieved
                 slot.key_frames = device.key_frames
                 self._heard_s = slot.clock_s = now_s

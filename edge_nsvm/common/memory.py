@@ -82,7 +82,7 @@ def plan_memory(
     A budget below it is refused, with the least that would do.
     """
     if budget_bytes is not None:
-        _return_freed_buffers()
+        return_freed_buffers()
     held = (held_bytes or resident_bytes()) + _RESERVE_BYTES
     planned = max(peak_bytes(), held + sum(needs.values()))
     if budget_bytes is not None and planned > budget_bytes:
@@ -118,7 +118,7 @@ class InputBudget:
         return self._budget_bytes - planned_bytes
 
 
-def _return_freed_buffers() -> None:
+def return_freed_buffers() -> None:
     """glibc learns to keep freed blocks of up to 32 MiB, and photos of mixed sizes then pile up.
 
     Setting its threshold for handing blocks straight back to the kernel ends that learning.

@@ -14,7 +14,7 @@ from edge_nsvm.cameras.admission import Admit, OverBudget
 from edge_nsvm.cameras.camera import WAKE_S
 from edge_nsvm.cameras.pacing import Backoff
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.common.memory import InputBudget
+from edge_nsvm.common.memory import InputBudget, return_freed_buffers
 from edge_nsvm.live import Debounce, Following, Loop, MotionGate, Output, stop_on_signals
 from edge_nsvm.live.debounce import DEFAULT_UNKNOWN_S
 from edge_nsvm.live.models import Models
@@ -260,6 +260,7 @@ def _run_all(jobs: Sequence[Job], stop: Callable[[], None]) -> None:
     if len(jobs) == 1:
         jobs[0].loop.run(jobs[0].settings.frames)
         return
+    return_freed_buffers()  # Or each thread would keep frames of its own.
     with ThreadPoolExecutor(len(jobs), "loop") as threads:
         runs = [threads.submit(job.loop.run, job.settings.frames) for job in jobs]
         # In short waits, as a signal that reaches another thread does not wake this one.

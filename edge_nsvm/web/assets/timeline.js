@@ -107,7 +107,7 @@ function paintRows() {
     Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
-    const x = (timeMs) => width * Math.max((timeMs - startMs) / lengthMs, 0);
+    const x = (timeMs) => Math.round(canvas.width * Math.max((timeMs - startMs) / lengthMs, 0)) / devicePixelRatio;
     const spans = ({ points }) => points.map(([timeMs, value], at) => [x(timeMs), x(points[at + 1]?.[0] ?? Math.max(nowMs, timeMs)), value]).filter(([, , value]) => value !== ENDED);
     const known = spans(row).filter(([, , value]) => !isNumber(row) || value !== null);
     const values = known.map(([, , value]) => value);
