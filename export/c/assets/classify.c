@@ -98,7 +98,7 @@ static void print_result(const nsvm_model *model, const nsvm_result *result) {
 }
 
 static void report(void *context, int zone, const nsvm_model *model, const nsvm_result *result) {
-    if (zone < 0 && NSVM_ZONE_COUNT)
+    if (zone < 0 && NSVM_ZONE_COUNT > 0)
         return;
     printf("{\"view\": \"%s\", ", nsvm_view_name(((nsvm_sensor *)context)->view));
     if (zone >= 0) {
