@@ -56,7 +56,7 @@ def export_c(
     size = size or max(usual_size(own, zone) for own, zone in sensor.uses)
     needs = footprint(sensor.uses, FrameLayout(*size, format))
     objects = MAX_OBJECTS if tracked >= 0 and (plan.zones or plan.lines) else 0
-    names = [each.name for each in (*plan.zones, *plan.lines, *plan.numbers)]
+    names = [*(zone.name for zone in plan.zones), *plan.names["line"], *plan.names["number"]]
     data_bytes = sum(_ENTRY_BYTES + len(name.encode()) for name in names)
     data_bytes += len(sensor.reference or b"") + 8 * sum(len(zone.corners) for zone in plan.zones)
     needs = replace(

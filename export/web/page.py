@@ -55,7 +55,9 @@ def module_text() -> str:
 
 def _html(title: str, settings: Mapping[str, object], edition: str) -> bytes:
     """Script and style are inline, as a browser refuses such files with the wrong MIME type."""
-    script = "\n".join([module_text(), *map(_text, (_MARKS, "heat.js", "photo.js", "page.js"))])
+    script = "\n".join(
+        [module_text(), _text(_MARKS), *map(_text, ("heat.js", "photo.js", "page.js"))]
+    )
     style = _text("page.css")
     # The browser itself then holds the page to its own host.
     policy = (

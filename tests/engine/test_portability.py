@@ -9,7 +9,7 @@ from tests.support import program
 
 ALLOWED = {
     *("memcmp", "memcpy", "memmove", "memset", "strlen", "abs", "labs"),
-    *("copysignf", "exp", "expf", "fabsf", "log", "logf", "powf", "sqrt", "sqrtf"),
+    *("copysignf", "exp", "expf", "fabsf", "log", "logf", "sqrt", "sqrtf"),
 }
 COUNTER = r"""
 #include <stddef.h>

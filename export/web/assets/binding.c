@@ -11,13 +11,11 @@ IMPORT(void, lap)(int stage);
 IMPORT(void, report)(int zone, int shown);
 IMPORT(double, exp)(double x);
 IMPORT(double, log)(double x);
-IMPORT(double, pow)(double x, double y);
 extern uint8_t __heap_base;
 
 /* The rest of what the engine asks of a C library, WebAssembly has instructions for. */
 double exp(double x) { return host_exp(x); }
 double log(double x) { return host_log(x); }
-float powf(float x, float y) { return (float)host_pow(x, y); }
 
 __attribute__((no_builtin)) int memcmp(const void *a, const void *b, size_t size) {
     for (const uint8_t *x = a, *y = b; size--; x++, y++)

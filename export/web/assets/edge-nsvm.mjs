@@ -73,7 +73,7 @@ class Engine {
     engine ??= await compileEngine(kernels);
     const compiled = engine instanceof WebAssembly.Module ? engine : await WebAssembly.compile(engine);
     const started = new Engine();
-    const host = { exp: Math.exp, log: Math.log, pow: Math.pow, lap: (stage) => started.#lap(STAGES[stage]), report };
+    const host = { exp: Math.exp, log: Math.log, lap: (stage) => started.#lap(STAGES[stage]), report };
     started.calls = (await WebAssembly.instantiate(compiled, { host })).exports;
     started.#freeAt = aligned(started.calls.heap());
     return started;
