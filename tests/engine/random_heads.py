@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from edge_nsvm import View
-from edge_nsvm.models.heads.anomaly import Dismissed, Gaussians, Inspector
+from edge_nsvm.models.heads.anomaly import Alignment, Dismissed, Gaussians, Inspector
 from edge_nsvm.models.heads.locate import Locator
 from edge_nsvm.models.heads.network import Network
 from edge_nsvm.pictures.frames import YuvPlanes
@@ -37,6 +37,11 @@ def random_head_model(counted, side=90, view=None, summed=False):
         names = ["good", "anomalous"]
     surveyed = Survey({}, np.zeros((0, 64), np.uint8), 1)
     return head_model(head, dict.fromkeys(names, 0), side, view or View(), surveyed, 0.5)
+
+
+def aligning(model, turns=1):
+    alignment = Alignment(30, turns, -1500, -700, 3300, 1500)
+    return replace(model, head=replace(model.head, alignment=alignment))
 
 
 def random_inspector(network, random):

@@ -1,6 +1,5 @@
 """The locate and anomaly heads against their reference, with tables of random numbers."""
 
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,8 +7,7 @@ import pytest
 
 from edge_nsvm import Classifier, EdgeNsvmError, View, YuvPlanes, load_model, save_model
 from edge_nsvm.engine.kernels import available_kernels
-from edge_nsvm.models.heads.anomaly import Alignment
-from tests.engine.random_heads import expected, random_head_model
+from tests.engine.random_heads import aligning, expected, random_head_model
 from tests.support import photo
 
 PICTURE = photo("dots", 0, 203, 131)
@@ -42,10 +40,7 @@ def test_the_heads_give_the_references_results(kernels, counted):
 
 @pytest.mark.parametrize("turns", [0, 1])
 def test_an_aligned_part_gives_the_references_score(turns):
-    model = random_head_model(0)
-    model = replace(
-        model, head=replace(model.head, alignment=Alignment(30, turns, -1500, -700, 3300, 1500))
-    )
+    model = aligning(random_head_model(0), turns)
     wedge, images = np.array([[[60, 90], [60, 130], [250, 110]]]), dict(IMAGES)
     for angle in range(0, 360, 40):
         corners = cv2.transform(wedge, cv2.getRotationMatrix2D((150, 110), angle, 1))

@@ -20,8 +20,8 @@ from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
 from edge_nsvm.pictures.frames import View, YuvPlanes, looked_at
 from edge_nsvm.pictures.zones import straighten
 from tests.engine import driver
+from tests.engine.random_heads import aligning, random_head_model
 from tests.engine.random_heads import expected as head_results
-from tests.engine.random_heads import random_head_model
 from tests.engine.random_models import random_model
 from tests.support import photo, program
 from tests.support.scenes import covered, motion, moved, scenery
@@ -185,6 +185,8 @@ def jobs():
         images = extremes(random, ("head", counted)) | formats(random, ("head", counted))
         images[f"one pixel, {counted}"] = np.ones((1, 1), np.uint8)
         jobs.append(driver.Job(random_head_model(counted, 66 + counted), images))
+    images = extremes(random, "aligned") | {"aligned sliver": photo("dots", 0, 203, 131)[:2]}
+    jobs.append(driver.Job(aligning(random_head_model(0, 66)), images))
     return jobs
 
 
@@ -267,7 +269,9 @@ def test_plain_c_gives_the_reference_scores_and_verdicts(jobs, plain):
 def test_plain_c_gives_the_reference_counts_and_anomaly_scores(jobs, plain):
     for job in (job for job in jobs if job.model.task != "classify"):
         for name, image in job.images.items():
-            if not isinstance(image, driver.Zoned):
+            # The reference aligns no separate planes.
+            planes = isinstance(image, YuvPlanes) and getattr(job.model.head, "alignment", None)
+            if not (planes or isinstance(image, driver.Zoned)):
                 scores, _ = head_results(job.model, pixels_of(image))
                 assert plain[name]["scores"] == pytest.approx(scores), name
 
@@ -309,7 +313,8 @@ def test_no_damage_to_a_model_makes_the_engine_read_out_of_bounds(built, tmp_pat
 
 @pytest.mark.parametrize("counted", [0, 17])
 def test_no_damage_to_a_head_makes_the_engine_read_out_of_bounds(built, tmp_path, counted):
-    save_model(random_head_model(counted, 40), tmp_path / "model.nsvm")
+    model = random_head_model(counted, 40)
+    save_model(model if counted else aligning(model), tmp_path / "model.nsvm")
     accepted = int(driver.run([built("address", "fuzz"), tmp_path / "model.nsvm", "2000"]))
     assert 200 < accepted < 1800
 

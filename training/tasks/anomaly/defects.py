@@ -75,7 +75,9 @@ def transplant(
             np.asarray(cv2.warpAffine(each, move, (width, height), borderValue=(beyond,) * 3))[own]
             for each, beyond in ((faults[index].ratios, 1), (faults[index].cover, 0))
         )
-        share = (1.6 * _blurred(cover, 3)).clip(0, 1)[..., None] * random.uniform(0.5, 1.1)
+        share = (1.6 * _blurred(cover.astype(np.float32), 3)).clip(0, 1)[
+            ..., None
+        ] * random.uniform(0.5, 1.1)
         spoiled[part] += share * (surroundings[part] * ratios - spoiled[part])
         mask[part][cover > 0.5] = 255
     return (spoiled - _BLACK).clip(0, 255).astype(np.uint8), mask
@@ -133,11 +135,25 @@ def _canvas(points: NDArray[np.float64], margin: int) -> tuple[Pixels, NDArray[n
 def _line(random: Random) -> Floats:
     """From a straight scratch to a jagged crack."""
     turns = random.normal(size=(2, 24)) * random.random((2, 1)) * [[0.2], [0.8]]
+    length, width = _between(20, 160, random), round(_between(0.7, 4, random))
+    return _stroke(turns, length, width, random.uniform(0.4, 1), random)
+
+
+def _hairline(random: Random) -> Floats:
+    """Long, nearly straight and a pixel wide, so that only its length tells it from grain."""
+    turns = random.normal(size=(2, 24)) * [[0.08], [0.3 * random.random()]]
+    return _stroke(turns, _between(50, 180, random), 1, 0.5, random)
+
+
+def _stroke(
+    turns: NDArray[np.float64], length: float, width: int, softness: float, random: Random
+) -> Floats:
+    """Each step has a turn that lasts, and one that does not."""
     angles = random.uniform(0, 2 * np.pi) + turns[0].cumsum() + turns[1]
-    steps = np.stack([np.cos(angles), np.sin(angles)], 1) * _between(20, 160, random) / 24
+    steps = np.stack([np.cos(angles), np.sin(angles)], 1) * length / len(angles)
     canvas, points = _canvas(steps.cumsum(0), 5)
-    cv2.polylines(canvas, [points], False, (255,), round(_between(0.7, 4, random)), cv2.LINE_8, 4)
-    return _blurred(np.divide(canvas, 255, dtype=np.float32), random.uniform(0.4, 1))
+    cv2.polylines(canvas, [points], False, (255,), width, cv2.LINE_AA, 4)
+    return _blurred(np.divide(canvas, 255, dtype=np.float32), softness)
 
 
 def _blob(radius: float, softness: float, random: Random) -> Floats:
@@ -165,6 +181,10 @@ def _stain(random: Random) -> Floats:
 
 def _darker(part: Floats, good: Pixels, random: Random) -> Floats:
     return part * (1 - _between(0.25, 0.8, random))
+
+
+def _dimmer(part: Floats, good: Pixels, random: Random) -> Floats:
+    return part * (1 - _between(0.2, 0.6, random))
 
 
 def _lighter(part: Floats, good: Pixels, random: Random) -> Floats:
@@ -201,6 +221,7 @@ def _warped(part: Floats, good: Pixels, random: Random) -> Floats:
 Change: TypeAlias = Callable[[Floats, Pixels, Random], Floats]
 KINDS: list[tuple[Callable[[Random], Floats], Sequence[Change]]] = [
     (_line, (_darker, _darker, _lighter)),
+    *[(_hairline, (_dimmer, _dimmer, _dimmer, _lighter))] * 2,
     (_spot, (_darker, _darker, _lighter, _tinted)),
     (_stain, (_darker, _lighter, _tinted, _smoothed)),
     (_patch, (_misplaced, _warped)),

@@ -15,6 +15,9 @@ HEADROOM = 0.25
 """Of the margin. A photo that scores this near the limit would fail now and then, under noise."""
 _COMPARED = 24
 
+Place = tuple[Integers, Pixels, Integers]
+"""One row of each of the tables of `Dismissed`."""
+
 
 def dismiss(
     head: Inspector, photos: Sequence[Photo], ordinary: Sequence[Photo], most: int
@@ -22,17 +25,15 @@ def dismiss(
     """Up to `most` places. The photos that need the fewest come first, and each whole or not."""
     others = [photo.own for photo in ordinary if min(photo.own.shape[:2]) >= DISMISSED_CELLS]
     others = others[:: len(others) // _COMPARED + 1]
-    kept: list[tuple[Integers, Pixels, Integers]] = []
+    kept: list[Place] = []
     for places in sorted((_places(head, photo, others, most) for photo in photos), key=len):
         if len(kept) + len(places) <= most:
             kept += places
     return Dismissed(*map(np.array, zip(*kept, strict=True))) if kept else None
 
 
-def _places(
-    head: Inspector, photo: Photo, others: Sequence[Pixels], most: int
-) -> list[tuple[Integers, Pixels, Integers]]:
-    cells, places = photo.own, []
+def _places(head: Inspector, photo: Photo, others: Sequence[Pixels], most: int) -> list[Place]:
+    cells, places = photo.own, list[Place]()
     if not others or min(cells.shape[:2]) < DISMISSED_CELLS:
         return []
     left, usual = reference.scores(head, cells), head.limit - head.margin

@@ -58,12 +58,13 @@ def _fit_gaussians(pictures: Sequence[Pixels], heights: Sequence[int]) -> Gaussi
     rows, columns = _grid(pictures)
     some = _some([each for each in pictures if min(each.shape[:2]) >= 4], _GAUSSIAN_PICTURES)
     fitted = Gaussians(
-        np.zeros((len(heights), 6), np.int32),
+        np.array([[height, 0, 0, 0, 0, 0] for height in heights], np.int32),
         np.zeros((len(heights), 4 * INPUTS // FILTERS, INPUTS, FILTERS, 4), np.int8),
         np.zeros((len(heights), 4 * INPUTS), np.int32),
         np.zeros((len(heights), rows, columns), np.uint8),
     )
-    for index, height in enumerate(heights):
+    # A sliver of a picture holds no window.
+    for index, height in enumerate(heights if some else []):
         parts = [reference.window_parts(each, height).reshape(-1, 4 * INPUTS) for each in some]
         samples = np.concatenate([each[n % 3 :: 3] for n, each in enumerate(parts)])
         variances, axes = np.linalg.eigh(np.cov(samples.T))
@@ -74,12 +75,12 @@ def _fit_gaussians(pictures: Sequence[Pixels], heights: Sequence[int]) -> Gaussi
         shifts = np.log2(127 / largest).clip(0, 16).astype(int)
         scales = np.repeat(2**shifts, FILTERS)
         weights = np.rint(whitening * scales)
-        fitted.terms[index] = height, 0, 0, *shifts
+        fitted.terms[index, 3:] = shifts
         fitted.weights[index] = weights.reshape(INPUTS, 4, -1, FILTERS).transpose(2, 0, 3, 1)
         fitted.biases[index] = 64.5 * scales - samples.mean(0) @ weights
         maps = [reference.gaussian_distances(fitted, index, each) for each in some]
         high = np.quantile([reference.stretched(each, rows, columns) for each in maps], 0.95, 0)
-        high = np.asarray(cv2.blur(high, (3, 3))) + 1
+        high = np.asarray(cv2.blur(high, (3, 3)), np.float64) + 1
         fitted.gains[index] = 255 * np.minimum(np.median(high) / high, 1)
     return fitted
 

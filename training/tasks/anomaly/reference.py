@@ -80,7 +80,7 @@ def look_measure(means: Pixels, gains: Pixels, values: Pixels) -> Integers:
     terms = np.minimum(gaps * stretched(gains, rows, columns) >> 5, 511).astype(np.float32)
     # Exact, as the sums stay under 2 ** 24.
     squares = (terms * terms).reshape(-1, INPUTS) @ np.ones(INPUTS, np.float32)
-    return np.sqrt(_summed(squares.reshape(looks.shape[:3])).min(0), dtype=float).astype(np.int32)
+    return np.asarray(np.sqrt(_summed(squares.reshape(looks.shape[:3])).min(0)), np.int32)
 
 
 def window_parts(values: Pixels, height: int) -> Pixels:
@@ -108,7 +108,7 @@ def gaussian_distances(gaussians: Gaussians, index: int, values: Pixels) -> Inte
     white = white.clip(0, 127) - 64
     squares = np.pad(np.einsum("ij,ij->i", white, white).reshape(parts.shape[:2]), 2, "edge")
     squares = squares[:-2] + squares[1:-1] + squares[2:]
-    return np.sqrt(squares[:, :-2] + squares[:, 1:-1] + squares[:, 2:]).astype(np.int32)
+    return np.asarray(np.sqrt(squares[:, :-2] + squares[:, 1:-1] + squares[:, 2:]), np.int32)
 
 
 def gaussian_measure(gaussians: Gaussians, index: int, values: Pixels) -> Integers:

@@ -84,7 +84,9 @@ class Framing:
             own, picture = reader.read(shown), None
             if index % every == 0:
                 size = 4 * own.shape[1] + 6, 4 * own.shape[0] + 6
-                picture = np.asarray(cv2.resize(shown, size, interpolation=cv2.INTER_AREA))
+                picture = np.asarray(
+                    cv2.resize(shown, size, interpolation=cv2.INTER_AREA), np.uint8
+                )
             return Photo(photos.paths[index], own, reader.read(copy), picture)
 
         return photos.map("Reading", self.reader, read) if photos.paths else {}

@@ -22,7 +22,7 @@ def screen(good: Sequence[Photo]) -> tuple[list[Photo], bool]:
     maps = [halves[n % 2].maps(each) for n, photo in enumerate(good) for each in photo.values]
     scores = list(map(Weights.of(maps).scores, maps))
     highest = np.array([each.max() for each in scores]).reshape(-1, 2).max(1)
-    odd = np.flatnonzero(highest > odd_above(highest))
+    odd = np.flatnonzero(highest > odd_above(highest)).tolist()
     wide = [n for n in odd if np.mean(scores[2 * n] > np.quantile(highest, 0.75)) > _WIDE]
     variety = wide if len(wide) > 1 else []
     return [good[n] for n in odd if n not in variety], bool(variety)

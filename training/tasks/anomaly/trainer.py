@@ -34,8 +34,8 @@ FALSE_ALARMS = 0.02
 LEAST_PHOTOS = 20
 DILATIONS = (1, 2, 4)
 STEPS, SPOILED_COPIES = 1000, 300
-_FAULT_EFFORT = 0.4
-"""Of those, for the network that learns the bad photos' faults."""
+FAULT_STEPS, FAULT_COPIES = 400, 120
+"""For the network that learns the bad photos' faults."""
 _FOLDS = 4
 _MOST_PHOTOS = 600
 _PIXELS_PER_DEFECT = 17_000
@@ -84,7 +84,8 @@ def train(
     framing = Framing.of(photos, surveyed, size)
     read = framing.read(photos, seed)
     good = list(read.values())
-    bad = list(framing.read(Photos(parts.bad, photos.view, progress), seed).values())
+    faulty = Photos(parts.bad, photos.view, progress)
+    bad = list(framing.read(faulty, seed).values())
 
     odd, varied = screen(good)
     kept = [index for index, photo in read.items() if photo not in odd]
@@ -96,9 +97,9 @@ def train(
     looks = (
         room.looks if varied or framing.alignment else looks_needed(folds[0], trials, room.looks)
     )
-    validation = Validation(folds, odd, teach(spoil, 1), looks, trials)
+    validation = Validation(folds, odd, teach(spoil, SPOILED_COPIES, STEPS), looks, trials)
     if faults := _faults(bad, validation):
-        validation.add_faults(teach(partial(transplant, faults), _FAULT_EFFORT), bad)
+        validation.add_faults(teach(partial(transplant, faults), FAULT_COPIES, FAULT_STEPS), bad)
 
     scores = validation.scores()
     odd_score = odd_above(scores.max(1))
@@ -134,18 +135,18 @@ def _fit_network(
     seed: int,
     progress: Progress,
     paint: Callable[[Pixels, int, Random], tuple[Pixels, Pixels]],
-    effort: float,
+    copies: int,
+    steps: int,
 ) -> Network:
     random, reader, pictures = np.random.default_rng(seed), framing.reader(), _pictures(photos)
     samples = [Spoiled(photo.own) for photo in photos]
-    copies = round(effort * SPOILED_COPIES * min(1, SIDE / framing.side) ** 2)
+    copies = round(copies * min(1, SIDE / framing.side) ** 2)
     count = max(1, framing.side**2 // _PIXELS_PER_DEFECT)
     for n in range(copies):
         picture, mask = paint(pictures[n % len(pictures)], count, random)
         samples.append(Spoiled(reader.read(picture), mask))
         progress("Painting defects", n + 1, copies)
-    job = Job(samples, 1, DILATIONS, round(effort * STEPS))
-    return fit_all([job], seed, "Training", progress)[0]
+    return fit_all([Job(samples, 1, DILATIONS, steps)], seed, "Training", progress)[0]
 
 
 def _trials(pictures: Sequence[Pixels], framing: Framing, seed: int) -> Trials:

@@ -19,8 +19,8 @@ from edge_nsvm.training.tasks.anomaly.weighing import FAULTS, GAUSSIANS, LOOKS, 
 Trials = Sequence[tuple[Pixels, Pixels]]
 """The cells and masks of photos that the first fold holds out, each with a made-up defect."""
 
-_FAULT_SHARE = 0.7
-"""Of the other measures' together, if it finds the faults of all the bad photos."""
+_LEAST_FAULT_SHARE = 0.1
+"""Of the other measures' together. Under it, the second network is not worth its time."""
 
 
 def looks_needed(fold: Fold[Photo], trials: Trials, most: int) -> int:
@@ -69,14 +69,26 @@ class Validation:
         return np.array([*(usual or self._usual).maps(reference.pooled(cells)), *found])
 
     def add_faults(self, network: Network, bad: Sequence[Photo]) -> None:
-        """A network that learned from bad photos counts as far as it tells them from good ones."""
+        """A network that learned from bad photos counts by how far it lifts them over the good.
+
+        It takes false alarms from the other measures, so a small gain on its own photos is none.
+        """
+        networks, maps, shares = self._networks, self._maps, self._shares
+        before = self._lead(bad)
         found = [reference.network_measure(network, cells)[None] for cells in self._cells]
-        own = [reference.network_measure(network, photo.own)[None] for photo in bad]
-        (merit,) = weighing.merits(found[: 2 * self._ordinary], own)
-        if merit > 0.25:
-            self._networks.append(network)
-            self._maps = [np.vstack(each) for each in zip(self._maps, found, strict=True)]
-            self._shares = np.append(self._shares, _FAULT_SHARE * merit**2 * self._shares.sum())
+        self._maps = [np.vstack(each) for each in zip(maps, found, strict=True)]
+        self._networks, self._shares = [*networks, network], np.append(shares, shares.sum())
+        share = float(np.clip(self._lead(bad) - before, 0, 1)) ** 2
+        self._shares[FAULTS] *= share
+        if share < _LEAST_FAULT_SHARE:
+            self._networks, self._maps, self._shares = networks, maps, shares
+
+    def _lead(self, bad: Sequence[Photo]) -> float:
+        """How far they score over nearly all good photos, from −1 to 1."""
+        weights = self.weights
+        middle, high = np.quantile([weights.scores(each).max() for each in self._good], (0.5, 0.97))
+        own = np.array([weights.scores(self.maps(photo.own)).max() for photo in bad])
+        return float(np.tanh((own - high) / (high - middle + 1)).mean())
 
     def scores(self) -> NDArray[np.float64]:
         """[photo][its own, and its moved copy's]"""

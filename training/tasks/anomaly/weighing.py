@@ -57,7 +57,7 @@ def shares_of(merit: NDArray[np.float64]) -> NDArray[np.float64]:
     gaussians *= (gaussians > 0.5) * (gaussians.max() > 0.85 * shares[LOOKS])
     # Only the looks notice a piece that is missing, which no made-up defect stands for.
     shares[LOOKS] = max(shares[LOOKS], 0.3)
-    return shares
+    return np.asarray(shares)
 
 
 def _highest(stacks: Sequence[Integers]) -> Integers:

@@ -41,10 +41,11 @@ void nsvm_lay_out_alignment(Frame *frame, Arena *arena) {
 
 INLINE int grey_at(const Grid *grid, int y, int x) {
     const Picture *plane = grid->plane;
-    const uint8_t *at = plane->data + grid->step * (y * plane->row_stride + x * plane->pixel_stride);
+    const uint8_t *at =
+        plane->data + grid->step * (y * plane->row_stride + x * plane->pixel_stride);
     if (plane->channels == 1)
         return *at;
-    return (channel_of(plane, at, 0) + 2 * channel_of(plane, at, 1) + channel_of(plane, at, 2)) >> 2;
+    return (channel_of(plane, at, 0) + 2 * channel_of(plane, at, 1) + channel_of(plane, at, 2)) / 4;
 }
 
 INLINE int weight_at(const Grid *grid, int y, int x) {
@@ -94,7 +95,8 @@ static void find_axis(const Grid *grid, int x, int y, Inspection *state) {
     int64_t c = across / 32, s = down / 32;
     int64_t skew = c * c * (c * (sums[3][0] / mass) + 3 * s * (sums[2][1] / mass)) +
                    s * s * (s * (sums[0][3] / mass) + 3 * c * (sums[1][2] / mass));
-    state->across = (int)(skew < 0 ? -across : across), state->down = (int)(skew < 0 ? -down : down);
+    state->across = (int)(skew < 0 ? -across : across);
+    state->down = (int)(skew < 0 ? -down : down);
 }
 
 /* From 2^-24 pixels. Held to four times the side, so that a sliver of a picture cannot overflow. */

@@ -22,7 +22,7 @@ void nsvm_lay_out_anomaly(Frame *frame, Arena *arena) {
     arena->used = used;
 }
 
-/* The place of a table that lies under a position: another shape of picture is stretched over it. */
+/* The place of a table under a position. A picture of another shape is stretched over it. */
 INLINE int stretched(int at, int count, int size) { return (2 * at + 1) * size / (2 * count); }
 
 /* Adds `measure` to the scores. The last column of either holds nothing. */
@@ -144,7 +144,8 @@ static void whiten_windows(const Frame *frame, int index) {
     for (int k = 0; k < 4; k++)
         within[k] = (k / width * columns + k % width) * INPUTS;
     for (int g = 0; g < INPUTS; g++)
-        offsets[g] = (g / 3 / height * height * columns + g / 3 % height * width) * INPUTS + g % 3 * 4;
+        offsets[g] =
+            (g / 3 / height * height * columns + g / 3 % height * width) * INPUTS + g % 3 * 4;
     mean_of_four(state->values, within, grid->rows * columns * INPUTS - within[3], state->parts);
     memset(state->squares, 0, (size_t)grid->rows * columns * sizeof(int32_t));
     Convolve *convolve = frame->kernels->convolve ? frame->kernels->convolve : nsvm_convolve_c;
@@ -153,7 +154,8 @@ static void whiten_windows(const Frame *frame, int index) {
         Filters filters = {offsets, INPUTS, head->whitening + first * 4 * INPUTS,
                            head->centres + first, head->gaussians[index].shifts[block]};
         for (int y = 0; y + 3 < grid->rows; y++) {
-            convolve(state->parts + y * columns * INPUTS, INPUTS, columns - 3, &filters, state->row);
+            convolve(state->parts + y * columns * INPUTS, INPUTS, columns - 3, &filters,
+                     state->row);
             add_squares(state->row, columns - 3, state->squares + y * columns);
         }
     }
@@ -294,7 +296,8 @@ void nsvm_mark_anomalies(const Frame *frame, nsvm_map *map) {
             continue;
         int x = clamp_int((int)(place[0] * (float)(grid->columns + 1)) - 1, 0, grid->columns - 2);
         int y = clamp_int((int)(place[1] * (float)(grid->rows + 1)) - 1, 0, grid->rows - 2);
-        float excess = (float)relative(head, grid->inspection.scores[y * grid->columns + x]) - 0.75f;
+        int32_t score = grid->inspection.scores[y * grid->columns + x];
+        float excess = (float)relative(head, score) - 0.75f;
         value[i] = excess > 0 ? excess : 0;
     }
 }

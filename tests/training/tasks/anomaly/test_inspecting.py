@@ -7,6 +7,7 @@ from edge_nsvm.training.tasks.anomaly.findings import auroc
 from edge_nsvm.training.tasks.anomaly.limit import limit_for, odd_above
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
 from edge_nsvm.training.tasks.anomaly.trainer import train
+from edge_nsvm.training.tasks.anomaly.weighing import GAUSSIANS, shares_of
 from tests import heads
 from tests.heads import anomaly_model, washer
 
@@ -102,17 +103,15 @@ def test_bad_photos_teach_their_fault_and_those_still_missed_are_named(tmp_path)
         return cv2.subtract(washer(seed), line)
 
     trained = trained_on(
-        tmp_path, bad=[*(hairline(seed, 50) for seed in range(100, 104)), washer(0)]
+        tmp_path, bad=[*(hairline(seed, 18) for seed in range(100, 104)), washer(0)]
     )
     assert trained.model.photo_counts == (30, 5)
     assert trained.summary[-1] == "It catches 4 of 5 bad photos, and misses bad/x4.png."
     before, after = (
-        np.median(
-            [Classifier(model).classify(hairline(seed, 25)).anomaly for seed in range(110, 120)]
-        )
+        sum(Classifier(model).classify(hairline(seed, 15)).anomaly > 1 for seed in range(110, 130))
         for model in (anomaly_model(), trained.model)
     )
-    assert after > max(1.2 * before, 1)
+    assert before < 10 and after >= 16
 
 
 def key(seed, notched=False):
@@ -140,9 +139,18 @@ def test_a_dark_part_that_lies_differently_each_time_is_aligned(tmp_path):
     assert classifier.classify(key(0)[0] // 64 + 90).label != "good"
 
 
-def test_a_part_that_stays_put_pays_for_nothing_that_it_does_not_need():
-    head = anomaly_model().head
-    assert not (head.alignment or head.faults)
+def test_a_job_pays_for_no_measure_that_it_does_not_need():
+    assert not (anomaly_model().head.alignment or anomaly_model().head.faults)
+    # The looks, three Gaussians and the network.
+    assert not shares_of(np.array([0.7, 0.4, 0.5, 0.4, 0.7]))[GAUSSIANS].any()
+    assert list(shares_of(np.array([0.2, 0.5, 0.4, 0.1, 0.6]))[GAUSSIANS] > 0) == [1, 1, 0]
+
+
+def test_slivers_too_thin_for_a_window_are_learned(tmp_path):
+    slivers = list(np.random.default_rng(0).normal(120, 9, (21, 12, 400)).astype(np.uint8))
+    classifier = Classifier(trained_on(tmp_path, usual=slivers[1:]).model)
+    assert classifier.classify(slivers[0]).anomaly < 1.5
+    assert classifier.classify(cv2.circle(slivers[0], (200, 6), 9, 0, -1)).anomaly > 1.5
 
 
 def test_too_few_good_photos_are_refused(tmp_path):
