@@ -19,6 +19,8 @@ EXTRA_PIXELS = 120 * 256 * 256
 SMALL_AREA = 128 * 128
 SHADED_SHARE = 0.5
 TURNED_HISTOGRAMS = 6000
+MARGIN_ODDS = 1.5
+"""Against a `moved` picture's losing each margin."""
 _MOVES = (0.18, 0.15, 0.1, 0.12, 0.15, 0.1)
 """The most zoom, stretch, turn, slant, and shift across and down, of a `moved` picture."""
 _MAX_SIDE = 32_000
@@ -88,9 +90,12 @@ def moved(pixels: Pixels, count: int, random: np.random.Generator) -> Iterator[P
     for zoom, stretch, turn, slant, *shift in random.uniform(-1, 1, (count, 6)) * _MOVES:
         linear = np.array([[np.exp(zoom + stretch), turn + slant], [-turn, np.exp(zoom)]])
         matrix = np.column_stack([linear, centre - linear @ centre + np.multiply(shift, side)])
-        yield np.asarray(
-            cv2.warpAffine(grey, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
-        )
+        # A crop's margins hold its neighbours, which a few photos would tie to their class.
+        top, bottom, left, right = (random.uniform(-MARGIN_ODDS, 1, 4).clip(0) * side / 4).astype(int)
+        inner = grey[top : side - bottom, left : side - right]
+        matrix[:, 2] += linear @ (left, top)
+        border = cv2.BORDER_REPLICATE
+        yield np.asarray(cv2.warpAffine(inner, matrix, (side, side), borderMode=border))
 
 
 def mirrored(pixels: Pixels) -> Pixels:

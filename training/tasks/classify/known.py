@@ -59,9 +59,9 @@ VARIED_PHOTOS = 600
 STEADY_LAYOUT = 12.0
 """How much more the shapes' places count where the photos show one fixed scene. Light leaves them
 alone, and a camera that is knocked aside moves them."""
-DAYS_SPREAD = 0.65
-"""The deviation of log novelty that is allowed for, over a fixed camera's days."""
-OUTLIER_GAPS = (0.7, 1.65)
+DAYS_SPREAD = 0.88
+"""The most deviation of log novelty that is allowed for, over a fixed camera's days."""
+OUTLIER_GAPS = (0.7, 2.0)
 """The typical outlier's log novelty above the photos', between which the allowance grows from
 nothing to that. Varied photos lie nearer to outliers, and have less room to give."""
 _IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, "grain": 0.8}

@@ -15,7 +15,7 @@ from edge_nsvm.training.calibration import choose_share
 from edge_nsvm.training.data.folds import Fold
 from edge_nsvm.training.tasks.classify.examples import Example
 
-LOOKS_PER_CLASS, LOOKS_PER_PHOTO = 32, 3
+LOOKS_PER_CLASS, LOOKS_PER_PHOTO = 32, 8
 MAX_LAYOUTS = 8000
 WIDTH = 0.75
 """Gamma, times the layouts' mean squared distance from their centre."""

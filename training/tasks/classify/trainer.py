@@ -97,7 +97,8 @@ def train(
     trained = _train_at(first, dataset, photos, seed, any_angle, solver)
     # Two standard errors of the difference, were all the first one's mistakes in dispute.
     gain = max(LEAST_GAIN, 2 * ((1 - trained.accuracy) / len(trained.held_out.labels)) ** 0.5)
-    if larger and trained.accuracy + gain < 1:
+    # A larger size seldom mends more than half the mistakes.
+    if larger and trained.accuracy + 2 * gain < 1:
         _log.info("Trying the larger size '%s'", larger[0].name)
         other = _train_at(larger[0], dataset, photos, seed, any_angle, solver)
         if other.accuracy > trained.accuracy + gain:
