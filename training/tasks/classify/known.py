@@ -35,7 +35,7 @@ class _Detector:
 
 _DETECTORS = (
     # So few words leave distance a poor guide, and make any plain photo look like a plain crop.
-    (64 * 64, _Detector(240, 16, score_weight=0.4, plain_outliers=True)),
+    (64 * 64, _Detector(640, 16, score_weight=0.4, plain_outliers=True)),
     # The full tables would take longer than the words, and most of a small model's bytes.
     (TINY.features.area, _Detector(128, 8)),
     (SMALL_AREA - 1, _Detector(128, 16)),
