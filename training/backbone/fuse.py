@@ -28,6 +28,9 @@ WORD_SHARES = tuple(tenths / 10 for tenths in range(11))
 USUAL_SHARE = 0.4
 """On photos of one sitting the words validate better than they will do later, and a pretrained
 network does not. So the share leaves this only as far as held-out photos insist."""
+SCORE_WEIGHT, UNKNOWN_SPENT = 1.0, 1 / 6
+"""A network is mostly right on the photos that the words find odd. So the fused score counts more
+towards a frame's being known, and a third as many are called unknown."""
 PHOTOS_TO_CHOOSE_RANGE_BY = 160
 
 _log = logging.getLogger(__name__)
@@ -106,7 +109,10 @@ def add_backbone(
         judges_unknown=True,
     )
     progress("Fusing", 1, 1)
-    return trained.with_head(replace(trained.head, backbone=added), scores)
+    known = trained.head.known
+    known = replace(known, score_weight=SCORE_WEIGHT if known.score_weight else 0.0)
+    trained = replace(trained, allowance=replace(trained.allowance, spent=UNKNOWN_SPENT))
+    return trained.with_head(replace(trained.head, known=known, backbone=added), scores)
 
 
 def _choose_network(networks: list[Network], trained: TrainedWords, progress: Progress) -> Network:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edge_nsvm.training.calibration import calibrated_loss
 
-PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+PENALTIES = (0.03, 0.1, 0.3, 1.0, 2.0, 4.0, 10.0)
 """In units of the embeddings' mean squared distance from their centre."""
 
 

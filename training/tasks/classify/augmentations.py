@@ -91,7 +91,9 @@ def moved(pixels: Pixels, count: int, random: np.random.Generator) -> Iterator[P
         linear = np.array([[np.exp(zoom + stretch), turn + slant], [-turn, np.exp(zoom)]])
         matrix = np.column_stack([linear, centre - linear @ centre + np.multiply(shift, side)])
         # A crop's margins hold its neighbours, which a few photos would tie to their class.
-        top, bottom, left, right = (random.uniform(-MARGIN_ODDS, 1, 4).clip(0) * side / 4).astype(int)
+        top, bottom, left, right = (random.uniform(-MARGIN_ODDS, 1, 4).clip(0) * side / 4).astype(
+            int
+        )
         inner = grey[top : side - bottom, left : side - right]
         matrix[:, 2] += linear @ (left, top)
         border = cv2.BORDER_REPLICATE

@@ -66,11 +66,8 @@ OUTLIER_GAPS = (0.7, 2.0)
 nothing to that. Varied photos lie nearer to outliers, and have less room to give."""
 _IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, "grain": 0.8}
 """Of each channel in the summary; the others have 1."""
-LEAD_PER_SHARE = 4.0
+LEAD_PER_SHARE = 8.0
 """Bounds the lead that is asked for. Past the 0.12 that this gives by default, most are right."""
-_HALVES = np.array(SHARES) / 2
-"""Novelty and ties each get half of the share that may be unknown."""
-_DEVIATIONS = np.array([NormalDist().inv_cdf(1 - share) for share in _HALVES])
 
 Indices: TypeAlias = NDArray[np.intp]
 Summaries: TypeAlias = NDArray[np.float32]
@@ -90,15 +87,20 @@ class Allowance:
     """From 0 to 1: how far the limit is that of held-out photos in other light."""
     spread: float
     """The deviation of log novelty over other days."""
+    spent: float = 0.5
+    """The part of the share that may be unknown which goes to novelty, and as much to ties."""
 
     def limited(self, known: Known, held_out: HeldOut) -> Known:
         """With the limits that suit these scores."""
         _, expected, poorer = (held_out.log_novelties + known.log_doubt(held_out.scores)).T
         # A normal's quantiles, so that the limit moves smoothly with the share.
-        other_days, limits = poorer.mean() + self.spread * _DEVIATIONS, _log_limits(expected)
+        shares = self.spent * np.array(SHARES)
+        deviations = np.array([NormalDist().inv_cdf(1 - share) for share in shares])
+        other_days = poorer.mean() + self.spread * deviations
+        limits = _log_limits(expected, shares, deviations)
         limits += self.doubt * (other_days - limits).clip(0)
-        leads = np.quantile(leads_of(held_out.scores[:, 1]), _HALVES)
-        leads = np.minimum(leads, LEAD_PER_SHARE * np.array(SHARES))
+        leads = np.quantile(leads_of(held_out.scores[:, 1]), shares)
+        leads = np.minimum(leads, LEAD_PER_SHARE * shares)
         return replace(known, limits=np.exp(limits).astype("f4"), leads=leads.astype("f4"))
 
 
@@ -163,11 +165,13 @@ def _least_detail(examples: Sequence[Example], extractor: Extractor, doubt: floa
     return int(min(max(BLANK_DETAIL, flat + NOISE_DETAIL), flat + faintest - 50))
 
 
-def _log_limits(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+def _log_limits(
+    logs: NDArray[np.float64], shares: NDArray[np.float64], deviations: NDArray[np.float64]
+) -> NDArray[np.float64]:
     """Quantiles, and a normal's where there are too few photos to have seen that far out."""
-    seen = np.quantile(logs, 1 - _HALVES)
-    fitted = logs.mean() + logs.std() * (1 + 4 / len(logs)) * _DEVIATIONS
-    limits = np.where(_HALVES * len(logs) < 5, np.maximum(seen, fitted), seen)
+    seen = np.quantile(logs, 1 - shares)
+    fitted = logs.mean() + logs.std() * (1 + 4 / len(logs)) * deviations
+    limits = np.where(shares * len(logs) < 5, np.maximum(seen, fitted), seen)
     return np.asarray(np.minimum.accumulate(limits))
 
 

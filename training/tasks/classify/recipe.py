@@ -67,6 +67,13 @@ class Recipe:
             tuple(trust),
         )
 
+    def quick_scores(
+        self, fold: Fold[Example], features: FeatureSettings, classes: int
+    ) -> NDArray[np.float32]:
+        """Of the held-out photos: enough to compare settings by."""
+        held_out = Rows((e.histograms[Augmentation.ORIGINAL] for e in fold.held_out), features.bins)
+        return quick_scores(self.problem(fold.taught, features, classes), held_out)
+
 
 def choose_recipe(
     folds: Sequence[Fold[Example]], features: FeatureSettings, classes: int, progress: Progress
@@ -81,8 +88,7 @@ def choose_recipe(
     trials += tried.values()
 
     def score(recipe: Recipe, fold: Fold[Example]) -> NDArray[np.float32]:
-        held_out = Rows((e.histograms[Augmentation.ORIGINAL] for e in fold.held_out), features.bins)
-        return quick_scores(recipe.problem(fold.taught, features, classes), held_out)
+        return recipe.quick_scores(fold, features, classes)
 
     losses: dict[Recipe, float] = {}
     with ThreadPoolExecutor(solver_threads(features, classes)) as threads:

@@ -7,9 +7,8 @@ from dataclasses import replace
 from tabulate import tabulate
 
 from edge_nsvm.common.memory import camera_bytes, format_size, video_bytes
-from edge_nsvm.training.evaluation.metrics import confusion_matrix
 from edge_nsvm.training.tasks.classify.budget import LADDER, Budget, TradeOff
-from edge_nsvm.training.tasks.classify.evaluation.small_differences import on_small_differences
+from edge_nsvm.training.tasks.classify.next_step import next_step
 from edge_nsvm.training.tasks.classify.trainer import TrainedWords
 from edge_nsvm.training.timing import FRAME_SIZE, frame_time_ms, sample_frames
 
@@ -18,18 +17,17 @@ _STANDARD_ERRORS = 2.33
 """Guessing does better than this once in a hundred times."""
 
 
-def on_validation(trained: TrainedWords) -> list[str]:
+def on_validation(trained: TrainedWords, may_fuse: bool) -> list[str]:
     model, held_out = trained.model, trained.held_out
     if caution := chance_level(trained.accuracy, model.photo_counts, len(held_out.labels)):
         _log.warning("Warning: %s", caution)
-    confusion = confusion_matrix(held_out.labels, held_out.nearest, len(model.classes))
     return [
         f"Learned {len(model.classes)} classes from {sum(model.photo_counts)} photos, "
         f"at the size '{model.profile}'{', by words and layout' if trained.head.looks else ''}.",
         f"Validation accuracy: {verdicts_text(trained)} "
         f"(means over the classes, on {len(held_out.labels)} held-out photos)",
         trained.scope,
-        *on_small_differences(trained.dataset, confusion, model.view),
+        *next_step(trained, may_fuse),
     ]
 
 

@@ -110,7 +110,13 @@ def train(
         if fuse:
             plain, trained = trained, fuse(trained)
             after = [f"Without the backbone: {verdicts_text(plain)}"] * (trained is not plain)
-    summary = *before, *on_validation(trained), *trained.summary, *after, *on_cascade(trained)
+    summary = (
+        *before,
+        *on_validation(trained, not (device or budgeted or backbone)),
+        *trained.summary,
+        *after,
+        *on_cascade(trained),
+    )
     return replace(trained, summary=summary)
 
 
