@@ -1,4 +1,4 @@
-"""A model as one safetensors file. docs/model-file.md describes the format."""
+"""A model as one safetensors file. docs/how-it-works.md describes the format."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""What a model file stores, key by key. docs/model-file.md describes it for readers.
+"""What a model file stores, key by key. docs/how-it-works.md describes it for readers.
 
 A record lists each stored key with its type. A key that a file lacks takes its class's default,
 which gives what the release that wrote the file did. One that moves needs a migration.

@@ -1,4 +1,4 @@
-/* What the engine reads of a model file. docs/model-file.md lists the tensors. */
+/* What the engine reads of a model file. docs/how-it-works.md lists the tensors. */
 #ifndef NSVM_MODEL_H
 #define NSVM_MODEL_H
 
