@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.sift._sift import Index, sum_by_word
-from edge_nsvm.features.sift.reference import distances
+from edge_nsvm.features.sift.words import distances
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.cores import usable_cores
 

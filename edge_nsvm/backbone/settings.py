@@ -32,7 +32,7 @@ class Backbone:
     """[feature][class]."""
     biases: NDArray[np.float32]
     word_share: float
-    sharpness: float
+    inverse_temperature: float
     """As the model's, for the fused scores."""
     cascade: bool
     """Whether, unless told otherwise, the network runs only on unsure frames."""
@@ -50,6 +50,6 @@ class Backbone:
         require_array("the head's biases", self.biases, np.float32, (classes,))
         require_range("the head's largest weight", float(abs(self.weights).max()), 0, 1e30)
         require_range("the words' share", self.word_share, 0, 1)
-        require_range("the fused sharpness", self.sharpness, 0, 1e30)
+        require_range("the fused inverse temperature", self.inverse_temperature, 0, 1e30)
         require_range("the cascade's threshold", self.threshold, 0, 1)
         require_range("the share of unsure photos", self.unsure_share, 0, 1)

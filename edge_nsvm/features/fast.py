@@ -22,6 +22,8 @@ GAINS = (32, 45) * 4
 LUMA_WEIGHTS = (15, 75, 38)
 CONTRAST_LIMITS = (56, 79, 113, 157, 210, 278, 354)
 COARSE_CONTRAST_LIMITS = (93, 160, 236)
+LBP = "grain"
+"""The stored name of the channel of local binary patterns."""
 LBP_MARGIN = 2
 LAYOUT_SIDE = 8
 """In cells. engine/c/stages/layout.c describes the layout block."""
@@ -37,7 +39,7 @@ class FastSettings(FeatureSettings):
     floor: int = 4
     """Added under each cell's square root, so that faint noise makes no shape."""
     grain_step: int = 4
-    """Rows between LBP words (the channel "grain"). 0 leaves only the shape channel."""
+    """Rows between LBP words. 0 leaves only the shape channel."""
     cast_limit: int = 0
     """The most of a picture's mean tint, in 128ths, that is taken as the light's and removed."""
 
@@ -59,7 +61,7 @@ class FastSettings(FeatureSettings):
             "colour_shape": Channel(BRANCHES * COLOURS, 1),
             "colour_contrast": Channel(8 * COLOURS, 1),
             "tone": Channel(7 * 7 * 7, 1),
-            "grain": Channel(256, 1),
+            LBP: Channel(256, 1),
         }
         return shape | appearance if self.grain_step else shape
 

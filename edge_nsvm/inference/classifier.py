@@ -153,7 +153,7 @@ class Classifier:
         if (fusion := self._fusion) and fusion.is_needed(engine.confidence, engine.blank):
             image = before_view(image, self.model.view, corners, pose)
             scores, backbone = fusion.scores(image, rgb, engine.scores()), fusion.backbone
-            engine.rescore(scores, backbone.sharpness, backbone.judges_unknown)
+            engine.rescore(scores, backbone.inverse_temperature, backbone.judges_unknown)
             engine.lap("backbone")
         return engine
 

@@ -54,7 +54,7 @@ class Machine:
         halves = np.ascontiguousarray(weights / scales, np.float16)
         return cls(kernel, halves, scales, biases.astype(np.float64), float(gamma), float(gain))
 
-    def tables(self, sharpness: float = 1.0) -> Tables:
+    def tables(self, inverse_temperature: float = 1.0) -> Tables:
         return named(
             "machine",
             kernel=KERNELS.index(self.kernel),
@@ -63,5 +63,5 @@ class Machine:
             biases=self.biases,
             gamma=float(self.gamma),
             gain=float(self.gain),
-            sharpness=float(sharpness),
+            sharpness=float(inverse_temperature),
         )

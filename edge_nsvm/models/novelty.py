@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from edge_nsvm.common.checks import require_array, require_range
 from edge_nsvm.engine import _engine
 from edge_nsvm.engine.tables import Tables, named
+from edge_nsvm.models.schema import by_stored_keys
 
 AXES = 48
 """At most."""
@@ -41,7 +42,7 @@ class Known:
     """The most novelty that passes, where each of `SHARES` of the pictures may be unknown."""
     least_detail: int
     """A frame with less is blank. Training lowers it where a class is nearly blank itself."""
-    strangeness: NDArray[np.float32] | None = None
+    outlier_axis: NDArray[np.float32] | None = None
     """The direction in the summary from the photos towards pictures of anything else."""
     score_weight: float = 0.0
     """How much a frame's best score counts towards its being known: novelty is multiplied by
@@ -70,8 +71,8 @@ class Known:
         require_range("score_weight", self.score_weight, 0, 10)
         if self.leads is not None:
             require_array("leads", self.leads, np.float32, (len(SHARES),))
-        if self.strangeness is not None:
-            require_array("strangeness", self.strangeness, np.float32, (slots,))
+        if self.outlier_axis is not None:
+            require_array("outlier_axis", self.outlier_axis, np.float32, (slots,))
 
     def log_doubt(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """What the scores, by class on the last axis, add to the logarithm of novelty."""
@@ -89,7 +90,7 @@ class Known:
 
     def tables(self) -> Tables:
         scalars = {"least_detail": int(self.least_detail), "score_weight": float(self.score_weight)}
-        return named("known", **vars(self) | scalars)
+        return named("known", **by_stored_keys(vars(self) | scalars))
 
 
 def leads_of(scores: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -37,6 +37,6 @@ def novelty(histogram: SparseHistogram, known: Known, scores: NDArray[np.float64
     along = offset @ known.axes
     distances = (((along * known.shrink)[:, None] - known.points) ** 2).sum(0)
     distances += known.residuals + offset @ offset - along @ along
-    outward = 0 if known.strangeness is None else offset @ known.strangeness
+    outward = 0 if known.outlier_axis is None else offset @ known.outlier_axis
     exponent = 2 * np.arcsinh(outward / 2) + known.log_doubt(scores)
     return float((distances / known.reaches).min() * np.exp(exponent))

@@ -16,6 +16,8 @@ from edge_nsvm.engine.tables import Tables
 TENSOR = "tensor"
 """The JSON holds its name, which is its path among the keys."""
 TENSORS = "tensors by name"
+_FIELDS = {"sharpness": "inverse_temperature", "strangeness": "outlier_axis"}
+"""The stored keys whose fields have another name."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Kinds:
 
     def named(self, kind: str) -> Record:
         return {record.made_by.partition(":")[2]: record for record in self.records}[kind]
+
+
+def by_stored_keys(fields: Mapping[str, Any]) -> dict[str, Any]:
+    keys = {field: key for key, field in _FIELDS.items()}
+    return {keys.get(field, field): value for field, value in fields.items()}
 
 
 def all_of(kind: Any, keys: str) -> dict[str, Any]:
@@ -90,7 +97,9 @@ def encode(kind: Any, value: Any, tensors: Tables, path: str = "") -> Any:
         return {"kind": name} | encode(kind.named(name), value, tensors, path)
     if isinstance(kind, Record):
         return {
-            key: encode(part, getattr(value, key), tensors, f"{path}.{key}".lstrip("."))
+            key: encode(
+                part, getattr(value, _FIELDS.get(key, key)), tensors, f"{path}.{key}".lstrip(".")
+            )
             for key, part in kind.keys.items()
         }
     if isinstance(kind, list):
@@ -110,7 +119,10 @@ def decode(kind: Any, value: Any, tensors: Tables, **given: Any) -> Any:
     if isinstance(kind, Kinds):
         return decode(kind.named(value.pop("kind")), value, tensors)
     if isinstance(kind, Record):
-        parts = {key: decode(kind.keys[key], part, tensors) for key, part in value.items()}
+        parts = {
+            _FIELDS.get(key, key): decode(kind.keys[key], part, tensors)
+            for key, part in value.items()
+        }
         return pkgutil.resolve_name(kind.made_by)(**parts, **given)
     if isinstance(kind, list):
         return tuple(decode(kind[0], part, tensors) for part in decode(list, value, tensors))

@@ -41,7 +41,9 @@ def tflite_bytes(model: Model, size: tuple[int, int] | None = None) -> bytes:
     found = scores(histogram(maps, settings), model.head.machine)
     if model.head.looks:
         found = with_looks(found, layout(base), model.head.looks)
-    outputs = dict(zip(_OUTPUTS, (found, softmax(found * model.head.sharpness)), strict=True))
+    outputs = dict(
+        zip(_OUTPUTS, (found, softmax(found * model.head.inverse_temperature)), strict=True)
+    )
     description = f"A {model.head.machine.kernel} nSVM, {WRITER} {__version__}"
     content = graph.serialise(outputs, description, describe(description, _INPUT, _OUTPUTS))
     return with_labels(content, model.classes)

@@ -66,6 +66,13 @@ def test_a_cascade_spends_nothing_on_a_blank_frame(fused):
     assert result.unknown
 
 
+@pytest.mark.parametrize("judges", [True, False])
+def test_a_tie_of_the_fused_scores_is_unknown_except_in_earlier_models(fused, judges):
+    mute = {name: 0 * getattr(fused.head.backbone, name) for name in ("weights", "biases")}
+    model = changed(fused.model, word_share=0.0, judges_unknown=judges, **mute)
+    assert Classifier(model).classify(photo("checks", 0)).unknown == judges
+
+
 def test_rgb_frames_score_as_their_bgr_and_can_be_explained(fused):
     classifier, image = Classifier(fused.model), photo("checks", 50)
     assert classifier.classify(image[..., ::-1], True).scores == classifier.classify(image).scores

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge_nsvm.engine.kernels import start_workers
-from edge_nsvm.features.sift.reference import distances
+from edge_nsvm.features.sift.words import distances
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.file import save_model
 from edge_nsvm.training import kmeans, paper, train

@@ -87,7 +87,7 @@ def add_backbone(
     fused_probes = share * probed + (1 - share) * alone[:, None]
     fused = fused_probes[:, 0]
     temperature = fit_temperature(fused, truth)
-    word_probabilities = np.exp(log_probabilities(words, 1 / trained.head.sharpness))
+    word_probabilities = np.exp(log_probabilities(words, 1 / trained.head.inverse_temperature))
     threshold = choose_threshold(
         word_probabilities,
         np.exp(log_probabilities(fused, temperature)),
@@ -102,7 +102,7 @@ def add_backbone(
         weights=((1 - share) * scale * head.weights).astype(np.float32),
         biases=((1 - share) * (scale * head.biases + offset)).astype(np.float32),
         word_share=share,
-        sharpness=1 / temperature,
+        inverse_temperature=1 / temperature,
         cascade=cascade,
         threshold=threshold,
         unsure_share=float(unsure.mean()),

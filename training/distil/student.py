@@ -95,7 +95,7 @@ def add_teacher(
         head = replace(
             trained.head,
             machine=student.fit(trained.examples, rows, scores, augment=True),
-            sharpness=1 / fit_temperature(held_out.scores[:, 0], truth),
+            inverse_temperature=1 / fit_temperature(held_out.scores[:, 0], truth),
         )
         result = trained.with_head(head, held_out.scores)
     progress("Distilling", steps, steps)

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edge_nsvm.features.sift.descriptors import BYTE_MAX, CELL_SIDE, PART, STEP
+from edge_nsvm.features.sift.words import distances
 from edge_nsvm.pictures.frames import Pixels
 
 Integers = NDArray[np.int64]
@@ -58,12 +59,6 @@ def find_words(
     np.put_along_axis(listed, shortlists.astype(np.intp), True, 1)
     allowed = listed[distances(descriptors, guides).argmin(1)]
     return np.asarray(np.where(allowed, distances(descriptors, words), np.inf).argmin(1))
-
-
-def distances(descriptors: Pixels, centres: Pixels) -> NDArray[np.float32]:
-    """Squared, less the descriptor's own square. Integers this small are exact in float32."""
-    x, c = descriptors[:, : centres.shape[1]].astype(np.float32), centres.astype(np.float32)
-    return np.asarray((c * c).sum(1) - 2 * x @ c.T)
 
 
 def _norms(values: Integers) -> Integers:

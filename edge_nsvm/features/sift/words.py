@@ -10,7 +10,7 @@ from edge_nsvm.engine._engine import Workers
 from edge_nsvm.features.settings import Vocabulary
 from edge_nsvm.features.sift._sift import Index
 from edge_nsvm.features.sift.descriptors import DenseSift
-from edge_nsvm.pictures.frames import Image
+from edge_nsvm.pictures.frames import Image, Pixels
 
 KINDS = ("words", "guides", "shortlists")
 """A vocabulary has these arrays for each channel, named as `grey_words` is."""
@@ -57,3 +57,9 @@ class SiftWords:
         share = self._sift.share(len(self._scratch), thread)
         for index, words in zip(self._indexes, self._words, strict=True):
             index.find(self._sift.descriptors[share], words[share], self._scratch[share])
+
+
+def distances(descriptors: Pixels, centres: Pixels) -> NDArray[np.float32]:
+    """Squared, less the descriptor's own square. Integers this small are exact in float32."""
+    x, c = descriptors[:, : centres.shape[1]].astype(np.float32), centres.astype(np.float32)
+    return np.asarray((c * c).sum(1) - 2 * x @ c.T)

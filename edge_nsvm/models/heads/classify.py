@@ -62,7 +62,7 @@ class Nsvm(Head):
 
     vocabulary: Vocabulary = field()
     machine: Machine
-    sharpness: float
+    inverse_temperature: float
     """Probabilities are the softmax of the scores times this."""
     known: Known
     backbone: Backbone | None = None
@@ -83,11 +83,11 @@ class Nsvm(Head):
         ):
             raise EdgeNsvmError(f"the looks do not fit {classes} classes and these features")
         features.check_vocabulary(self.vocabulary)
-        require_range("sharpness", self.sharpness, 0, 1e30)
+        require_range("the inverse temperature", self.inverse_temperature, 0, 1e30)
 
     def tables(self) -> Tables:
         looks = self.looks.tables() if self.looks else {}
-        return self.machine.tables(self.sharpness) | self.known.tables() | looks
+        return self.machine.tables(self.inverse_temperature) | self.known.tables() | looks
 
     def facts(self, classes: tuple[str, ...], features: FeatureSettings) -> dict[str, Any]:
         used = {block.channel for block in features.blocks}

@@ -98,6 +98,16 @@ def test_an_ignorant_teacher_leaves_the_plain_model(plain, pool):
     assert "gained nothing beyond chance, so the plain model is kept" in taught.summary()
 
 
+def test_without_footage_a_gain_that_may_be_chance_leaves_the_plain_model(plain):
+    scores = plain.held_out.scores.copy()
+    right = np.flatnonzero(plain.held_out.nearest == plain.held_out.labels)
+    scores[right[:2]] *= -1
+    unlucky = plain.with_head(plain.head, scores)
+    taught = add_teacher(unlucky, [], made_up("wise", 1))
+    assert taught.taught_accuracy > unlucky.accuracy
+    assert taught.trained is unlucky
+
+
 def test_a_held_out_label_does_not_reach_its_own_validation(plain, pool):
     fold, rows = plain.folds[0], len(plain.folds[0].held_out)
     held_out = HeldOut(*(values[:rows] for values in vars(plain.held_out).values()))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor, histogram_engine
-from edge_nsvm.features.fast import COLOURS
+from edge_nsvm.features.fast import COLOURS, LBP
 from edge_nsvm.features.settings import FeatureSettings, Placement, Vocabulary
 from edge_nsvm.models.novelty import AXES, SHARES, Known, leads_of
 from edge_nsvm.training.data.folds import Fold
@@ -64,7 +64,7 @@ DAYS_SPREAD = 0.88
 OUTLIER_GAPS = (0.7, 2.0)
 """The typical outlier's log novelty above the photos', between which the allowance grows from
 nothing to that. Varied photos lie nearer to outliers, and have less room to give."""
-_IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, "grain": 0.8}
+_IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, LBP: 0.8}
 """Of each channel in the summary; the others have 1."""
 LEAD_PER_SHARE = 8.0
 """Bounds the lead that is asked for. Past the 0.12 that this gives by default, most are right."""
@@ -277,11 +277,11 @@ def _describe(
         reaches=reaches.astype(np.float32),
         limits=np.zeros(len(SHARES), np.float32),
         least_detail=0,
-        strangeness=_strangeness(offsets, others - centre).astype(np.float32),
+        outlier_axis=_outlier_axis(offsets, others - centre).astype(np.float32),
     )
 
 
-def _strangeness(own: NDArray[np.float64], others: NDArray[np.floating]) -> NDArray[np.float64]:
+def _outlier_axis(own: NDArray[np.float64], others: NDArray[np.floating]) -> NDArray[np.float64]:
     """A ridge regression from the summary to 0 for taught photos, and more for outliers."""
     rows = np.vstack([own, others])
     rows -= rows.mean(0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.features.fast import FastSettings
+from edge_nsvm.features.fast import LBP, FastSettings
 from edge_nsvm.features.settings import Block, FeatureSettings, Vocabulary
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.classify.vocabulary import learn_vocabulary
@@ -35,7 +35,7 @@ BLOCKS = (
     Block("colour_shape", 0.2),
     Block("colour_contrast", 0.25),
     Block("tone", 0.2, rows=3),
-    Block("grain", 1.6, rows=3, columns=3),
+    Block(LBP, 1.6, rows=3, columns=3),
 )
 FLOOR = 40
 CAST_LIMIT = 26
@@ -61,8 +61,8 @@ TINY_BLOCKS = (
     Block("colour_contrast", 0.35),
     Block("tone", 0.15),
     Block("tone", 0.15, rows=4, columns=3, shift=4),
-    Block("grain", 1.0),
-    Block("grain", 2.2, rows=3, columns=3),
+    Block(LBP, 1.0),
+    Block(LBP, 2.2, rows=3, columns=3),
 )
 TINY = Profile(
     "tiny",

@@ -42,7 +42,15 @@ def test_taught_classes_stay_known_in_half_the_light(waste):
     assert share_unknown(model, under("half exposure", photos)) < 0.2
 
 
-@pytest.mark.parametrize("dropped", [{"strangeness": None}, {"score_weight": 0.0}])
+@pytest.mark.parametrize("condition", ["sensor noise", "blur"])
+def test_a_poor_camera_costs_few_labels(waste, condition):
+    model, photos = waste
+    classify = Classifier(model).classify
+    pairs = zip(photos, under(condition, photos), strict=True)
+    assert np.mean([classify(clean).label == classify(poor).label for clean, poor in pairs]) > 0.8
+
+
+@pytest.mark.parametrize("dropped", [{"outlier_axis": None}, {"score_weight": 0.0}])
 def test_each_part_of_novelty_helps_to_reject_other_photos(waste, dropped):
     model, photos = waste
     scenes = sets.pixels_of(sets.sample(read_classes(real_data("fmd"), "train"), 300))

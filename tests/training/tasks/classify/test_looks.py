@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_nsvm import Classifier, load_model, save_model
+from edge_nsvm import Classifier, load_model, read_image, save_model
 from edge_nsvm.training import train
-from tests.support import with_head
+from edge_nsvm.training.data.folders import read_classes
+from tests.support import real_data, with_head
 
 DIGITS = "03689"
 
@@ -70,3 +71,10 @@ def test_classes_that_layout_cannot_tell_apart_get_no_looks(tmp_path):
         return cv2.circle(table, random.integers(15, 50, 2).tolist(), 12, colour, -1)
 
     assert taught(tmp_path, disc, ("red", "green"), 20).model.head.looks is None
+
+
+def test_three_crops_of_each_digit_teach_a_real_meter():
+    classifier = Classifier(train(real_data("meters/drum")).model)
+    test = read_classes(real_data("meters/drum"), "test")
+    labels = np.array([classifier.classify(read_image(path)).label for path in test.paths])
+    assert np.mean(labels == np.array(test.classes)[list(test.labels)]) > 0.93
