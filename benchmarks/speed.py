@@ -62,7 +62,7 @@ def _vlfeat_descriptors(grey: Pixels, sizes: Sequence[tuple[int, int]]) -> NDArr
 def _words_table(dataset: Dataset, photos: Sequence[Pixels]) -> str:
     from sklearn.cluster import MiniBatchKMeans
 
-    settings = FastSettings(500 * 375, (Block("shape"),), _SCALES, grain_step=0)
+    settings = FastSettings(500 * 375, (Block("shape"),), _SCALES, lbp_step=0)
     greys = [np.asarray(cv2.resize(photo[..., 1], (500, 375)), np.uint8) for photo in photos]
     sizes = settings.level_cells(375, 500)
     vocabulary = learn_vocabulary(settings, Photos(dataset.paths), 0)

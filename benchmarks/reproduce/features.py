@@ -124,7 +124,7 @@ def channel_profile(channel: str, words: int, train_paths: Sequence[Path]) -> Pr
         return replace(paper.PAPER, features=sift_settings(channel, words, train_paths))
     # A tree has 256 or 4,096 words.
     blocks, depth = paper.pyramid_blocks("shape"), 3 if words > 256 else 2
-    settings = FastSettings(BALANCED.features.area, blocks, depth=depth, grain_step=0)
+    settings = FastSettings(BALANCED.features.area, blocks, depth=depth, lbp_step=0)
     return replace(BALANCED, features=settings)
 
 

@@ -52,9 +52,9 @@ def _work(features: FastSettings, classes: int) -> dict[str, int]:
     descriptors = [(rows - 3) * (columns - 3) for rows, columns in cells]
     heights, width = [4 * rows + 6 for rows, _ in cells], 4 * cells[0][1] + 6
     map_sizes, reduced_heights = descriptors, heights[1:]
-    if features.grain_step:
-        grain = heights[0] * width // features.grain_step
-        map_sizes = [*descriptors, *descriptors, *descriptors[:1] * 3, grain]
+    if features.lbp_step:
+        lbp = heights[0] * width // features.lbp_step
+        map_sizes = [*descriptors, *descriptors, *descriptors[:1] * 3, lbp]
         reduced_heights += [cells[0][0]] * 3
     blocks = [(sum(map_sizes[i] for i in p.maps), len(p.bins)) for p in features.placements()]
     # Bins fill more and more slowly as words are added.

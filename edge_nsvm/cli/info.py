@@ -10,6 +10,7 @@ import click
 from edge_nsvm.cli.options import json_option, model_option
 from edge_nsvm.models.file import load_model, stored_version
 from edge_nsvm.models.model import Model
+from edge_nsvm.models.schema import by_stored_keys
 
 
 @click.command()
@@ -49,7 +50,7 @@ def _facts(model: Model, path: Path) -> dict[str, Any]:
         "classes": model.classes,
         "photo_counts": dict(zip(model.classes, model.photo_counts, strict=True)),
         "validation_accuracy": model.validation_accuracy,
-        "features": asdict(model.features),
+        "features": by_stored_keys(asdict(model.features)),
         "view": asdict(model.view),
         "backbone": None,
         **model.head.facts(model.classes, model.features),

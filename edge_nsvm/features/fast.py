@@ -38,7 +38,7 @@ class FastSettings(FeatureSettings):
     """The vocabulary tree has 16 ** depth words."""
     floor: int = 4
     """Added under each cell's square root, so that faint noise makes no shape."""
-    grain_step: int = 4
+    lbp_step: int = 4
     """Rows between LBP words. 0 leaves only the shape channel."""
     cast_limit: int = 0
     """The most of a picture's mean tint, in 128ths, that is taken as the light's and removed."""
@@ -49,7 +49,7 @@ class FastSettings(FeatureSettings):
             require_range("a scale", scale, 50, min(self.scales[0], 1000))
         require_range("depth", self.depth, 2, 3)
         require_range("floor", self.floor, 0, 1024)
-        require_range("grain_step", self.grain_step, 0, 16)
+        require_range("lbp_step", self.lbp_step, 0, 16)
         require_range("cast_limit", self.cast_limit, 0, 64)
         super().__post_init__()
 
@@ -63,7 +63,7 @@ class FastSettings(FeatureSettings):
             "tone": Channel(7 * 7 * 7, 1),
             LBP: Channel(256, 1),
         }
-        return shape | appearance if self.grain_step else shape
+        return shape | appearance if self.lbp_step else shape
 
     @property
     def nodes(self) -> int:
@@ -104,7 +104,7 @@ class FastSettings(FeatureSettings):
             scales=np.array(self.scales, np.int32),
             depth=self.depth,
             floor=self.floor,
-            lbp_step=self.grain_step,
+            lbp_step=self.lbp_step,
             cast_limit=self.cast_limit,
         )
         return (

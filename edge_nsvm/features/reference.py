@@ -115,7 +115,7 @@ def word_maps(image: Image, settings: FastSettings, vocabulary: Vocabulary) -> l
     planes, blue, red = pyramid(image, settings)
     base, levels = planes[0], [descriptors(cells(plane, settings.floor)) for plane in planes]
     shapes = [shape_words(level, vocabulary, settings.depth) for level in levels]
-    if not settings.grain_step:
+    if not settings.lbp_step:
         return shapes
 
     grid = shapes[0].shape
@@ -152,7 +152,7 @@ def word_maps(image: Image, settings: FastSettings, vocabulary: Vocabulary) -> l
         (coarse[0] >> 4) * COLOURS + colour,
         steps(levels[0], CONTRAST_LIMITS) * COLOURS + colour,
         (luma * 7 >> 8) * 49 + chroma,
-        lbp_words(base, settings.grain_step),
+        lbp_words(base, settings.lbp_step),
     ]
 
 

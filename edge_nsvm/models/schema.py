@@ -16,7 +16,11 @@ from edge_nsvm.engine.tables import Tables
 TENSOR = "tensor"
 """The JSON holds its name, which is its path among the keys."""
 TENSORS = "tensors by name"
-_FIELDS = {"sharpness": "inverse_temperature", "strangeness": "outlier_axis"}
+_FIELDS = {
+    "grain_step": "lbp_step",
+    "sharpness": "inverse_temperature",
+    "strangeness": "outlier_axis",
+}
 """The stored keys whose fields have another name."""
 
 

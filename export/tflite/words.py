@@ -39,12 +39,12 @@ def word_maps(
     planes = [base, *(resized(base, *size) for size in sizes[1:])]
     levels = [_descriptors(_cells(plane, settings.floor)) for plane in planes]
     shapes = [level.holding(_shape_words(level, vocabulary, settings.depth)) for level in levels]
-    if not settings.grain_step:
+    if not settings.lbp_step:
         return base, shapes
     return base, [
         *shapes,
         *_appearance(rgb, base, levels, shapes, settings),
-        _lbp_words(base, settings.grain_step),
+        _lbp_words(base, settings.lbp_step),
     ]
 
 

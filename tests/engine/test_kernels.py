@@ -53,19 +53,19 @@ def assert_like_reference(image, settings, tree, threads=1):
     layout=st.sampled_from(list(LAYOUTS)),
     side=st.integers(32, 90),
     depth=st.integers(2, 3),
-    grain_step=st.integers(1, 5),
+    lbp_step=st.integers(1, 5),
     cast_limit=st.sampled_from([0, 26, 64]),
     extreme=st.booleans(),
     wide=st.booleans(),
     threads=st.integers(1, 4),
 )
 def test_any_size_and_stride_gives_the_reference_histogram(
-    height, width, layout, side, depth, grain_step, cast_limit, extreme, wide, threads
+    height, width, layout, side, depth, lbp_step, cast_limit, extreme, wide, threads
 ):
     random = np.random.default_rng([height, width])
     pixels = random.choice((0, 255) if extreme else np.arange(256), (height, width, 4))
     pixels = pixels * random.choice((0, 0.7, 0.9, 1, 1, 1), 4)
-    settings = FastSettings(side * side, BLOCKS, (1000, 600, 350), depth, 4, grain_step, cast_limit)
+    settings = FastSettings(side * side, BLOCKS, (1000, 600, 350), depth, 4, lbp_step, cast_limit)
     image = LAYOUTS[layout](pixels.astype(np.uint8))
     assert_like_reference(
         image,
@@ -82,7 +82,7 @@ def test_each_profile_gives_the_reference_histogram_of_a_real_photo(profile):
 
 
 def test_shape_words_alone_give_the_reference_histogram():
-    settings = FastSettings(80 * 80, (Block("shape", rows=2, columns=2),), grain_step=0)
+    settings = FastSettings(80 * 80, (Block("shape", rows=2, columns=2),), lbp_step=0)
     pixels = np.random.default_rng(0).integers(0, 256, (70, 90), np.uint8)
     assert_like_reference(pixels, settings, random_vocabulary(settings))
 

@@ -158,7 +158,7 @@ def extremes(random, tag):
 def jobs():
     random, small = np.random.default_rng(0), (1000, 600)
     frame = {"frame": photo("checks", 1, 640, 480)}
-    shape_only = FastSettings(64 * 64, BLOCKS[:2], small, depth=2, floor=0, grain_step=0)
+    shape_only = FastSettings(64 * 64, BLOCKS[:2], small, depth=2, floor=0, lbp_step=0)
     tinted, view = (
         FastSettings(70 * 70, BLOCKS, small, cast_limit=26),
         View((0.1, 0, 0.7, 1), 270, True),
@@ -167,13 +167,13 @@ def jobs():
         make_job(FastSettings(256 * 256, BLOCKS), 6, frame),
         make_job(tinted, 2, layouts(random) | formats(random, "plain"), kernel="intersection"),
         make_job(tinted, 3, formats(random, "turned"), view=view, kernel="chi2", axes=16),
-        make_job(FastSettings(56 * 56, BLOCKS, small, 2, grain_step=1), 9, sizes(random), axes=5),
+        make_job(FastSettings(56 * 56, BLOCKS, small, 2, lbp_step=1), 9, sizes(random), axes=5),
         make_job(shape_only, 17, extremes(random, "shape only"), kernel="rbf-euclidean", wide=True),
     ]
     # The largest sums of each sign, and ties.
     for classes, weights in enumerate(([-128, 127], [62, 127], [-128, -62], [127]), 3):
         settings = FastSettings(
-            64 * 64, BLOCKS, small, floor=1024 * (classes % 2), grain_step=5, cast_limit=64
+            64 * 64, BLOCKS, small, floor=1024 * (classes % 2), lbp_step=5, cast_limit=64
         )
         jobs += [
             make_job(

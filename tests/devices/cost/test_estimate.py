@@ -21,7 +21,7 @@ def test_the_instant_estimate_is_near_the_counted_one(profile):
 
 def test_more_work_or_a_slower_board_takes_longer():
     features, zero = BALANCED.features, BOARDS["pi-zero-2w"]
-    shape_only = replace(features, blocks=features.blocks[:1], grain_step=0, depth=2)
+    shape_only = replace(features, blocks=features.blocks[:1], lbp_step=0, depth=2)
     ranges = [
         time_range_ms(shape_only, 2, BOARDS["pi5"]),
         time_range_ms(features, 2, BOARDS["pi5"]),

@@ -80,7 +80,7 @@ def test_the_view_is_in_the_graph(small, rotation, flip):
 def test_other_feature_settings_agree(photos):
     blocks = (Block("shape", rows=2, columns=3, shift=4), Block("shape", 2, first_level=1))
     features = replace(
-        FAST.features, area=5000, blocks=blocks, scales=(900, 300), depth=2, floor=0, grain_step=0
+        FAST.features, area=5000, blocks=blocks, scales=(900, 300), depth=2, floor=0, lbp_step=0
     )
     assert_agrees(train(photos, profile=replace(FAST, features=features)).model, [photo("dots", 9)])
 

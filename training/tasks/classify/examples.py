@@ -73,7 +73,7 @@ def read_examples(
 
     def new_extractors() -> tuple[Extractor, Extractor]:
         head, workers = LAYOUT_ONLY if with_layouts else None, start_workers()
-        small = FastSettings(LAYOUT_PIXELS**2, (), (1000,), grain_step=0)
+        small = FastSettings(LAYOUT_PIXELS**2, (), (1000,), lbp_step=0)
         return (
             Extractor(features, vocabulary, workers, head=head),
             Extractor(small, {}, workers, head=head),

@@ -44,9 +44,9 @@ CAST_LIMIT = 26
 
 def fast_profile(name: str, side: int, scales: tuple[int, ...]) -> Profile:
     """The fast features at the area of `side` × `side` pixels."""
-    grain_step = 4 if side > 160 else 2
+    lbp_step = 4 if side > 160 else 2
     features = FastSettings(
-        side * side, BLOCKS, scales, floor=FLOOR, grain_step=grain_step, cast_limit=CAST_LIMIT
+        side * side, BLOCKS, scales, floor=FLOOR, lbp_step=lbp_step, cast_limit=CAST_LIMIT
     )
     return Profile(name, features, learn_vocabulary)
 
@@ -66,9 +66,7 @@ TINY_BLOCKS = (
 )
 TINY = Profile(
     "tiny",
-    FastSettings(
-        92 * 92, TINY_BLOCKS, (1000, 750), 2, floor=12, grain_step=2, cast_limit=CAST_LIMIT
-    ),
+    FastSettings(92 * 92, TINY_BLOCKS, (1000, 750), 2, floor=12, lbp_step=2, cast_limit=CAST_LIMIT),
     learn_vocabulary,
     most_fingerprints=160,
     most_looks=64,

@@ -78,7 +78,7 @@ def outputs(network: Network, cells: Pixels) -> Pixels:
 def head_features(side: int) -> FastSettings:
     """The cells of one level, and no words."""
     require_range("the working size", side, 32, MAX_SIDE)
-    return FastSettings(side**2, (), (1000,), depth=2, floor=FLOOR, grain_step=0)
+    return FastSettings(side**2, (), (1000,), depth=2, floor=FLOOR, lbp_step=0)
 
 
 def head_model(
