@@ -163,7 +163,7 @@ def _walkers(folder: Path, scratch: Path) -> tuple[list[list[object]], list[str]
 
 def _meter(folder: Path) -> tuple[list[list[object]], list[str]]:
     model = train(folder / "train").model
-    crops = {
+    crops: dict[str, list[Any]] = {
         each.name: [cv2.resize(read_image(path), _DIGIT_SIZE) for path in sorted(each.iterdir())]
         for each in (folder / "test").iterdir()
     }

@@ -27,6 +27,7 @@ class Gpio(Output):
     ) -> None:
         with needs_extra("gpio"):
             import gpiozero
+        by_zone: Mapping[str | None, Sequence[str]]
         by_zone = classes if isinstance(classes, Mapping) else {None: classes}
         rules = pin_rules(assignments, by_zone, choices)
         self._pins: list[tuple[Any, set[PinRule]]] = []

@@ -125,7 +125,7 @@ class Mqtt(Output):
             entities |= sensor.discovery(_present(record), self._snapshots)
             # Home Assistant fails on new options that lack the state that it is showing.
             shown = session.retained.get(sensor.topic("state"))
-            if shown and record.result and shown not in map(state_payload, record.result.scores):
+            if shown and record.result and shown not in [*map(state_payload, record.result.scores)]:
                 session.retain({sensor.topic("state"): state_payload(None)})
         session.discover(entities)
 

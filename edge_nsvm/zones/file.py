@@ -24,7 +24,7 @@ def read_plan(path: str | os.PathLike[str]) -> Plan:
     """The zones, lines, numbers and alerts, of which there is one at least."""
     path = Path(path)
     content = read_toml(path, '[[zone]], then name = "gate", then crop = [0.7, 0.1, 0.2, 0.3]')
-    readers = {"zone": partial(_zone, folder=path.parent), **READERS}
+    readers: dict[str, Any] = {"zone": partial(_zone, folder=path.parent), **READERS}
     try:
         for key in content.keys() - readers.keys():
             raise EdgeNsvmError(

@@ -160,8 +160,11 @@ class Plan:
     @property
     def names(self) -> dict[str, list[str]]:
         """Those of the readings, by their table."""
-        kinds = zip(READERS, (self.lines, self.numbers, self.alerts), strict=True)
-        return {kind: [each.name for each in readings] for kind, readings in kinds}
+        return {
+            "line": [each.name for each in self.lines],
+            "number": [each.name for each in self.numbers],
+            "alert": [each.name for each in self.alerts],
+        }
 
     @property
     def sees_whole_frame(self) -> bool:

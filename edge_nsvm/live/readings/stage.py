@@ -68,6 +68,7 @@ class Readings:
         if not scene.frame.still:
             self._tracks.step(scene)
         changed = False
+        by_subject: dict[object, Record]
         by_subject = {r.subject: r for r in scene.records} if self._numbers or self._alerts else {}
         if self._lines:
             classes = tuple(whole.result.counts) if whole.result else ()
