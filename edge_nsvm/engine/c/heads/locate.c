@@ -1,7 +1,8 @@
 /* The locate head's result: those of the objects found whose centres lie in a zone.
  *
  * A model that was taught on whole frames always looks at the whole frame, so that zones which tile
- * it add up to it. One that was taught on pictures of zones looks at each zone as such a picture. */
+ * it add up to it. One that was taught on pictures of zones looks at each zone as such a picture.
+ */
 #include "frame.h"
 
 /* Twice the area of the triangle that a zone's other three corners make. */

@@ -19,10 +19,13 @@ nsvm_zone nsvm_zone_around(const float *corners, int count) {
         low[i % 2] = corners[i] < low[i % 2] ? corners[i] : low[i % 2];
         high[i % 2] = corners[i] > high[i % 2] ? corners[i] : high[i % 2];
     }
-    return (nsvm_zone){{{low[0], low[1]}, {high[0], low[1]}, {high[0], high[1]}, {low[0], high[1]}}};
+    return (nsvm_zone){
+        {{low[0], low[1]}, {high[0], low[1]}, {high[0], high[1]}, {low[0], high[1]}}};
 }
 
-static int32_t fixed(float share) { return (int32_t)((share < -1 ? -1 : share < 2 ? share : 2) * WHOLE); }
+static int32_t fixed(float share) {
+    return (int32_t)((share < -1 ? -1 : share < 2 ? share : 2) * WHOLE);
+}
 
 /* The even-odd rule, in exact integers. A side is tested from its upper end whichever way it runs,
  * so a point on the border of two zones lies in just one: the lower, or that on the right. */
@@ -31,7 +34,8 @@ int nsvm_polygon_holds(const float *corners, int count, float share_x, float sha
     int inside = 0;
     for (int i = 0, j = count - 1; i < count; j = i++) {
         int falling = corners[2 * j + 1] < corners[2 * i + 1];
-        const float *upper = corners + 2 * (falling ? j : i), *lower = corners + 2 * (falling ? i : j);
+        const float *upper = corners + 2 * (falling ? j : i),
+                    *lower = corners + 2 * (falling ? i : j);
         int32_t top = fixed(upper[1]), bottom = fixed(lower[1]), start = fixed(upper[0]);
         if (top <= y && y < bottom)
             inside ^= (int64_t)(x - start) * (bottom - top) <
