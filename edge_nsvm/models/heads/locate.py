@@ -22,7 +22,7 @@ from edge_nsvm.models.schema import TENSOR
 MAX_RADIUS = 64
 MAX_UNIT = 1 << 22
 FAINTEST, LEEWAY = 41, 6
-"""As in the engine's `peaks.c`."""
+"""As the engine has them. `heads/peaks.c` describes their use."""
 PICTURES = {"frames": "whole frames", "zones": "pictures of zones"}
 NOTHING = "nothing"
 """The last class, which is the label of a picture with no object."""

@@ -16,6 +16,7 @@ enum {
     MAX_COUNTED = 96,
     MAX_RADIUS = 64,
     MAX_UNIT = 1 << 22,
+    FAINTEST = 41, /* lower outputs are background, which would else add up to objects */
     EVEN_ODDS = 64 /* an output is EVEN_ODDS + 8 * logit */
 };
 

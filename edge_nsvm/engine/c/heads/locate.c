@@ -108,7 +108,8 @@ static void list_objects(Frame *frame, int c) {
     }
 }
 
-/* The highest output in the outline that is under its threshold. */
+/* The highest output in the outline that is under its threshold. Background is taken from
+ * anywhere, since placing all of it for each zone would cost a tenth of a frame. */
 static int nearest_miss(const Frame *frame) {
     const HeadState *state = &frame->head;
     int highest = 0;
@@ -118,7 +119,8 @@ static int nearest_miss(const Frame *frame) {
         float at[2];
         for (int position = 0; position < state->rows * state->columns; position++) {
             int value = output[position * FILTERS];
-            if (value > highest && value < threshold && lies_inside(frame, c, position, at))
+            if (value > highest && value < threshold &&
+                (value < FAINTEST || lies_inside(frame, c, position, at)))
                 highest = value;
         }
     }

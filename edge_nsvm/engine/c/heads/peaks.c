@@ -6,10 +6,7 @@
  * it, and so on until the mass is spent. tests/engine/peaks_reference.py states both in NumPy. */
 #include "frame.h"
 
-enum {
-    FAINTEST = 41, /* lower outputs have no mass, or a wide background would add up to objects */
-    LEEWAY = 6     /* how far the mass may move the threshold, either way */
-};
+enum { LEEWAY = 6 }; /* how far the mass may move the threshold, either way */
 
 /* The probability of each output from FAINTEST on, in 255ths. */
 static const uint8_t CHANCES[CELL_MAX + 1 - FAINTEST] = {
