@@ -88,7 +88,8 @@ class _Lesson:
         return float(np.quantile(np.concatenate(gaps), 0.25, method="lower"))
 
     def _shape(self, index: int) -> NDArray[np.float64]:
-        return np.array(self.surveyed.sizes[index]) / math.sqrt(self.surveyed.pixels(index))
+        side = math.sqrt(self.surveyed.pixels(index))
+        return np.array([each / side for each in self.surveyed.sizes[index]])
 
     def split(self, indices: Sequence[int]) -> tuple[Split, list[str]]:
         """Folds of these photos, and the kinds of photo that are spread over all folds.

@@ -72,7 +72,7 @@ def test_a_zones_map_covers_the_zone():
     assert (np.array([row, column]) + 0.5) / shown.shape == pytest.approx((1 / 3, 0.5), abs=0.07)
 
 
-@pytest.mark.parametrize("scale", [1, 2, 4])
+@pytest.mark.parametrize("scale", [2, 3, 6])
 def test_a_model_taught_on_zones_takes_a_zone_as_one_picture_at_any_resolution(scale):
     frame = np.vstack([np.hstack([tray(OBJECTS[:n]) for n in row]) for row in ((4, 3), (2, 1))])
     frame = cv2.resize(frame, (WIDTH * scale, HEIGHT * scale), interpolation=cv2.INTER_AREA)
