@@ -86,10 +86,7 @@ SECTIONS = {
 
 
 def page(found: Mapping[str, Mapping[str, Figures]]) -> Iterator[str]:
-    yield (
-        "[The method](../benchmarks.md#accuracy) says what each set and peer is. The last column "
-        "is our median time for one test photo, decoded already, on one thread.\n"
-    )
+    yield "[The method](../benchmarks.md#accuracy) says what each set and peer is.\n"
     for title, (formats, jobs) in SECTIONS.items():
         rows = []
         for job in (job for job in jobs if job.name in found):
@@ -97,8 +94,8 @@ def page(found: Mapping[str, Mapping[str, Figures]]) -> Iterator[str]:
             cells = [
                 ", ".join(f"{f[k]:{to}}" for k, to in formats.items() if k in f) for f in figures
             ]
-            rows.append([job.name, *cells, f"{figures[0]['ms']:.2f}" if figures[0] else ""])
-        yield f"## {title}\n\n{table(('Job', *METHODS, 'ms'), rows)}\n"
+            rows.append([job.name, *cells])
+        yield f"## {title}\n\n{table(('Job', *METHODS), rows)}\n"
 
 
 @click.command()

@@ -11,7 +11,7 @@ import numpy as np
 from edge_nsvm.benchmarks import pklot, sets
 from edge_nsvm.benchmarks.conditions import CONDITIONS, under
 from edge_nsvm.benchmarks.jobs import peers
-from edge_nsvm.benchmarks.jobs.user import BASELINE, OURS, Bench, Figures, frame_ms, run
+from edge_nsvm.benchmarks.jobs.user import BASELINE, OURS, Bench, Figures, run
 from edge_nsvm.training.data.folders import Dataset, read_classes
 
 Trial: TypeAlias = tuple[Dataset, Sequence[Dataset]]
@@ -75,10 +75,10 @@ def _summary(bench: Bench, trials: Sequence[Trial], *options: object) -> Figures
 def _tested(bench: Bench, trial: Trial, *options: object) -> Iterator[Figures]:
     """Right and wrong are means over the classes, and the rest is unknown."""
     taught, tests = trial
-    paths, time = [path for test in tests for path in test.paths], {}
+    paths = [path for test in tests for path in test.paths]
     if bench.method == OURS:
         lines = run(bench.train(sets.link_classes(taught, bench.folder()), *options), paths)
-        labels, time = [line["label"] for line in lines], frame_ms(lines)
+        labels = [line["label"] for line in lines]
     else:
         simple = bench.method == BASELINE
         features = peers.hog_features if simple else peers.embedder(bench.networks)
@@ -93,4 +93,4 @@ def _tested(bench: Bench, trial: Trial, *options: object) -> Iterator[Figures]:
             fmean(hits[truth == name].mean() for name in set(truth))
             for hits in (given == truth, given == "")
         )
-        yield {"right": 100 * right, "wrong": 100 * max(1 - right - unknown, 0)} | time
+        yield {"right": 100 * right, "wrong": 100 * max(1 - right - unknown, 0)}

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks.jobs import peers
-from edge_nsvm.benchmarks.jobs.user import BASELINE, OURS, Bench, Figures, command, frame_ms, run
+from edge_nsvm.benchmarks.jobs.user import BASELINE, OURS, Bench, Figures, command, run
 from edge_nsvm.pictures.images import image_size
 from edge_nsvm.training.data.annotations.folder import Marked, read_marked
 
@@ -28,7 +28,7 @@ def count(bench: Bench, data: Path, photos: int | None = None) -> Figures:
         counts = np.array([sum(line["counts"].values()) for line in lines])
         found = json.loads(command("evaluate", data, "-m", model, "--json"))["per_class"]
         commonest = max(found.values(), key=lambda each: each["objects"])
-        more = frame_ms(lines) | {"f1": commonest["f1"]}
+        more = {"f1": commonest["f1"]}
     elif bench.method == BASELINE:
         counts = np.full(len(tested), np.median(_counts(taught)))
     else:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_nsvm.benchmarks.jobs import peers
-from edge_nsvm.benchmarks.jobs.user import BASELINE, OURS, Bench, Figures, frame_ms, run
+from edge_nsvm.benchmarks.jobs.user import BASELINE, OURS, Bench, Figures, run
 from edge_nsvm.training.tasks.anomaly.findings import auroc
 
 _FALSE_ALARMS, _PEER_SIDE, _CORESET = 0.02, 320, 1000
@@ -15,7 +15,7 @@ def inspect(bench: Bench, data: Path, given: int = 0) -> Figures:
     """A set in MVTec's layout. `given` of its bad photos are taught too, and not tested on."""
     taught, good = (sorted(data.glob(f"{part}/good/*")) for part in ("train", "test"))
     bad = [path for path in sorted(data.glob("test/*/*")) if path not in good]
-    known, time = [bad[i] for i in np.random.default_rng(0).permutation(len(bad))[:given]], {}
+    known = [bad[i] for i in np.random.default_rng(0).permutation(len(bad))[:given]]
     tested = good + [path for path in bad if path not in known]
     if bench.method == OURS:
         folder = bench.folder()
@@ -24,7 +24,7 @@ def inspect(bench: Bench, data: Path, given: int = 0) -> Figures:
                 (folder / name).mkdir(exist_ok=True)
                 (folder / name / f"{path.parent.name}-{path.name}").symlink_to(path.resolve())
         lines = run(bench.train(folder, "--task", "anomaly"), tested)
-        scores, time = [line["anomaly"] or 0 for line in lines], frame_ms(lines)
+        scores = [line["anomaly"] or 0 for line in lines]
         labels = [line["label"] for line in lines]
     else:
         features: peers.Features = peers.hog_features
@@ -40,4 +40,4 @@ def inspect(bench: Bench, data: Path, given: int = 0) -> Figures:
         "auroc": 100 * (auroc(scores[: len(good)], scores[len(good) :]) or 0),
         "caught": 100 * float((answers[is_bad] == "anomalous").mean()),
         "alarms": 100 * float((answers[~is_bad] != "good").mean()),
-    } | time
+    }

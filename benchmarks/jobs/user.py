@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 from typing import Any, TypeAlias
 
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -41,7 +40,3 @@ def command(*arguments: object) -> str:
 
 def run(model: Path, photos: Sequence[Path]) -> list[Any]:
     return list(map(json.loads, command("run", *photos, "-m", model, "--json").splitlines()))
-
-
-def frame_ms(lines: Sequence[Any]) -> Figures:
-    return {"ms": median(line["time_ms"]["total"] for line in lines)}
