@@ -226,8 +226,9 @@ errors on different lines do not cancel.
 ## A rising meter
 
 Five digits are composed from the test crops of a meter (haverland, and the users of
-AI-on-the-edge-device), with new crops drawn for each frame. The model is taught three other crops
-of each digit. The meter shows {_VALUES} values, for 30 seconds each, with `increasing = true` and
+AI-on-the-edge-device), resized to 40×64 and drawn anew for each frame. The model is taught three
+other crops of each digit.
+ The meter shows {_VALUES} values, for 30 seconds each, with `increasing = true` and
 `max-rate = 60`. The LCD has no test crop of a 7, so it skips values with one. The constants were
 chosen on four other meters. "Frames misread" are those with a wrong digit, "never shown" counts
 readings that the meter had not shown, and "read" is the share of its values that were published.

@@ -131,3 +131,12 @@ def test_it_learns_that_a_meter_takes_large_steps():
     values = range(10000, 30000, 200)
     found = read(showing(*values))
     assert set(found) <= set(values) and len(found) >= 0.9 * len(values)
+
+
+def test_a_still_digit_that_is_only_the_likelier_of_two_gives_no_first_reading():
+    def leaning(step, corners):
+        result = digit(step, corners)
+        return result if corners[0][0] else replace(result, probabilities={"0": 0.66, "1": 0.34})
+
+    lines = run(Plan(ZONES, numbers=(WATER,)), leaning, showing(11795, frames=50))
+    assert lines[-1]["value"] is None

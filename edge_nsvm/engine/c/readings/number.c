@@ -11,7 +11,7 @@
 #include "nsvm_readings.h"
 
 #define CERTAIN 0.99f
-#define LEGIBLE 0.9f
+#define LEGIBLE 0.9f /* for a digit in a lone photo, which cannot add up its evidence */
 /* The chances that a digit is misread with full confidence: in one frame, and in frame after frame,
  * and that no value within the rules explains the digits. */
 #define SLIP 2e-4f
@@ -245,7 +245,7 @@ int nsvm_read_number(nsvm_number *number, const nsvm_number_rules *rules,
         number->trusted_ms = (int)(trusted_ms < NSVM_FULL_TRUST ? trusted_ms : NSVM_FULL_TRUST);
         number->trusted_frames = min_int(number->trusted_frames + 1, MOST_RIVAL_FRAMES);
         number->rival_frames = 0;
-    } else if (legibility < (time_ms == NSVM_NO_TIME ? 0.5f : LEGIBLE)) {
+    } else if (legibility < (time_ms == NSVM_NO_TIME ? LEGIBLE : CERTAIN)) {
         number->rival_gap = min_int(number->rival_gap + 1, 1 << 20);
     } else if (rival_wins(number, &search, plain, time_ms)) {
         number->trusted_frames = number->trusted_ms = number->rival_frames = 0;
