@@ -18,7 +18,11 @@ def waste():
     dataset = read_classes(real_data("trashnet"), "train")
     taught = sets.rows_per_class(dataset, 130)
     rest = sets.subset(dataset, np.setdiff1d(np.arange(len(dataset.paths)), taught)[::3])
-    return train(sets.subset(dataset, taught), profile="fast").model, sets.pixels_of(rest)
+    return (
+        train(sets.subset(dataset, taught), profile="fast").model,
+        sets.pixels_of(rest),
+        rest.labels,
+    )
 
 
 def share_unknown(model, photos, **options):
@@ -37,24 +41,32 @@ def strictness_keeping(model, photos):
 
 
 def test_taught_classes_stay_known_in_half_the_light(waste):
-    model, photos = waste
+    model, photos, _ = waste
     assert share_unknown(model, photos) < 0.08
     assert share_unknown(model, under("half exposure", photos)) < 0.2
 
 
 @pytest.mark.parametrize("condition", ["sensor noise", "blur"])
 def test_a_poor_camera_costs_few_labels(waste, condition):
-    model, photos = waste
+    model, photos, _ = waste
     classify = Classifier(model).classify
     pairs = zip(photos, under(condition, photos), strict=True)
     assert np.mean([classify(clean).label == classify(poor).label for clean, poor in pairs]) > 0.8
 
 
-@pytest.mark.parametrize("dropped", [{"outlier_axis": None}, {"score_weight": 0.0}])
-def test_each_part_of_novelty_helps_to_reject_other_photos(waste, dropped):
-    model, photos = waste
+def test_unknown_falls_on_the_mistakes(waste):
+    model, photos, labels = waste
+    results = [*map(Classifier(model, unknown=0.1).classify, photos)]
+    wrong = np.array([model.classes.index(result.nearest) for result in results]) != labels
+    unknown = np.array([result.unknown for result in results])
+    assert wrong[unknown].mean() > 1.5 * wrong[~unknown].mean()
+
+
+def test_outliers_help_to_reject_other_photos(waste):
+    model, photos, _ = waste
+    model = with_head(model, known=replace(model.head.known, leads=None))
     scenes = sets.pixels_of(sets.sample(read_classes(real_data("fmd"), "train"), 300))
-    without = with_head(model, known=replace(model.head.known, **dropped))
+    without = with_head(model, known=replace(model.head.known, outlier_axis=None))
     helped, alone = (
         share_unknown(each, scenes, unknown=strictness_keeping(each, photos))
         for each in (model, without)
