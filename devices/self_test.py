@@ -174,7 +174,7 @@ def _carried(
     """The files that the cameras' tables name, by their paths from the configuration."""
     folder, carried = Path(os.path.relpath(config)).parent, {}
     for settings, models in cameras:
-        zones, teacher = settings.zones, settings.teacher and Path(settings.teacher)
+        zones, teacher = settings.zones, Path(settings.teacher) if settings.teacher else None
         others = settings.mqtt_ca, zones and reference_path(zones), teacher
         for path in (*models.files, *filter(None, others)):
             if path.is_file() and not path.is_absolute() and path != default:

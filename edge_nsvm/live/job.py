@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from edge_nsvm.web.feed import Feed
     from edge_nsvm.web.server import Server
 
-_POLL_S = 0.2
+_POLL_S, _WATCHED_RETRY_S = 0.2, 2.0
 
 
 def run_job(settings: Settings, teaching: Teaching | None = None) -> Summary:
@@ -44,9 +44,13 @@ def run_job(settings: Settings, teaching: Teaching | None = None) -> Summary:
         taken = f" ('{settings.explain}' is --explain's folder)" if settings.explain else ""
         raise EdgeNsvmError(f"nothing to classify: give photos, videos or --camera{taken}")
     summary, jobs = Summary(), list[Job]()
+
+    def reload(*_: object) -> None:
+        for job in jobs:
+            job.reload()
+
     with ExitStack() as opened:
-        earlier = signal.signal(signal.SIGHUP, lambda *_: [job.reload() for job in jobs])
-        opened.callback(signal.signal, signal.SIGHUP, earlier)
+        opened.callback(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, reload))
         # Signals are handled until the outputs have closed, so it is entered before them.
         signals = opened.enter_context(ExitStack())
         shared = Shared(settings, opened)
@@ -160,6 +164,7 @@ class Job(Source):
                 with closing(self._events(stopped)) as events:
                     for event in events:
                         trouble.clear()
+                        backoff.reset()
                         self._reloader.poll(self.loop)
                         yield event
                 return
@@ -170,7 +175,7 @@ class Job(Source):
                     raise
                 trouble.report(error)
                 yield Outage(str(error))
-            retry_s = time.monotonic() + backoff.next_s()
+            retry_s = time.monotonic() + (_WATCHED_RETRY_S if self._alone else backoff.next_s())
             while time.monotonic() < retry_s and not stopped():
                 time.sleep(_POLL_S)
 

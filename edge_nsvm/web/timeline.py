@@ -49,13 +49,13 @@ def add_timeline(app: web.Application, store: Store) -> None:
         return web.Response(body=found.jpeg, content_type="image/jpeg")
 
     async def export(request: web.Request) -> web.StreamResponse:
-        start_ms, *others = _filters(request)
+        start_ms, end_ms, subject, label = _filters(request)
         response = web.StreamResponse(headers={"Content-Disposition": "attachment"})
         response.content_type, response.charset = "text/csv", "utf-8"
 
         def next_rows() -> bytes:
             nonlocal start_ms
-            found = store.events(start_ms, *others, count=_EXPORTED, newest_first=False)
+            found = store.events(start_ms, end_ms, subject, label, count=_EXPORTED, newest_first=False)
             start_ms = found[-1].time_ms + 1 if found else start_ms
             return encoded_rows(map(_row, found))
 

@@ -89,7 +89,6 @@ def test_a_measure_is_sampled_and_not_kept_for_every_frame(tmp_path):
 
 def test_outages_stops_and_removed_zones_are_kept_and_a_restart_repeats_nothing(tmp_path):
     keep(tmp_path, [lot(20, 40), Outage("gone"), lot(20, 40)], zones=bays("a", "b"))
-    time.sleep(0.02)
     store = keep(tmp_path, [lot(20, 20)], zones=bays("a", "c"))
     assert values(store, "camera") == [
         "online",
@@ -112,6 +111,13 @@ def test_a_run_that_was_killed_ends_when_it_was_last_alive(tmp_path):
         (1000, "online"),
         (61_001, "stopped"),
     ]
+
+
+def test_a_clock_that_is_behind_after_a_power_cut_does_not_reorder_events(tmp_path):
+    later_ms = round(1e3 * time.time()) + 1_800_000
+    with closing(Writer(tmp_path, MIB)) as writer:
+        writer.write([(later_ms, [(CAMERA, "online")], None)], later_ms)
+    assert values(keep(tmp_path, [20]), "camera") == ["online", "stopped", "online", "stopped"]
 
 
 def noisy(count):

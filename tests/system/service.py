@@ -143,7 +143,11 @@ def kills(folder: Path, count: int, lost_s: float = LOST_S) -> Outcome:
                 teacher = threading.Thread(target=_teach, args=(run, outcome))
                 teacher.start()
                 run.wait_for_lines(1)
-                time.sleep(chance.uniform(0, 3 * lost_s))
+                trainings = outcome.trainings
+                time.sleep(chance.uniform(0, 2 * lost_s))
+                # Every other kill comes after a swap, however slow the machine is.
+                while number % 2 and outcome.trainings == trainings and teacher.is_alive():
+                    time.sleep(chance.uniform(0, 1))
                 run.process.kill()
                 due_s = time.time() - lost_s
                 teacher.join()
@@ -154,12 +158,13 @@ def kills(folder: Path, count: int, lost_s: float = LOST_S) -> Outcome:
 
 
 def _teach(run: _Run, outcome: Outcome) -> None:
-    """Takes a photo of whatever is shown before each training, and replaces the one before."""
+    """Takes a photo of whatever is shown before each training."""
     page = "/cameras/door"
     with suppress(OSError, HTTPException):
         while True:
             state = json.loads(run.ask(f"{page}/state")[1])
             if state["training"]["phase"] != "running":
+                assert state["training"]["phase"] != "failed", state["training"]
                 outcome.trainings += state["training"]["phase"] == "done"
                 with suppress(EdgeNsvmError):
                     classes = run.post(f"{page}/capture/{state['classes'][0]['key']}")["classes"]
@@ -244,8 +249,9 @@ but not the unchanged frames between. At each tenth, each camera's picture and t
 ## {count} kills
 
 One camera is given a photo and trained again without pause, and another counts across a line. Each
-run gets SIGKILL up to {3 * LOST_S:g} s after its first frame. A kill keeps what the kernel has yet
-to write, and a power cut does not, which is why each photo, model, total and batch is synced.
+run gets SIGKILL up to {2 * LOST_S:g} s after its first frame, and every other one only after a
+swap. A kill keeps what the kernel has yet to write. A power cut does not, which is why each photo,
+model, total and batch of events is synced.
 
 - {outcome.trainings} trainings ended in a swap. Model and histories were whole after each kill.
 - Checked: each photo that the page acknowledged ({outcome.photos} by the end), and what was printed
@@ -258,7 +264,8 @@ CPU time, from the kernel's cache.
 
 {table(header, [[name, *(f"{each:.0f}" for each in row)] for name, *row in reads])}
 """
-    write_report(output, "The service", f"service DATA --days {days:g} --kills {count}", report)
+    command = f"tests.system.service DATA --days {days:g} --kills {count}"
+    write_report(output, "The service", command, report)
 
 
 if __name__ == "__main__":

@@ -15,4 +15,4 @@ def test_four_cameras_of_25_zones_with_history_stay_under_150_mib(tmp_path):
 
 def test_kills_lose_no_photo_event_or_total(tmp_path):
     outcome = service.kills(tmp_path, 2)
-    assert outcome.lost == [] and outcome.events > 0
+    assert outcome.lost == [] and outcome.events > 0 and outcome.trainings > 0

@@ -35,7 +35,7 @@ BURST, STEADY_MS = 200, 30_000
 """A subject that never rests gets 200 pictures, and then one each 30 s, to spare the card."""
 WAITING_BYTES = 4 << 20
 """What a slow or full disk may hold back in pictures, and about as much in events."""
-_MOST_WAITING = 10_000
+_MOST_WAITING, _DAY_MS = 10_000, 86_400_000
 _MOST_PIXELS, _QUALITY = 640 * 480, 85
 
 
@@ -50,7 +50,7 @@ class History(Output):
         self.store = Store(folder)
         self._last = self._writer.last
         self._waiting: deque[Change] = deque()
-        self._now_ms = self._sampled_ms = 0
+        self._now_ms, self._sampled_ms = self._writer.opened_ms, 0
         # Two sums, so that each has one thread that writes it.
         self._taken_bytes = self._written_bytes = 0
         self._turn, self._closing = threading.Lock(), threading.Event()
@@ -102,9 +102,12 @@ class History(Output):
         self._courier.send(None)
 
     def _tick(self, time_s: float) -> int:
-        """A file's frames may come within a millisecond, and a series has one event for each."""
+        """Events keep their order, within a millisecond too, and while the clock is behind.
+
+        A Pi has no clock of its own, and after a power cut starts at the last hour that it saved.
+        """
         now_ms = round(1e3 * time_s)
-        self._now_ms = self._now_ms + 1 if 0 <= self._now_ms - now_ms < SAMPLE_MS else now_ms
+        self._now_ms = self._now_ms + 1 if 0 <= self._now_ms - now_ms < _DAY_MS else now_ms
         return self._now_ms
 
     def _note(

@@ -29,6 +29,9 @@ _log = logging.getLogger(__name__)
 class Writer:
     """One thread at a time may use it. A quarter of the cap, at most, is for SQLite's log."""
 
+    _db: sqlite3.Connection
+    _ids: dict[Series, int]
+
     def __init__(self, folder: Path, cap_bytes: int) -> None:
         if cap_bytes < LEAST_CAP_BYTES:
             raise EdgeNsvmError(f"{folder}: a history needs a --disk-cap of 1M for each camera")
@@ -66,7 +69,7 @@ class Writer:
             raise EdgeNsvmError(str(error)) from error
 
     def _open(self) -> None:
-        self._ids: dict[Series, int] = {}
+        self._ids = {}
         self._events = 0
         """How many there are, once the cap has been reached and they have been counted."""
         # It holds pictures of people. SQLite gives its log the same permissions.
@@ -91,9 +94,11 @@ class Writer:
         for number, series in schema.read_series(db).items():
             self._ids[series] = number
             self.last[series.key] = series, self._one(newest, number)
+        self.opened_ms: int = self._one("SELECT time_ms + 1 FROM alive")
+        """No event that was there is later."""
         with db:
             if self.last.pop(CAMERA.key, (CAMERA, STOPPED))[1] != STOPPED:
-                self._add(self._one("SELECT time_ms + 1 FROM alive"), [(CAMERA, STOPPED)], None)
+                self._add(self.opened_ms, [(CAMERA, STOPPED)], None)
 
     def _recover(self, error: sqlite3.Error) -> None:
         """A damaged file must not keep the sensor from starting, nor be lost."""
