@@ -16,8 +16,9 @@ from edge_nsvm.engine.kernels import available_kernels
 
 def write_report(path: Path, title: str, command: str, body: str) -> None:
     """`body`, under the command and the machine that made it."""
+    command = command if command.startswith("tests.") else f"edge_nsvm.benchmarks.{command}"
     text = (
-        f"# {title}\n\nWritten by `python -m edge_nsvm.benchmarks.{command}`. Measured on "
+        f"# {title}\n\nWritten by `python -m {command}`. Measured on "
         f"{os.cpu_count()} {platform.machine()} cores with the `{available_kernels()[0]}` kernels, "
         f"Python {platform.python_version()} and OpenCV {cv2.__version__}.\n\n{body}"
     )

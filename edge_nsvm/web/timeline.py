@@ -55,7 +55,9 @@ def add_timeline(app: web.Application, store: Store) -> None:
 
         def next_rows() -> bytes:
             nonlocal start_ms
-            found = store.events(start_ms, end_ms, subject, label, count=_EXPORTED, newest_first=False)
+            found = store.events(
+                start_ms, end_ms, subject, label, count=_EXPORTED, newest_first=False
+            )
             start_ms = found[-1].time_ms + 1 if found else start_ms
             return encoded_rows(map(_row, found))
 

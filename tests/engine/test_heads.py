@@ -1,6 +1,5 @@
 """The locate and anomaly heads against their reference, with tables of random numbers."""
 
-
 import cv2
 import numpy as np
 import pytest

@@ -220,7 +220,7 @@ Ages are in frame periods, from before the frame was encoded.
 {peak_memory(models[bottles], "The file, `--json`", [str(bottles), "--json"], 1189)}
 {peak_memory(models[bottles], "`--camera` the file", ["--camera", str(bottles)], 150)}
 """
-    write_report(output, "The live path", "live DATA", report)
+    write_report(output, "The live path", "tests.system.live_path DATA", report)
 
 
 if __name__ == "__main__":

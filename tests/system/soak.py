@@ -138,7 +138,7 @@ minutes, and {cpu_s / 60:.1f} of CPU time for all processes.
 {row("Descriptors", [usage.descriptors for usage in warm])}
 {row("Threads", [usage.threads for usage in warm])}
 """
-    write_report(output, "Soak", f"soak --frames {frames} --kills {kills}", report)
+    write_report(output, "Soak", f"tests.system.soak --frames {frames} --kills {kills}", report)
 
 
 if __name__ == "__main__":
