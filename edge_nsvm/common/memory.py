@@ -13,7 +13,7 @@ from edge_nsvm.common.errors import EdgeNsvmError
 MIB = 1 << 20
 
 _SIZE = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]+)?)\s*(?:([kmgt])i?)?b?\s*", re.IGNORECASE)
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _RESERVE_BYTES = 3 * MIB
 """For what no one plans: library code paged in at first use, thread stacks, Python's objects."""
 FFMPEG_BYTES = 23 * MIB
@@ -126,7 +126,6 @@ def return_freed_buffers() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, MIB // 2)
         mallopt(_M_TRIM_THRESHOLD, MIB)
-        mallopt(_M_ARENA_MAX, 2)  # Or each thread keeps a heap of its own.
 
 
 def _status_bytes(field: bytes) -> int:

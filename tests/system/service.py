@@ -29,8 +29,9 @@ from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.outputs.history import Store
 from edge_nsvm.outputs.history.schema import FILE, Key, Series
 from edge_nsvm.outputs.history.writer import Writer
-from edge_nsvm.outputs.pictures import jpeg
+from edge_nsvm.outputs.pictures import jpeg, shrunk
 from edge_nsvm.pictures.folders import list_images
+from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training import train
 from edge_nsvm.zones import write_zones
 from tests.heads import locating_model, tray
@@ -38,7 +39,7 @@ from tests.support import PATTERNS, photo, write_photos
 from tests.support.mjpeg_server import MjpegServer
 from tests.support.served_page import ServedPage
 
-CAMERAS, ZONES, CHANGES_A_DAY = 4, 25, 12
+CAMERAS, ZONES, FPS, CHANGES_A_DAY = 4, 25, 2, 12
 LOST_S = 5.0
 """What was printed at least this long before a kill must have been kept."""
 _DAY_MS = 86_400_000
@@ -82,9 +83,7 @@ def _camera(stack: ExitStack, jpegs: Sequence[bytes], fps: float) -> str:
     return f'camera = "http://127.0.0.1:{server.port}/"\n'
 
 
-def month(
-    folder: Path, lot: Path, days: float, fps: float = 2
-) -> tuple[list[float], float, int, int]:
+def month(folder: Path, lot: Path, days: float, width: int) -> tuple[list[float], float, int, int]:
     """Resident MiB at each tenth of the changes, their peak, the changes, and the bytes on disk."""
     frames = sorted(lot.glob("*.jpg"))
     taught = draw(next(iter(cut_days(frames[:4], folder / "cut").values())), 30, 0)
@@ -93,13 +92,14 @@ def month(
         path.rename(folder / f"photos/{label}/{path.parent.name} {path.name}")
     save_model(train(folder / "photos").model, folder / "model.nsvm")
     (folder / "sitecustomize.py").write_text(_FAST_CLOCK)
-    zones, jpegs = [bay.zone for bay in read_bays(frames[0])], [f.read_bytes() for f in frames]
+    zones = [bay.zone for bay in read_bays(frames[0])]
+    jpegs = [jpeg(shrunk(read_image(frame), width * width * 9 // 16)) for frame in frames]
     config = 'history = "history"\ndebounce = 0\njson = true\nchanges-only = true\n'
     path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
     with ExitStack() as stack:
         for number in range(CAMERAS):
             write_zones(zones[number::CAMERAS][:ZONES], folder / f"{number}.toml")
-            config += f'[cameras.c{number}]\nzones = "{number}.toml"\n{_camera(stack, jpegs, fps)}'
+            config += f'[cameras.c{number}]\nzones = "{number}.toml"\n{_camera(stack, jpegs, FPS)}'
         (folder / "run.toml").write_text(config)
         run = stack.enter_context(closing(_Run(folder, env=os.environ | {"PYTHONPATH": path})))
         changes, resident = round(days * CAMERAS * ZONES * CHANGES_A_DAY), []
@@ -227,24 +227,30 @@ def million(folder: Path, series_count: int, events: int = 1_000_000) -> list[fl
 def main(data: Path, days: float, count: int, output: Path) -> None:
     """DATA holds parking/pucpr. Everything stays on loopback."""
     with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in range(4)]
-        resident, peak, changes, on_disk = month(folders[0], data / "parking/pucpr", days)
-        outcome = kills(folders[1], count)
+        folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in range(5)]
+        months = []
+        for width in (960, 1280):
+            resident, peak, changes, on_disk = month(
+                folders.pop(), data / "parking/pucpr", days, width
+            )
+            tenths = " ".join(f"{each:.0f}" for each in resident)
+            size = f"{width}×{width * 9 // 16}"
+            months.append([size, f"{changes:,}", tenths, round(peak), round(on_disk / MIB)])
+        outcome = kills(folders[0], count)
         reads = [
-            ["100 zones' states", *million(folders[2], 100)],
-            ["One count", *million(folders[3], 1)],
+            ["100 zones' states", *million(folders[1], 100)],
+            ["One count", *million(folders[2], 1)],
         ]
     header = "A million events of", "A month, ms", "A day, ms", "1,000 changes, ms", "MiB on disk"
     report = f"""\
 ## Four cameras for {days:g} simulated days
 
 One process has four MJPEG cameras of {ZONES} zones, a history under the default cap, and a page.
-The cameras replay PKLot's PUCPR frames at 1280×720, each of another hour or day, until the bays
-have changed {CHANGES_A_DAY} times a day each: {changes:,} changes. So it has that time's changes,
-but not the unchanged frames between. At each tenth, each camera's picture and timeline are fetched.
+The cameras replay PKLot's PUCPR frames, {FPS} a second and each of another hour or day, until the
+bays have changed {CHANGES_A_DAY} times a day each. So it has that time's changes, but not the
+unchanged frames between. At each tenth, each camera's picture and timeline are fetched.
 
-- Resident MiB at each tenth: {", ".join(f"{each:.0f}" for each in resident)}.
-- The peak is {peak:.0f} MiB, and the histories take {on_disk / MIB:.0f} MiB of disk.
+{table(("Frames", "Changes", "Resident MiB at each tenth", "Peak MiB", "MiB on disk"), months)}
 
 ## {count} kills
 

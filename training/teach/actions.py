@@ -103,7 +103,7 @@ ACTIONS: Mapping[str, Callable[[Session, Form, Author], object]] = {
     "redo": lambda s, form, by: s.store.undo(by, _change(form), again=True),
     "empty-trash": lambda s, form, by: s.store.empty_trash(),
     "view": _set_view,
-    "accept-view": lambda s, form, by: s.job.loop.view and s.job.loop.view.accept(),
+    "accept-view": lambda s, form, by: s.job.loop.view.accept() if s.job.loop.view else None,
     "gather": _gather,
     "train": lambda s, form, by: s.train(),
     "cancel": lambda s, form, by: s.training.cancel(),
