@@ -162,7 +162,12 @@ def _walkers(folder: Path, scratch: Path) -> tuple[list[list[object]], list[str]
 
 
 def _meter(folder: Path) -> tuple[list[list[object]], list[str]]:
-    model = train(folder / "train").model
+    with tempfile.TemporaryDirectory() as taught:  # At the zones' size, as `cut` would give them.
+        for path in sorted(folder.glob("train/*/*")):
+            Path(taught, path.parent.name).mkdir(exist_ok=True)
+            crop = cv2.resize(read_image(path), _DIGIT_SIZE)
+            cv2.imwrite(f"{taught}/{path.parent.name}/{path.stem}.png", crop)
+        model = train(taught).model
     crops: dict[str, list[Any]] = {
         each.name: [cv2.resize(read_image(path), _DIGIT_SIZE) for path in sorted(each.iterdir())]
         for each in (folder / "test").iterdir()
@@ -227,8 +232,8 @@ errors on different lines do not cancel.
 
 Five digits are composed from the test crops of a meter (haverland, and the users of
 AI-on-the-edge-device), resized to 40×64 and drawn anew for each frame. The model is taught three
-other crops of each digit.
- The meter shows {_VALUES} values, for 30 seconds each, with `increasing = true` and
+other crops of each digit, at the same size.
+The meter shows {_VALUES} values, for 30 seconds each, with `increasing = true` and
 `max-rate = 60`. The LCD has no test crop of a 7, so it skips values with one. The constants were
 chosen on four other meters. "Frames misread" are those with a wrong digit, "never shown" counts
 readings that the meter had not shown, and "read" is the share of its values that were published.
