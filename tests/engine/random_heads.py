@@ -15,8 +15,8 @@ from tests.engine import network_reference as reference
 from tests.engine import peaks_reference
 
 
-def random_head_model(counted, side=90, view=None, summed=False):
-    """With no classes to count, it is an anomaly model. With `summed`, the even classes are."""
+def random_head_model(counted, side=90, view=None):
+    """With no classes to count, it is an anomaly model. Of several, the even ones are summed."""
     random, blocks = np.random.default_rng(counted), max(1, -(-counted // 16))
     weights = random.integers(-128, 128, (12 + 72 + 4 * blocks, 16, 4), np.int8)
     weights[12:48, 0], weights[12:48, 1] = 127, -128
@@ -28,7 +28,7 @@ def random_head_model(counted, side=90, view=None, summed=False):
     )
     if counted:
         peaks = random.integers(1, [20, 4, 4], (counted, 3)).astype(np.int32)
-        units = random.integers(100, 3000, counted, np.int32) * summed
+        units = random.integers(100, 3000, counted, np.int32) * (counted > 1)
         units[1::2] = 0
         peaks[units > 0, 0] += 50
         head, names = Locator(network, peaks, units=units), [*map(str, range(counted)), "nothing"]

@@ -24,7 +24,7 @@ IMAGES = {
 @pytest.mark.parametrize("kernels", available_kernels())
 @pytest.mark.parametrize("counted", [0, 1, 3, 17])
 def test_the_heads_give_the_references_results(kernels, counted):
-    model = random_head_model(counted, summed=counted > 1)
+    model = random_head_model(counted)
     with Classifier(model, 2, kernels=kernels) as classifier:
         for name, image in IMAGES.items():
             result, (scores, objects) = classifier.classify(image), expected(model, image)

@@ -34,7 +34,7 @@ TILINGS = {
 @pytest.mark.parametrize("view", [View(), View((0.1, 0.05, 0.8, 0.9), 90, True)])
 @pytest.mark.parametrize("size", [(160, 120), (640, 480)])
 def test_zones_that_tile_the_frame_share_out_its_objects(tiling, view, size):
-    classifier = Classifier(random_head_model(3, 200, view, summed=True))
+    classifier = Classifier(random_head_model(3, 200, view))
     image = photo("dots", 0, *size)
     whole = classifier.classify(image)
     parts = [classifier.classify(image, corners=corners) for corners in TILINGS[tiling]]
