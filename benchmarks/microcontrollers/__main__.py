@@ -98,7 +98,7 @@ QEMU {qemu}. The model is `{model.profile}` with {len(model.classes)} classes, a
 at {SIDE}×{SIDE}. Every histogram was equal to Python's.
 
 **The counts are emulated instructions, not cycles or times.** They are the mean for a frame, from
-its pixels to the verdict, unknown included. A real core takes more than one cycle for loads,
+its pixels to the verdict, without the view. A real core takes more than one cycle for loads,
 divisions and most Helium instructions, and may wait for its flash.
 
 {table(header, totals)}

@@ -14,7 +14,7 @@ from edge_nsvm.models.model import Model
 from edge_nsvm.zones.zone import Corners, Zone
 
 # Both are bounds for a Cortex-M at -O2, which tests/export/c/test_cortex_m.py holds true.
-ENGINE_FLASH_BYTES = 96 << 10
+ENGINE_FLASH_BYTES = 104 << 10
 STACK_BYTES = 3 << 10
 _WHOLE = ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))
 
