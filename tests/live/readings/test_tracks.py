@@ -82,6 +82,18 @@ def test_a_belt_of_100_parts_is_counted_exactly_at_any_speed(step, gap, fps, mis
     assert people(steps, fps=fps) == (100, 0)
 
 
+@pytest.mark.parametrize(
+    ("step", "gap", "fps"), [(0.045, 0.15, 30), (0.07, 0.15, 5), (0.02, 0.6, 10)]
+)
+def test_a_belt_that_stops_and_starts_loses_no_part(step, gap, fps):
+    random = np.random.default_rng(0)
+    xs, steps = -np.cumsum(random.uniform(gap, 1.6 * gap, 100)), []
+    while xs[-1] < 1.1:
+        xs += step * (len(steps) % 37 < 23)
+        steps.append([tuple(random.normal((x, 0.5), 0.002)) for x in xs if 0.02 < x < 0.98])
+    assert people(steps, fps=fps) == (100, 0)
+
+
 def test_objects_are_assigned_at_the_least_total_distance():
     random = np.random.default_rng(0)
     for _ in range(50):

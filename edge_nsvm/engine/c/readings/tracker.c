@@ -31,6 +31,13 @@ nsvm_tracker *nsvm_tracker_start(void *memory, int capacity, uint32_t first_id) 
 /* About 2 ln x, from square roots, which every CPU rounds alike. */
 static float twice_log(float x) { return 32 * (sqrtf(sqrtf(sqrtf(sqrtf(x)))) - 1); }
 
+static void unassign(const nsvm_tracker *tracker, Track *track) {
+    track->doubt = twice_log(1 + track->pp / tracker->noise);
+    if (track->hits < CONFIRMED)
+        track->doubt = bounded(track->doubt, 0, 4) + UNCONFIRMED_COST;
+    track->price = 0, track->object = -1;
+}
+
 static void predict(const nsvm_tracker *tracker, Track *track, float dt) {
     if (track->hits == 1 && !track->misses) /* Its speed is unknown, at any frame rate. */
         track->vv = FIRST_STEP * FIRST_STEP / (dt * dt);
@@ -39,10 +46,7 @@ static void predict(const nsvm_tracker *tracker, Track *track, float dt) {
     track->pp += dt * (2 * track->pv + dt * (track->vv + q * dt / 3));
     track->pv += dt * (track->vv + q * dt / 2);
     track->vv += dt * q;
-    track->doubt = twice_log(1 + track->pp / tracker->noise);
-    if (track->hits < CONFIRMED)
-        track->doubt = bounded(track->doubt, 0, 4) + UNCONFIRMED_COST;
-    track->price = 0, track->object = -1;
+    unassign(tracker, track);
 }
 
 /* Twice the negative log-likelihood, less a constant. */
@@ -104,6 +108,26 @@ static void assign(nsvm_tracker *tracker, const nsvm_object *objects, int object
     }
 }
 
+/* A belt that stops or starts leaves every track behind at once. So where many have just lost their
+ * objects, and as many objects are new, all speeds count as unknown. Returns whether that is so. */
+static int was_jolted(nsvm_tracker *tracker, float dt) {
+    Track *tracks = tracker->tracks;
+    int followed = 0, lost = 0, strangers = tracker->objects;
+    for (Track *track = tracks; track < tracks + tracker->count; track++) {
+        strangers -= track->object >= 0;
+        if (track->hits >= CONFIRMED && track->misses < 2)
+            followed++, lost += track->object < 0;
+    }
+    if (4 * min_int(lost, strangers) <= followed + 2)
+        return 0;
+    for (Track *track = tracks; track < tracks + tracker->count; track++) {
+        float jolt = track->misses < 2 ? FIRST_STEP * FIRST_STEP : 0;
+        track->pp += jolt, track->pv += jolt / dt, track->vv += jolt / (dt * dt);
+        unassign(tracker, track);
+    }
+    return 1;
+}
+
 static void learn(nsvm_tracker *tracker, const Track *track, float surprise) {
     float noise = tracker->noise * (1 + 0.02f * (bounded(surprise, 0, 4) - 1));
     tracker->noise = bounded(noise, LEAST_NOISE * LEAST_NOISE, 0.04f * 0.04f);
@@ -147,14 +171,18 @@ void nsvm_track(nsvm_tracker *tracker, const nsvm_object *objects, int count, fl
     /* Nothing is followed back in time, or through a gap of over a minute. */
     int kept = 0, before = passed_ms < 0 || passed_ms > 60000 ? 0 : tracker->count;
     tracker->time_ms = time_ms, tracker->stretch = sqrtf(bounded(aspect, 1e-5f, 1e5f));
+    float dt = (float)max_int((int)passed_ms, 1) / 1000;
     for (int j = 0; j < before; j++)
         if (!tracks[j].ended) {
             tracks[kept] = tracks[j];
-            predict(tracker, &tracks[kept++], (float)max_int((int)passed_ms, 1) / 1000);
+            predict(tracker, &tracks[kept++], dt);
         }
     tracker->count = kept, tracker->objects = clamp_int(count, 0, tracker->capacity);
     for (int i = 0; i < tracker->objects; i++)
         assign(tracker, objects, i);
+    if (was_jolted(tracker, dt))
+        for (int i = 0; i < tracker->objects; i++)
+            assign(tracker, objects, i);
     for (Track *track = tracks; track < tracks + kept; track++)
         if (track->object >= 0)
             update(tracker, track, &objects[track->object]);
