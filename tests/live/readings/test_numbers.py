@@ -70,6 +70,12 @@ def test_a_misreading_that_lasts_a_while_is_not_published(misread):
     assert read(steps)[-1] == 41798
 
 
+@pytest.mark.parametrize(("misread", "frames"), [(41793, 1), (41798, 3)])
+def test_a_still_meter_does_not_rise_on_a_last_digit_that_is_briefly_misread(misread, frames):
+    still = showing(41792, frames=40)
+    assert read([*still, *showing(misread, frames=frames), *still]) == [41792]
+
+
 @pytest.mark.parametrize("first", [91795, 11795, 41895])
 @pytest.mark.parametrize("frames", [1, 3, 10])
 def test_a_first_misreading_does_not_lock_it(first, frames):

@@ -18,6 +18,7 @@
 #define FLOOR 1e-4f
 #define UNEXPLAINED 1e-7f
 #define USUAL_STEPS 6
+#define MOST_WAIT_FRAMES 4
 enum { FIRST_FRAMES = 3, LEAST_RIVAL_FRAMES = 5, MOST_RIVAL_FRAMES = 30, MOST_NODES = 2000 };
 
 typedef struct {
@@ -183,6 +184,11 @@ static int is_certain(const Search *search, int64_t time_ms) {
         return 0;
     if (search->best == number->value || time_ms == NSVM_NO_TIME)
         return 1;
+    /* A rise is hard to take back, so the larger and the rarer it is, the longer it waits. */
+    float rise = (float)step_to(search, number->value, search->best, 1) / (1 + number->step);
+    if (search->rules->increasing && number->unseen_frames < MOST_WAIT_FRAMES &&
+        (float)number->unseen_frames < rise - MOST_WAIT_FRAMES * number->pace)
+        return 0;
     int is_steady = search->rules->increasing || number->pace > 0.5f;
     float step = (float)step_to(search, number->pending, search->best, 1);
     return step <= (is_steady ? USUAL_STEPS * (1 + number->step) : 0);
