@@ -3,9 +3,11 @@
 import csv
 import json
 import os
+from dataclasses import replace
 
 import pytest
 
+from edge_nsvm.models.file import load_model, save_model
 from tests.support import edge_nsvm
 from tests.web.pages import Scene, served, wait_for
 
@@ -50,6 +52,31 @@ def test_a_run_with_no_model_is_taught_and_its_outputs_take_each_new_model(tmp_p
         page.post("/edit-zones", kind="zone", old="null", new=json.dumps([zone]))
         wait_for(lambda: ",all" in log.read_text())
     assert (tmp_path / "model.nsvm").exists() and (tmp_path / "photos" / "zones.toml").exists()
+
+
+def test_the_page_of_a_run_sets_a_number_to_the_same_value_again(tmp_path, model_path):
+    model, zones, log = load_model(model_path), tmp_path / "zones.toml", tmp_path / "log.csv"
+    digits = tuple(map(str, range(len(model.classes))))
+    save_model(replace(model, classes=digits), tmp_path / "digits.nsvm")
+    zones.write_text(
+        '[[zone]]\nname = "a"\ncrop = [0, 0, 1, 1]\n[[number]]\nname = "n"\nzones = ["a"]\nset = 8'
+    )
+    kept = {"format": 1, "number": {"n": {"value": 9, "format": [1, 0], "set": 8}}}
+    (tmp_path / "zones.readings.json").write_text(json.dumps(kept))
+    flags = "-m", "digits.nsvm", "--zones", zones, "--photos", "photos", "--csv", log
+
+    def values():
+        return {row.get("value") for row in csv.DictReader(log.read_text().splitlines())}
+
+    with (
+        Scene("dots") as camera,
+        served("run", "--camera", camera.url, *flags, cwd=tmp_path) as page,
+    ):
+        wait_for(lambda: log.exists() and "9" in values())
+        assert "8" not in values()
+        table = {"name": "n", "zones": ["a"], "set": 8}
+        page.post("/edit-zones", kind="number", old='"n"', new=json.dumps([table]))
+        wait_for(lambda: "8" in values())
 
 
 def test_a_page_for_watching_takes_no_change(tmp_path, model_path):
