@@ -12,6 +12,11 @@ from edge_nsvm.models.file import load_model, stored_version
 from edge_nsvm.models.model import Model
 from edge_nsvm.models.schema import by_stored_keys
 
+_REFERENCE = {
+    True: "its photos' background: a moved camera is followed, and another scene gets no verdict",
+    False: "none",
+}
+
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path), required=False)
@@ -32,6 +37,7 @@ def info(file: Path | None, model_path: Path, as_json: bool) -> None:
         "profile": f"{model.profile}, at {model.features.area:,} pixels",
         **model.head.lines(facts),
         "view": f"crop {list(view.crop)}, rotation {view.rotation}, flip {view.flip}",
+        "reference": _REFERENCE[facts["reference"]],
         "validation": model.head.validation_text.format(model.validation_accuracy),
     }
     for name, text in lines.items():
@@ -52,6 +58,7 @@ def _facts(model: Model, path: Path) -> dict[str, Any]:
         "validation_accuracy": model.validation_accuracy,
         "features": by_stored_keys(asdict(model.features)),
         "view": asdict(model.view),
+        "reference": model.reference is not None,
         "backbone": None,
         **model.head.facts(model.classes, model.features),
     }

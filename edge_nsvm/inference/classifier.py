@@ -54,7 +54,7 @@ class Classifier:
         self.classes = model.classes
         require_range("the share of photos called unknown", unknown, 0, SHARES[-1])
         self.thresholds = checked_thresholds(thresholds or {}, decided_classes(model))
-        self._unknown, self._cascade = unknown, cascade
+        self._unknown, self._cascade, self.judge_blank = unknown, cascade, judge_blank
         workers = start_workers(threads, kernels)
         self.kernels = workers.kernels
         self._extractor: Extractor | None = Extractor(
@@ -127,7 +127,9 @@ class Classifier:
         """One that gives the answers that this one withholds: itself, if it has no thresholds."""
         if not self.thresholds:
             return self
-        return Classifier(self.model, unknown=self._unknown, cascade=self._cascade)
+        return Classifier(
+            self.model, unknown=self._unknown, cascade=self._cascade, judge_blank=self.judge_blank
+        )
 
     def close(self) -> None:
         """End the threads and free the buffers now, rather than when the object goes."""

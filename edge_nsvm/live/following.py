@@ -139,6 +139,10 @@ class Following:
             kept = self._kept if before and before[0] and zones else None
             kept = kept if kept and kept.fits(zones) else None
         kept = kept or (None if taught is None else Kept(taught))
+        same_crop = model and before and before[1] and model.view.crop == before[1].view.crop
+        if not kept and same_crop and self._placed and self.pose and self.state.shows_scene:
+            kept = self._kept  # A model that was trained again still looks where the last did.
+            self._save()
         if not (kept and self._kept and np.array_equal(kept.reference, self._kept.reference)):
             self._use(kept)
         if self._kept and self._kept.places != places_of(zones):

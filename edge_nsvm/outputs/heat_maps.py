@@ -15,7 +15,7 @@ from edge_nsvm.pictures.folders import HEAT_MAP_SUFFIX
 from edge_nsvm.pictures.frames import Image, place_in_view
 from edge_nsvm.pictures.heatmap import draw_ring, overlay
 from edge_nsvm.pictures.images import is_image
-from edge_nsvm.pictures.zones import quad_around
+from edge_nsvm.pictures.zones import quad_around, unmoved
 
 _MOST_PIXELS = 640 * 480
 _WHOLE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
@@ -53,7 +53,7 @@ class HeatMaps(Output):
             whole = seen(image, record, round(_MOST_PIXELS / (view.crop[2] * view.crop[3])))
             evidence = classifier.explain(image, corners=record.corners, pose=record.pose)
             picture = overlay(view.apply(whole), evidence)
-            for x, y in _centres(record):
+            for x, y in unmoved(_centres(record), record.pose):
                 draw_ring(picture, *place_in_view(x, y, view))
             content = jpeg(picture)
             if self._pictures:

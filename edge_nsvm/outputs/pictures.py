@@ -14,7 +14,7 @@ from edge_nsvm.common.files import write_atomically
 from edge_nsvm.outputs.courier import Courier
 from edge_nsvm.outputs.record import Record
 from edge_nsvm.pictures.frames import Image, Pixels
-from edge_nsvm.pictures.zones import straighten
+from edge_nsvm.pictures.zones import steadied, straighten
 from edge_nsvm.zones.zone import Zone, file_name
 
 _BLOCK_BYTES = 4096
@@ -32,9 +32,13 @@ def shrunk(pixels: Pixels, most_pixels: int) -> Pixels:
 
 
 def seen(image: Image, where: Record | Zone | None, most_pixels: int) -> Pixels:
-    """The zone's straightened picture, or the whole frame, in BGR and before any model's view."""
+    """The zone's straightened picture, or the whole frame, in BGR and before any model's view.
+
+    Where a model's crop follows a moved camera, the frame is moved back, so that it can be taught.
+    """
     corners = where.corners if where else None
-    return shrunk(to_bgr(straighten(image, corners) if corners else image), most_pixels)
+    pixels = shrunk(to_bgr(straighten(image, corners) if corners else image), most_pixels)
+    return steadied(pixels, where.pose if isinstance(where, Record) else None)
 
 
 def jpeg(pixels: Pixels, quality: int = 95) -> bytes:

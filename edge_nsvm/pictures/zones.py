@@ -13,6 +13,7 @@ Corners: TypeAlias = Sequence[Sequence[float]]
 polygon: its picture is the upright box around it."""
 
 _Image = TypeVar("_Image", bound=Image)
+_AXES = (0, 0), (1, 0), (0, 1)
 
 
 def quad_around(corners: Corners) -> tuple[tuple[float, float], ...]:
@@ -29,6 +30,28 @@ def straighten(image: _Image, corners: Corners) -> _Image:
 def moved_crop(view: View, pose: _engine.ViewPose) -> Corners | None:
     """Where a view's crop lies in a frame, or None if it has left it."""
     return pose.crop(view.rotation // 90, view.flip, view.edges)
+
+
+def unmoved(points: Corners, pose: _engine.ViewPose | None) -> list[list[float]]:
+    """Where points of this frame lie on the reference. A pose is affine, so three give it."""
+    origin, *axes = np.array([pose.point(each) if pose else each for each in _AXES])
+    found = (np.reshape(points, (-1, 2)) - origin) @ np.linalg.inv(axes - origin)
+    return cast(list[list[float]], found.tolist())
+
+
+def steadied(pixels: Pixels, pose: _engine.ViewPose | None) -> Pixels:
+    """The whole frame as the unmoved camera would have taken it, with its edges drawn out."""
+    if pose is None:
+        return pixels
+    import cv2
+
+    origin, *axes = np.array([pose.point(each) for each in _AXES]) * pixels.shape[1::-1]
+    width, height = size = np.hypot(*(axes - origin).T).round().astype(int).tolist()
+    steps = (axes - origin).T / size
+    matrix = np.column_stack([steps, origin + steps.sum(1) / 2 - 0.5])  # From pixels' centres.
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    warped = cv2.warpAffine(pixels, matrix, (width, height), None, flags, cv2.BORDER_REPLICATE)
+    return np.asarray(warped, np.uint8)
 
 
 def before_view(

@@ -1,6 +1,7 @@
 """The view as a run meets it: where its reference comes from, and what each zone is told."""
 
 import json
+from dataclasses import replace
 from itertools import groupby
 
 import av
@@ -8,6 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
+from edge_nsvm import Classifier, View, load_model
 from edge_nsvm.cameras import Files, Frame
 from edge_nsvm.live import Following, Loop
 from edge_nsvm.live.following import VIEW
@@ -193,3 +195,27 @@ def test_cut_writes_the_reference_and_run_follows_it_in_photos(zones_path, model
     assert run(*names) == [("ok", False), ("moved", False), ("lost", True), ("lost", True)]
     assert run("--view", "ignore", names[3]) == [(None, False)]
     assert run("--view", "new", names[3], names[0]) == [("ok", False), ("lost", True)]
+
+
+def test_a_crop_stays_on_its_subject_when_its_model_is_trained_again_after_a_nudge(model_path):
+    model = replace(load_model(model_path), view=View((0.4, 0.4, 0.1, 0.2)))
+    again = replace(model, fingerprints=model.fingerprints[1:])
+
+    def poses(model, *events):
+        recorder, view = Recorder(), Following(model_path=model_path, camera=True)
+
+        class Events:
+            def frames(self, stopped):
+                for index, event in enumerate(events):
+                    if event is again:
+                        loop.swap(Classifier(again))
+                    else:
+                        yield Frame(event, "camera", index, index * 0.2)
+
+        loop = Loop(Events(), Classifier(model), [recorder], view=view)
+        loop.run()
+        return [r.pose.point((0.4, 0.4))[0] if r.pose else 0.4 for r in recorder.records]
+
+    followed = pytest.approx(0.45, abs=0.003)
+    assert poses(model, *[STILL] * 4, KNOCKED, again, *[KNOCKED] * 4)[-1] == followed
+    assert poses(again, KNOCKED) == [followed]

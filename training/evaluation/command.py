@@ -46,6 +46,11 @@ _log = logging.getLogger(__name__)
     default=None,
     help="Run the backbone only on unsure photos, or on all.  [default: as trained]",
 )
+@click.option(
+    "--view",
+    type=click.Choice(["ignore"]),
+    help="Also judge photos that are blank or of another scene, as `run` then does.",
+)
 def evaluate(
     data: Path,
     model_path: Path,
@@ -54,10 +59,13 @@ def evaluate(
     unknown: float,
     cascade: bool | None,
     thresholds: tuple[str, ...] = (),
+    view: str | None = None,
 ) -> None:
     """Measure a model on DATA, which is laid out as for training it."""
     least = parse_thresholds(thresholds)
-    with Classifier(model_path, unknown=unknown, cascade=cascade, thresholds=least) as classifier:
+    with Classifier(
+        model_path, unknown=unknown, cascade=cascade, thresholds=least, judge_blank=bool(view)
+    ) as classifier:
         findings = evaluation.evaluate(data, classifier, progress_bar, report=report)
     click.echo(to_json(findings) if as_json else to_text(findings))
     if report:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from edge_nsvm.engine._engine import ViewPose
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.evaluation.metrics import CalibrationBin
@@ -41,6 +42,8 @@ class Figure:
     caption: str
     draw: Callable[[Pixels, Pixels], Sequence[Pixels]]
     """From the photo and a thumbnail of its view, the pictures to show."""
+    pose: ViewPose | None = None
+    """By which the model's crop moved. The photo is moved back before it is drawn."""
 
 
 @dataclass(frozen=True)

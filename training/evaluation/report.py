@@ -16,6 +16,7 @@ from edge_nsvm.models.file import model_bytes
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import read_image
+from edge_nsvm.pictures.zones import steadied
 from edge_nsvm.training.evaluation.findings import Figure, Findings
 
 _PICTURED = 500
@@ -30,7 +31,7 @@ def write_report(findings: Findings, model: Model, data: Path, path: Path) -> No
     root = os.path.commonpath(outside) if outside else data
 
     def pictures(figure: Figure, drawn: bool) -> list[str]:
-        photo = read_image(figure.path, levels=model.view.levels)
+        photo = steadied(read_image(figure.path, levels=model.view.levels), figure.pose)
         small = _thumbnail(model.view.apply(photo), _LARGE_SIDE if drawn else _SMALL_SIDE)
         return list(map(_data_url, figure.draw(photo, small) if drawn else [small]))
 

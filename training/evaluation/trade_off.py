@@ -48,13 +48,14 @@ def trade_offs(
     return {name: tuple(point(name, threshold) for threshold in steps) for name in truths}
 
 
-def trade_off_table(by_class: TradeOffs) -> Table:
+def trade_off_table(by_class: TradeOffs, first: str = "0") -> Table:
+    """`first` heads the column in which no threshold is set."""
     headings = [f"{point.threshold:g}" for point in next(iter(by_class.values()))]
     return Table(
         "Precision/recall in percent, by the class's --threshold",
         "Each cell gives a class's precision (blue) and recall (orange) when less confident "
         "answers are withheld. A threshold that you set is outlined.",
-        ["Class", *headings],
+        ["Class", first, *headings[1:]],
         [(name, list(map(_cell, points))) for name, points in by_class.items()],
     )
 

@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-from edge_nsvm.cameras import to_bgr
 from edge_nsvm.pictures.frames import View
-from edge_nsvm.pictures.zones import before_view
+from edge_nsvm.pictures.zones import steadied
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.stills import Still
@@ -23,9 +22,7 @@ def save_pictures(
     """The class with each key gets the picture of the zone so named, or for None the whole one."""
     if still.pose and session.view == session.trained_view:
         # The crop has followed the camera, and training will look for it in its old place.
-        still = replace(
-            still, pixels=to_bgr(before_view(still.pixels, session.view, None, still.pose))
-        )
+        still = replace(still, pixels=steadied(still.pixels, still.pose))
     pictures = []
     for key, zone in labels:
         suffix, content = still.picture(zone)

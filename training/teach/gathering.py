@@ -62,15 +62,15 @@ class Gatherer:
         now_s = time.monotonic()
         return any(f == folder and now_s < until_s for f, until_s in list(self._shown.values()))
 
-    def offer(self, image: Image, zones: Sequence[Record], view: View) -> None:
+    def offer(self, image: Image, records: Sequence[Record], view: View) -> None:
         """Runs on the loop's thread, which it costs a copy every two seconds."""
         if time.monotonic() < self._due_s or not self.cap_bytes:
             return
         self.pause(_INTERVAL_S)
-        rounds = math.ceil(len(zones) / _ZONES_AT_ONCE) or 1
-        parts: Sequence[Record | None] = zones[next(self._turns) % rounds :: rounds] or [None]
-        pictures = [seen(image, zone, _MOST_PIXELS).copy() for zone in parts]
-        self._courier.send((self.folder(bool(zones)), view, pictures))
+        rounds = math.ceil(len(records) / _ZONES_AT_ONCE) or 1
+        parts: Sequence[Record | None] = records[next(self._turns) % rounds :: rounds] or [None]
+        pictures = [seen(image, part, _MOST_PIXELS).copy() for part in parts]
+        self._courier.send((self.folder(any(each.zone for each in records)), view, pictures))
 
     def _trim(self, folder: Path) -> None:
         """Down to the cap. What is not in `folder` goes first, then the oldest."""

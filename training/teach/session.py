@@ -11,11 +11,13 @@ import numpy as np
 from edge_nsvm.cameras import Frame, Outage, Source, adequate_area
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
 from edge_nsvm.cli.options import DEFAULT_MODEL
+from edge_nsvm.engine._engine import ViewPose
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.live.teaching import Teaching
 from edge_nsvm.outputs import Record
 from edge_nsvm.outputs.doubtful import DoubtfulFrames
 from edge_nsvm.pictures.frames import Image, View
+from edge_nsvm.pictures.zones import unmoved
 from edge_nsvm.training.distil.footage import find_footage
 from edge_nsvm.training.distil.networks import open_teacher
 from edge_nsvm.training.teach import pacing
@@ -126,7 +128,7 @@ class Session(Teaching):
             return
         records = [record for record in records if not (record.is_reading or record.withheld)]
         if records:
-            self.gatherer.offer(image, records if self.cuts else [], self.view)
+            self.gatherer.offer(image, records if self.cuts or records[0].pose else [], self.view)
         if not self.gatherer.is_shown(self.store.doubtful_folder):
             for record in records:
                 if record.result and self.page.doubts(record.result):
@@ -174,15 +176,17 @@ class Session(Teaching):
 
     def placed(self, points: Sequence[Point]) -> list[Point]:
         """Where points of the zones file lie in today's frames."""
-        view = self.job.loop.view
-        pose = view.pose if view and self.job.models.zones_path else None
+        pose = self._pose
         return [pose.point(point) if pose else point for point in points]
 
     def unplaced(self, points: Sequence[Point]) -> list[list[float]]:
-        """The reverse, held to the frame. A pose is affine, so three points give it."""
-        origin, *axes = np.array(self.placed([(0, 0), (1, 0), (0, 1)]))
-        found = (np.array(points, float) - origin) @ np.linalg.inv(axes - origin)
-        return cast(list[list[float]], found.clip(0, 1).round(5).tolist())
+        """The reverse, held to the frame."""
+        return cast(list[list[float]], np.clip(unmoved(points, self._pose), 0, 1).round(5).tolist())
+
+    @property
+    def _pose(self) -> ViewPose | None:
+        view = self.job.loop.view
+        return view.pose if view and self.job.models.zones_path else None
 
     @property
     def _gathers(self) -> bool:

@@ -134,7 +134,8 @@ class History(Output):
         classifier, zone = record and record.classifier, record and record.zone
         if classifier and classifier.model.head.sees_whole_frames:
             zone = None
-        content = jpeg(seen(image, record if zone else None, _MOST_PIXELS), _QUALITY)
+        where = record if zone or (record and record.pose) else None
+        content = jpeg(seen(image, where, _MOST_PIXELS), _QUALITY)
         self._taken_bytes += len(content)
         return Picture(now_ms, zone.name if zone else None, content)
 

@@ -16,9 +16,9 @@ from numpy.typing import ArrayLike, NDArray
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.heads.anomaly import ANOMALOUS, GOOD, Inspector
-from edge_nsvm.models.result import Result
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.pictures.heatmap import overlay
+from edge_nsvm.pictures.zones import steadied
 from edge_nsvm.training.data.annotations.masks import mask_values
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.evaluation.findings import (
@@ -30,6 +30,7 @@ from edge_nsvm.training.evaluation.findings import (
     Table,
     on_duplicates,
 )
+from edge_nsvm.training.evaluation.looking import Look, look_at, on_view
 from edge_nsvm.training.evaluation.trade_off import trade_off_table, trade_offs
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.anomaly import reference
@@ -54,21 +55,23 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     assert isinstance(head, Inspector)
     photos = Photos([*parts.good, *parts.bad], View(levels=view.levels), progress)
     pixel_counts, turn = np.zeros((2, _BINS)), threading.Lock()
-    results: dict[Path, Result] = {}
+    looks: dict[Path, Look] = {}
 
     def look(reader: CellReader, index: int, pixels: Pixels) -> tuple[float, float, Pixels]:
-        result, shown = classifier.classify(pixels), view.apply(pixels)
-        results[photos.paths[index]] = result
+        result, pose, _ = looks[photos.paths[index]] = look_at(classifier, pixels)
+        shown = view.apply(steadied(pixels, pose))
         mask = parts.masks.get(photos.paths[index])
         if mask or (parts.masks and index < len(parts.good)):
             defect = _defect(mask, pixels) if mask else np.zeros(pixels.shape[:2], np.uint8)
-            keys = _pixel_keys(head, reader, shown, view.apply(defect), model.features.area)
+            defect = view.apply(steadied(defect, pose))
+            keys = _pixel_keys(head, reader, shown, defect, model.features.area)
             with turn:
                 pixel_counts[:] += np.bincount(keys.ravel(), minlength=2 * _BINS).reshape(2, -1)
         return result.anomaly or 0.0, result.time_ms["total"], fingerprint(shown)
 
     side = math.isqrt(model.features.area)
     seen = photos.map("Evaluating", lambda: CellReader(side, head.brightness), look)
+    results = {path: each.result for path, each in looks.items()}
     good = {photos.paths[i]: each[0] for i, each in seen.items() if i < len(parts.good)}
     bad = {photos.paths[i]: each[0] for i, each in seen.items() if i >= len(parts.good)}
     raised = {path for path, result in results.items() if result.label == ANOMALOUS}
@@ -87,6 +90,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     pixel_auroc = _auroc_of_counts(*pixel_counts)
     alarm_rate = len(alarms) / len(good) if good else None
     detection_rate = len(caught) / len(bad) if bad else None
+    unknown = sum(result.unknown for result in results.values())
     time_ms = median(each[1] for each in seen.values())
     fields = {
         "task": model.task,
@@ -97,6 +101,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
         "pixel_auroc": pixel_auroc,
         "false_alarm_rate": alarm_rate,
         "detection_rate": detection_rate,
+        "unknown_photos": unknown,
         "per_folder": {n: {"photos": len(kinds[n]), "flagged": flagged[n]} for n in kinds},
         "time_ms": time_ms,
         "skipped": [str(photos.paths[index]) for index in sorted(photos.unreadable)],
@@ -108,12 +113,15 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
         ("Defects caught", detection_rate, f"{len(caught)} of {len(bad)} bad photos"),
     ]
     headlines = [(name, f"{rate:.1%}", remark) for name, rate, remark in rates if rate is not None]
+    if unknown:
+        headlines.append(("Unknown", str(unknown), f"of {len(seen)} photos got no verdict"))
     headlines.append(("Time", f"{time_ms:.2f} ms", "a photo, the median here"))
     rows = [
         (name, [Cell(str(len(s))), Cell(str(flagged[name])), Cell(f"{median(s):.2f}")])
         for name, s in kinds.items()
     ]
     advice = on_duplicates([each[2] for each in seen.values()], model)
+    advice += on_view(each.lost for each in looks.values())
     expected = head.false_alarms * len(good)
     if not (good and bad):
         advice.append("An AUROC needs good photos in good/, and bad ones in a folder beside it.")
@@ -131,14 +139,18 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     def draw(path: Path, photo: Pixels, picture: Pixels) -> list[Pixels]:
         picture = overlay(picture, classifier.explain(photo))
         if mask := parts.masks.get(path):
-            marked = view.apply(_defect(mask, photo)).astype(np.float32)
+            marked = view.apply(steadied(_defect(mask, photo), looks[path].pose)).astype(np.float32)
             small = cv2.resize(marked, picture.shape[1::-1], interpolation=cv2.INTER_AREA) > 0
             edges = cv2.findContours(small.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
             cv2.drawContours(picture, edges[0], -1, _MASK, 1)
         return [picture]
 
+    def figure(path: Path, score: float) -> Figure:
+        caption = "The view is lost" if looks[path].lost else f"Score {score:.2f}"
+        return Figure(path, caption, partial(draw, path), looks[path].pose)
+
     galleries = [
-        Gallery(title, note, [Figure(p, f"Score {score[p]:.2f}", partial(draw, p)) for p in paths])
+        Gallery(title, note, [figure(path, score[path]) for path in paths])
         for title, note, paths, score in (
             ("False alarms", "Orange shows where the score is high.", alarms, good),
             ("Missed defects", "They are under the limit. A blue line is the mask.", missed, bad),
@@ -148,6 +160,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     answers = [
         (result.nearest, result.confidence, (result.nearest == GOOD) == (path in good))
         for path, result in results.items()
+        if not looks[path].lost
     ]
     trade_off = trade_offs(answers, {GOOD: len(good), ANOMALOUS: len(bad)}, classifier.thresholds)
     table = Table("By folder", "", ("Folder", "Photos", "Flagged", "Median score"), rows)

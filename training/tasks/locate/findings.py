@@ -12,11 +12,14 @@ import cv2
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.engine._engine import ViewPose
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.models.result import Detection, Result
+from edge_nsvm.models.result import Detection
 from edge_nsvm.pictures.frames import Pixels, View, place_in_view
 from edge_nsvm.pictures.heatmap import draw_ring
+from edge_nsvm.pictures.zones import steadied, unmoved
 from edge_nsvm.training.data.annotations.folder import read_marked
+from edge_nsvm.training.data.annotations.marks import Mark
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.evaluation.findings import (
     Cell,
@@ -28,6 +31,7 @@ from edge_nsvm.training.evaluation.findings import (
     bar,
     on_duplicates,
 )
+from edge_nsvm.training.evaluation.looking import Look, look_at, on_view
 from edge_nsvm.training.evaluation.trade_off import THRESHOLDS, trade_off_table, trade_offs
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.locate.matching import Matches, match
@@ -69,27 +73,29 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
 
     # A threshold takes the place of the trained one, so the lowest finds what any other would.
     lowest = min([THRESHOLDS[1], *classifier.thresholds.values()])
-    lenient = Classifier(model, thresholds=dict.fromkeys(model.counted, lowest))
+    lenient = Classifier(
+        model, thresholds=dict.fromkeys(model.counted, lowest), judge_blank=classifier.judge_blank
+    )
     trained, unfiltered = classifier.without_thresholds(), {}
 
-    def look(tool: None, index: int, pixels: Pixels) -> tuple[Result, Pixels]:
-        result = classifier.classify(pixels)
-        unfiltered[index] = [each.classify(pixels).objects for each in (trained, lenient)]
-        return result, fingerprint(model.view.apply(pixels))
+    def look(tool: None, index: int, pixels: Pixels) -> tuple[Look, Pixels]:
+        found = look_at(classifier, pixels)
+        unfiltered[index] = [look_at(each, pixels).result.objects for each in (trained, lenient)]
+        return found, fingerprint(model.view.apply(steadied(pixels, found.pose)))
 
     seen = photos.map("Evaluating", lambda: None, look)
     matches, untaught = {}, Counter[str]()
     answers: tuple[list[tuple[str, float, bool]], ...] = [], []
-    for index, (result, _) in seen.items():
-        marks = [mark.seen_through(model.view) for mark in marked[index].marks]
+    for index, ((result, pose, _), _) in seen.items():
+        marks = [_unmoved(mark, pose).seen_through(model.view) for mark in marked[index].marks]
         marks = [mark for mark in marks if mark.is_inside]
         untaught.update(mark.label for mark in marks if mark.label not in model.counted)
         marks = [mark for mark in marks if mark.label in model.counted]
         unlisted = Counter(result.counts) - Counter(each.label for each in result.objects)
-        found = match([_in_view(each, model.view) for each in result.objects], marks)
+        found = match([_in_view(each, model.view, pose) for each in result.objects], marks)
         matches[index] = replace(found, unlisted=unlisted)
         for own, objects in zip(answers, unfiltered[index], strict=True):
-            finds = match([_in_view(each, model.view) for each in objects], marks)
+            finds = match([_in_view(each, model.view, pose) for each in objects], marks)
             own += [(each.label, each.confidence, True) for each in finds.right]
             own += [(each.label, each.confidence, False) for each in finds.false]
 
@@ -104,7 +110,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     mean_f1 = fmean([each.f1 for each in per_class.values() if each.objects] or [0])
     empty = [each for each in every if not (each.right or each.missed)]
     alarms = sum(bool(each.false) for each in empty)
-    time_ms = median(result.time_ms["total"] for result, _ in seen.values())
+    time_ms = median(each.result.time_ms["total"] for each, _ in seen.values())
     fields = {
         "task": model.task,
         "photos": len(seen),
@@ -145,6 +151,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
         for name, t in per_class.items()
     ]
     advice = on_duplicates([each for _, each in seen.values()], model)
+    advice += on_view(each.lost for each, _ in seen.values())
     if not total.objects:
         advice.append("No object of a taught class is marked here, so every find counts as false.")
     elif total.precision < min(total.recall, 0.8):
@@ -154,7 +161,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
         )
     wrong = sorted(matches.items(), key=lambda item: -len(item[1].false) - len(item[1].missed))
     figures = [
-        Figure(marked[index].path, _caption(each), partial(_draw, each))
+        Figure(marked[index].path, _caption(each), partial(_draw, each), seen[index][0].pose)
         for index, each in wrong
         if each.false or each.missed
     ]
@@ -166,14 +173,23 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress = silent) ->
     return Findings(
         SimpleNamespace(**fields, trade_off=trade_off),
         [Headline(*each) for each in headlines],
-        [Table("By class", "", headings, rows), trade_off_table(trade_off)],
+        [Table("By class", "", headings, rows), trade_off_table(trade_off, "trained")],
         advice,
         [Gallery("Misses and false finds", note, figures)],
     )
 
 
-def _in_view(found: Detection, view: View) -> Detection:
-    x, y = place_in_view(found.x, found.y, view)
+def _unmoved(mark: Mark, pose: ViewPose | None) -> Mark:
+    if pose is None:
+        return mark
+    corners = unmoved([(mark.left, mark.top), (mark.right, mark.bottom)], pose)
+    xs, ys = zip(*corners, strict=True)
+    return Mark.around(mark.label, xs, ys, mark.optional)
+
+
+def _in_view(found: Detection, view: View, pose: ViewPose | None) -> Detection:
+    x, y = unmoved([(found.x, found.y)], pose)[0] if pose else (found.x, found.y)
+    x, y = place_in_view(x, y, view)
     return replace(found, x=x, y=y)
 
 

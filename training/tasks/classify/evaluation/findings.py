@@ -23,6 +23,7 @@ from edge_nsvm.training.evaluation.findings import (
     bar,
     percent,
 )
+from edge_nsvm.training.evaluation.looking import on_view
 from edge_nsvm.training.evaluation.trade_off import trade_off_table
 from edge_nsvm.training.tasks.classify.evaluation.advice import advise
 from edge_nsvm.training.tasks.classify.evaluation.figures import Summary, summarise
@@ -39,6 +40,7 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress) -> Findings
     labels = [summary.classes.index(each.truth) for each in taught]
     tested = Dataset(summary.classes, tuple(each.path for each in taught), tuple(labels))
     advice = (
+        *on_view(each.lost for each in taught),
         *advise(outcomes, summary, photo_counts, model.fingerprints),
         *on_small_differences(tested, summary.confusion, model.view),
     )
@@ -51,7 +53,9 @@ def evaluate(data: Path, classifier: Classifier, progress: Progress) -> Findings
     def gallery(title: str, photos: Iterable[Outcome]) -> Gallery:
         ranked = sorted(photos, key=lambda each: -each.result.confidence)
         note = "In a heat map, orange spoke for the model's answer and blue against it."
-        return Gallery(title, note, [Figure(o.path, _caption(o), draw) for o in ranked], _EXPLAINED)
+        return Gallery(
+            title, note, [Figure(o.path, _caption(o), draw, o.pose) for o in ranked], _EXPLAINED
+        )
 
     galleries = [
         gallery("Wrong", (o for o in taught if not (o.correct or o.result.unknown))),

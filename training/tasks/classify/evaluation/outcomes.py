@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.engine._engine import ViewPose
 from edge_nsvm.inference.classifier import Classifier
 from edge_nsvm.models.result import Result
 from edge_nsvm.pictures.folders import as_taught
 from edge_nsvm.pictures.images import read_image
+from edge_nsvm.pictures.zones import steadied
 from edge_nsvm.power import Spent, open_energy
 from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.data.frames import with_clip_frames
 from edge_nsvm.training.duplicates import fingerprint
+from edge_nsvm.training.evaluation.looking import look_at
 
 _log = logging.getLogger(__name__)
 
@@ -31,6 +34,8 @@ class Outcome:
     fingerprint: NDArray[np.uint8]
     withheld: bool = False
     """It is unknown only because its confidence is under its class's threshold."""
+    pose: ViewPose | None = None
+    lost: bool = False
 
     @property
     def correct(self) -> bool:
@@ -69,12 +74,14 @@ def classify_folder(data: Path, classifier: Classifier, progress: Progress = sil
                 skipped.append(path)
             else:
                 energy.take()  # Decoding is not the model's cost.
-                result = classifier.classify(pixels)
+                result, pose, lost = look_at(classifier, pixels)
                 spent = energy.take()
-                seen = fingerprint(classifier.model.view.apply(pixels))
+                seen = fingerprint(classifier.model.view.apply(steadied(pixels, pose)))
                 unsure = result.confidence < classifier.thresholds.get(result.nearest, 0)
-                withheld = unsure and not lenient.classify(pixels).unknown
-                outcomes.append(Outcome(path, names[label], result, spent, seen, withheld))
+                withheld = unsure and not look_at(lenient, pixels).result.unknown
+                outcomes.append(
+                    Outcome(path, names[label], result, spent, seen, withheld, pose, lost)
+                )
             progress("Evaluating", done, len(dataset.paths))
     taught = tuple(outcome for outcome in outcomes if outcome.truth in classes)
     if not taught:
