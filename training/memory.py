@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import math
+import mmap
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,6 +28,20 @@ _CGROUP_FILES = (
 """Of versions 2 and 1: the controller, its limit, its use, and the cache that counts in that."""
 
 _log = logging.getLogger(__name__)
+_limits: list[float] = []
+
+
+def hold_to(limit_bytes: float) -> None:
+    """Plan all later training within this much of the process's own memory."""
+    _limits.append(limit_bytes)
+
+
+def bytes_left() -> float:
+    """Of `hold_to`'s limit. Libraries do not count, as a parent shares them."""
+    with suppress(OSError):
+        resident, shared = map(int, Path("/proc/self/statm").read_text().split()[1:3])
+        return min(_limits, default=math.inf) - (resident - shared) * mmap.PAGESIZE
+    return math.inf
 
 
 def free_bytes(root: Path = Path("/")) -> float:
@@ -45,7 +60,7 @@ def free_bytes(root: Path = Path("/")) -> float:
                         stat = (folder / "memory.stat").read_text()
                         cached = re.findall(rf"^{cache} (\d+)", stat, re.MULTILINE)
                         free = min(free, most - now + sum(map(int, cached)))
-    return max(free, 0)
+    return max(min(free, bytes_left()), 0)
 
 
 def fitting_plan(

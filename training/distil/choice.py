@@ -1,7 +1,7 @@
 """Which unlabelled pictures to ask a person about: the doubtful ones, or groups that look alike."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.models.model import Model
 from edge_nsvm.models.novelty import leads_of
+from edge_nsvm.models.result import Result
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training.calibration import log_probabilities
 from edge_nsvm.training.data.folders import Dataset
@@ -24,6 +27,9 @@ MAX_GROUPS = 200
 _RESTARTS, _ITERATIONS = 5, 25
 _AXES = 32
 _TEMPERATURE = 0.15
+_GROUP, _STRANGE_SHARE = 3, 0.6
+_STRANGE = 1.5
+"""In standard deviations over the pictures, summed over the signs of a new kind."""
 _WHOLE = View()
 
 
@@ -34,6 +40,10 @@ class Suggestion:
     """The likely class."""
     confidence: float
     """From 0 to 1. It ranks the suggestions, and is not calibrated."""
+    verdict: str | None = None
+    """The model's, if there is one and it knows the picture."""
+    is_new: bool = False
+    """It is one of the few that look least like anything that was taught."""
 
 
 def worth_labelling(
@@ -44,44 +54,98 @@ def worth_labelling(
     teacher: Teacher | None = None,
     view: View = _WHOLE,
     progress: Progress = silent,
+    model: Model | None = None,
+    flickering: Collection[Path] = (),
 ) -> list[Suggestion]:
-    """The `count` pictures whose labels would teach most, best first."""
+    """The `count` pictures whose labels would teach most, best first.
+
+    With the `model` in use, they are those that it is likely to have wrong: it doubts them or calls
+    them unknown, they are among the `flickering`, or the labels spread by the `teacher` dispute it.
+    """
     require_range("the number of pictures", len(pictures), 0, MAX_PICTURES)
     if not pictures:
         return []
-    found = embed(Photos([*labelled.paths, *pictures], view, progress), teacher)
-    first = len(labelled.paths)
+    photos, first = Photos([*labelled.paths, *pictures], view, progress), len(labelled.paths)
+    found = embed(photos, teacher)
     own, pool = [i for i in found if i < first], [i for i in found if i >= first]
     classes, labels = np.unique([labelled.labels[i] for i in own], return_inverse=True)
     if len(classes) < 2:
         raise EdgeNsvmError("suggesting labels needs a readable photo in each of two classes")
     if not pool:
         return []
-    labeller = Labeller(*(np.array([found[i] for i in side]) for side in (own, pool)))
+    names = [labelled.classes[label] for label in classes]
+    taught, seen = (np.array([found[i] for i in side]) for side in (own, pool))
+    labeller = Labeller(taught, seen)
     scores = labeller.scores(np.arange(len(own)), labels)[1]
     probabilities = np.exp(log_probabilities(scores, _TEMPERATURE))
+    doubt, strange = 1.05 - leads_of(probabilities), list[int]()
+    results: dict[int, Result] = {}
+    if model:
+        whole = replace(model, view=View())  # The photos are read through the view.
+        results = photos.map(
+            "Classifying", lambda: Classifier(whole), lambda c, _, pixels: c.classify(pixels), pool
+        )
+        said = [results.get(i) or next(iter(results.values())) for i in pool]  # One may be gone.
+        its = np.array([[result.probabilities.get(name, 0) for name in names] for result in said])
+        unknown = np.array([result.unknown for result in said])
+        disputed = its.argmax(1) != probabilities.argmax(1)
+        flickers = np.array([photos.paths[i] in flickering for i in pool])
+        doubt = 1.02 - leads_of(its) + unknown + disputed + flickers
+        probabilities = np.where(unknown[:, None], probabilities, (its + probabilities) / 2)
+        best = np.array([max(result.scores.values()) for result in said])
+        strange = strangers(taught, seen, best)[: round(_STRANGE_SHARE * count)]
+    rows = most_informative(labeller.own, labeller.pool, probabilities, count, doubt, strange)
     return [
         Suggestion(
-            pictures[pool[row] - first],
-            labelled.classes[classes[probabilities[row].argmax()]],
+            photos.paths[pool[row]],
+            names[probabilities[row].argmax()],
             float(probabilities[row].max()),
+            results[pool[row]].label if pool[row] in results else None,
+            len(strange) > 1 and row in strange[:_GROUP],
         )
-        for row in most_informative(labeller.own, labeller.pool, probabilities, count)
+        for row in rows
     ]
 
 
+def strangers(own: Embeddings, pool: Embeddings, scores: NDArray[np.floating]) -> list[int]:
+    """Rows of `pool` that may show a kind that was never taught: the strangest few, and then one
+    of each other strange look.
+
+    The model gives even their best class low `scores`, and no labelled photo is near.
+    """
+    centre = np.vstack([own, pool]).mean(0)
+    own, pool = unit(own - centre), unit(pool - centre)
+    taught = (pool @ own.T).max(1)
+    strange = -_standard(scores) - _standard(taught) / 2
+    free, rows = strange > _STRANGE, list[int]()
+    for row in map(int, np.argsort(-strange)[: free.sum()]):
+        if free[row] or len(rows) < _GROUP:
+            rows.append(row)
+            free &= pool @ pool[row] <= np.maximum(taught, taught[row])
+    return rows
+
+
+def _standard(values: NDArray[np.floating]) -> NDArray[np.floating]:
+    return np.asarray((values - values.mean()) / (values.std() + 1e-6))
+
+
 def most_informative(
-    own: Embeddings, pool: Embeddings, probabilities: NDArray[np.floating], count: int
+    own: Embeddings,
+    pool: Embeddings,
+    probabilities: NDArray[np.floating],
+    count: int,
+    doubt: NDArray[np.floating],
+    first: Sequence[int] = (),
 ) -> list[int]:
-    """Rows of `pool`, from each likely class in turn.
+    """Rows of `pool`: the `first`, and then from each likely class in turn.
 
     A picture is worth the doubt that its label would settle among its like: the sum, over the
     pictures that it would be the nearest labelled one to, of their doubt times how much nearer it
     is. That is greedy facility location, which passes over both outliers and repeats.
     """
-    doubt, likely = (1.05 - leads_of(probabilities)).astype(np.float32), probabilities.argmax(1)
-    covered = (pool @ own.T).max(1)
-    free, chosen = np.ones(len(pool), bool), list[int]()
+    doubt, likely, chosen = doubt.astype(np.float32), probabilities.argmax(1), list(first)
+    covered = (pool @ np.vstack([own, pool[chosen]]).T).max(1)
+    free = ~np.isin(np.arange(len(pool)), chosen)
     members = {int(c): np.flatnonzero(likely == c) for c in np.unique(likely)}
     alike = {c: pool[rows] @ pool[rows].T for c, rows in members.items()}
     while free.any() and len(chosen) < count:
@@ -127,8 +191,8 @@ def cluster(embeddings: Embeddings, groups: int) -> list[NDArray[np.intp]]:
                 break
             centres = np.vstack([centres, points[random.choice(len(points), p=gaps / gaps.sum())]])
         for _ in range(_ITERATIONS):
-            nearest = np.eye(len(centres), dtype=np.float32)[(points @ centres.T).argmax(1)]
-            centres = unit(nearest.T @ points)
+            members = np.eye(len(centres), dtype=np.float32)[(points @ centres.T).argmax(1)]
+            centres = unit(members.T @ points)
         return np.asarray(points @ centres.T)
 
     alike = max((attempt() for _ in range(_RESTARTS)), key=lambda each: each.max(1).sum())

@@ -49,6 +49,10 @@ class VariedSet:
         self._gaps[slot], self._nearest[slot] = gaps.min(), gaps.argmin()
         return slot
 
+    def most_like(self, pixels: Pixels) -> int:
+        """The slot, of a set that is not empty."""
+        return int(self._gaps_to(thumbnail(pixels)[0]).argmin())
+
     def remove(self, slot: int) -> None:
         self._squares[slot] = self._gaps[slot] = np.inf
         for other in np.flatnonzero((self._nearest == slot) & np.isfinite(self._squares)):

@@ -1,12 +1,15 @@
 """The page's forms, and what each one does. A field that holds a list is JSON."""
 
 import json
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.pictures.zones import steadied
+from edge_nsvm.training.teach.answers import Answer
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.stills import Still
@@ -17,7 +20,11 @@ Form: TypeAlias = Mapping[str, str]
 
 
 def save_pictures(
-    session: Session, still: Still, labels: Sequence[tuple[str, str | None]], author: Author
+    session: Session,
+    still: Still,
+    labels: Sequence[tuple[str, str | None]],
+    author: Author,
+    correcting: bool,
 ) -> None:
     """The class with each key gets the picture of the zone so named, or for None the whole one."""
     if still.pose and session.view == session.trained_view:
@@ -26,18 +33,54 @@ def save_pictures(
     pictures = []
     for key, zone in labels:
         suffix, content = still.picture(zone)
-        pictures.append((key, session.names.take() + suffix, content))
+        result = still.results.get(zone)
+        was_right = result and result.label == session.store.shelf(key).name
+        answer = (Answer.LABELLED if was_right else Answer.CORRECTED) * correcting
+        pictures.append((key, session.names.take() + answer + suffix, content))
     session.store.add_pictures(pictures, author)
 
 
 def _mark(session: Session, form: Form, author: Author) -> None:
     still, marks = session.held.get(form["still"]), json.loads(form["marks"])
+    correcting = form.get("correcting") == "true"
     with session.store.once(author := replace(author, step=form["still"])):
         if session.page.manner.points:
-            photo = still.photo or (f"{session.names.take()}.jpg", still.picture()[1])
+            name = f"{session.names.take()}{Answer.CORRECTED * correcting}.jpg"
+            photo = still.photo or still.past or (name, still.picture()[1])
             session.store.mark(photo, marks, author)
         else:
-            save_pictures(session, still, marks, author)
+            save_pictures(session, still, marks, author, correcting)
+
+
+def past_picture(session: Session, number: int) -> tuple[str, bytes]:
+    """From the history, as it is kept there, under a name that tells its day."""
+    if not (found := session.job.history and session.job.history.picture(number)):
+        raise EdgeNsvmError("that picture has made room for newer ones")
+    if bool(found.zone) != bool(session.cuts):
+        taught = "zones' pictures" if session.cuts else "whole frames"
+        raise EdgeNsvmError(f"this model learns from {taught}, so choose only those")
+    if not all(session.teaches(zone) for zone in session.cuts if zone.name == found.zone):
+        raise EdgeNsvmError(f"the zone '{found.zone}' has another model than the one taught here")
+    when = time.strftime("%Y-%m-%d_%H-%M-%S", time.localtime(found.time_ms / 1e3))
+    return f"{when}-{number}{Answer.CORRECTED}.jpg", found.jpeg
+
+
+def _correct(session: Session, form: Form, author: Author) -> None:
+    pictures = dict(past_picture(session, int(number)) for number in form["pictures"].split())
+    session.store.correct(pictures, form["to"], author)
+
+
+def _answer(session: Session, form: Form, author: Author) -> None:
+    verdicts = session.questions.verdicts if session.file.model else None
+    session.store.sort_unlabelled(dict(json.loads(form["classes"])), author, verdicts)
+    if verdicts:
+        session.learning.note_answered()
+
+
+def _move(session: Session, form: Form, author: Author) -> None:
+    store, shelf = session.store, form["shelf"]
+    answer = Answer.LABELLED if session.file.model and store.gathered_into(shelf) else None
+    store.move_photos(shelf, form["photos"].split(), form["to"], author, answer)
 
 
 def _edit_zones(session: Session, form: Form, author: Author) -> None:
@@ -90,10 +133,9 @@ ACTIONS: Mapping[str, Callable[[Session, Form, Author], object]] = {
     "rename-class": lambda s, form, by: s.store.rename_class(form["shelf"], form["name"], by),
     "delete-class": lambda s, form, by: s.store.delete_class(form["shelf"], by),
     "delete": lambda s, form, by: s.store.delete_photos(form["shelf"], form["photos"].split(), by),
-    "move": lambda s, form, by: s.store.move_photos(
-        form["shelf"], form["photos"].split(), form["to"], by
-    ),
-    "answer": lambda s, form, by: s.store.sort_unlabelled(dict(json.loads(form["classes"])), by),
+    "move": _move,
+    "answer": _answer,
+    "correct": _correct,
     "mark": _mark,
     "edit-zones": _edit_zones,
     "undo": lambda s, form, by: s.store.undo(by, _change(form)),
@@ -103,6 +145,7 @@ ACTIONS: Mapping[str, Callable[[Session, Form, Author], object]] = {
     "accept-view": lambda s, form, by: s.job.loop.view.accept() if s.job.loop.view else None,
     "gather": _gather,
     "train": lambda s, form, by: s.train(),
+    "go-back": lambda s, form, by: s.go_back(),
     "cancel": lambda s, form, by: s.training.cancel(),
     "cancel-questions": lambda s, form, by: s.questions.cancel(),
 }

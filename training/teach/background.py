@@ -5,13 +5,12 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.models.model import Model
+from edge_nsvm.common.progress import Progress
 from edge_nsvm.pictures.frames import View
-from edge_nsvm.training.teach.lesson import Lesson
+from edge_nsvm.training.teach.lesson import Lesson, Outcome
 from edge_nsvm.training.teach.model_file import ModelFile
 from edge_nsvm.training.teach.worker import Standby, Worker
 from edge_nsvm.web.faults import describe_fault
@@ -31,17 +30,20 @@ class Status:
     took_s: float = 0.0
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    automatic: bool = False
+    """It is running, and nobody pressed Train."""
 
 
 class BackgroundTraining:
-    """Trains as `edge-nsvm train` does, saves the model, and only then gives it to `install`."""
+    """Trains as `edge-nsvm train` does, saves the model, and only then calls `install`."""
 
-    def __init__(self, file: ModelFile, install: Callable[[Model], None]) -> None:
+    def __init__(self, file: ModelFile, install: Callable[[], None], standby: Standby) -> None:
         self._file, self.status = file, Status()
         self.attempted: tuple[str, View] | None = None
         """The digest of the photos, and the view, when Train was last pressed."""
-        self._install = install
-        self.standby = Standby()
+        self._install, self.standby = install, standby
+        self.gives_way = False
+        """To the frames, even when someone has pressed Train."""
         self._thread: threading.Thread | None = None
         self._worker: Worker | None = None
         self._turn = threading.Lock()
@@ -50,13 +52,31 @@ class BackgroundTraining:
     def running(self) -> bool:
         return self.status.phase == "running"
 
-    def start(self, lesson: Lesson, photos: str) -> None:
+    def start(
+        self,
+        lesson: Lesson,
+        photos: str,
+        ended: Callable[[Outcome], None],
+        trial: Callable[[Progress], Outcome] | None = None,
+    ) -> None:
+        """A `trial` trains the lesson in its place, and may keep the model back."""
         with self._turn:
             if self.running:
                 raise EdgeNsvmError("training is already under way")
             path, self.attempted = self._file.choose_path(), (photos, lesson.view)
-            self._worker, self.status = self.standby.take(), Status("running", "Starting")
-            arguments = self._worker, lesson, photos, path
+            self._worker = self.standby.take()
+            if trial or self.gives_way:
+                self._worker.give_way()
+            self.status = Status("running", "Starting", automatic=bool(trial))
+
+            def finish(outcome: Outcome) -> None:
+                if outcome.model:
+                    plain = not (lesson.like or lesson.profile)
+                    self._file.save(outcome.model, path, photos, plain=plain)
+                    self._install()
+                ended(outcome)
+
+            arguments = self._worker, trial or lesson.train, finish
             self._thread = threading.Thread(target=self._work, args=arguments, name="training")
             self._thread.start()
 
@@ -70,16 +90,26 @@ class BackgroundTraining:
         if self._worker:
             self._worker.kill()
 
-    def close(self) -> None:
+    def wait(self) -> None:
+        with self._turn:
+            thread = self._thread
+        if thread:
+            thread.join()
+
+    def stop(self) -> None:
         self.cancel()
-        if self._thread:
-            self._thread.join()
+        self.wait()
+
+    def close(self) -> None:
+        self.stop()
         self.standby.close()
 
     def _report(self, step: str, done: int, total: int) -> None:
-        self.status = Status("running", step, done / max(total, 1))
+        self.status = replace(self.status, message=step, share=done / max(total, 1))
 
-    def _work(self, worker: Worker, lesson: Lesson, photos: str, path: Path) -> None:
+    def _work(
+        self, worker: Worker, job: Callable[[Progress], Outcome], finish: Callable[[Outcome], None]
+    ) -> None:
         start_s, warnings = time.perf_counter(), list[str]()
         outcome = Status("failed", "it broke off. See what edge-nsvm printed")
 
@@ -88,11 +118,11 @@ class BackgroundTraining:
             warnings.append(text)
 
         try:
-            model, notes = worker.run(lesson.train, self._report, warn)
-            self._file.save(model, path, photos, plain=not (lesson.like or lesson.profile))
-            self._install(model)
-            outcome = Status("done", took_s=time.perf_counter() - start_s, notes=tuple(notes))
-            _log.info("Trained in %.1f s, and saved %s", outcome.took_s, path)
+            finish(made := worker.run(job, self._report, warn))
+            outcome = Status("done", took_s=time.perf_counter() - start_s, notes=tuple(made.notes))
+            _log.info(
+                "%s", made.news or f"Trained in {outcome.took_s:.1f} s, and saved {self._file.path}"
+            )
         except (EdgeNsvmError, OSError, MemoryError) as error:
             outcome = Status() if worker.cancelled else Status("failed", describe_fault(error))
         finally:

@@ -16,6 +16,16 @@ from edge_nsvm.training.teach.intake import Intake
 
 
 @dataclass(frozen=True)
+class Outcome:
+    model: Model | None
+    """None if the live one is to stay."""
+    notes: Sequence[str] = ()
+    """What `train` says of it."""
+    news: str = ""
+    """How it compares with the live one."""
+
+
+@dataclass(frozen=True)
 class Lesson:
     data: Path
     task: str
@@ -28,15 +38,14 @@ class Lesson:
     intake: Intake | None = None
     """What has yet to come into that folder."""
 
-    def train(self, progress: Progress) -> tuple[Model, Sequence[str]]:
-        """The model, and what `train` says of it."""
+    def train(self, progress: Progress) -> Outcome:
         if self.intake:
             self.intake(progress)
         options = self._options()
         if self.unlabelled and not list_images(self.unlabelled):
             del options["unlabelled"], options["teacher"]
         trained = train(self.data, task=self.task, view=self.view, progress=progress, **options)
-        return trained.model, trained.summary
+        return Outcome(trained.model, trained.summary)
 
     def command(self, model_path: Path) -> str:
         view = self.view

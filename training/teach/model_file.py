@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.files import check_writable, write_atomically
@@ -20,6 +21,7 @@ from edge_nsvm.training.teach.store import PhotoStore
 
 Standing: TypeAlias = Literal["untrained", "current", "outdated", "deleted", "replaced"]
 
+KEPT_MODELS = 10
 _PHOTOS_TO_RECOGNISE_BY = 12
 _ROUNDING = 3
 """By which two decoders' fingerprints of one photo may differ."""
@@ -31,11 +33,13 @@ class ModelFile:
     """Unless the user `named` the path, another folder's model there is left alone.
 
     The folder keeps a receipt of the last training: a digest of the model, and one of the photos.
+    It also keeps the last few models that were replaced.
     """
 
     def __init__(self, store: PhotoStore, path: Path, *, named: bool) -> None:
         self._store, self._wanted, self._named = store, path, named
         self._receipt = store.data / ".taught"
+        self._kept = store.data / ".models"
         self.path = path
         self.path = self.choose_path()
         self.model = load_model(self.path) if self.path.exists() else None
@@ -64,6 +68,26 @@ class ModelFile:
 
     def save(self, model: Model, path: Path, photos: str, *, plain: bool) -> None:
         """`photos` is their digest from before the training. A `plain` one had no options."""
+        if path.exists():
+            self._kept.mkdir(exist_ok=True)
+            number = max((int(each.stem) for each in self.earlier()), default=0) + 1
+            write_atomically(self._kept / f"{number}.nsvm", path.read_bytes())
+        self._replace(model, path, photos, plain)
+        for old in self.earlier()[:-KEPT_MODELS]:
+            old.unlink()
+
+    def earlier(self) -> list[Path]:
+        """Oldest first. They are numbered, as a Pi's clock may be wrong."""
+        kept = (path for path in self._kept.glob("*.nsvm") if path.stem.isdecimal())
+        return sorted(kept, key=lambda path: int(path.stem))
+
+    def go_back(self) -> None:
+        if not (earlier := self.earlier()):
+            raise EdgeNsvmError("no earlier model is kept")
+        self._replace(load_model(earlier[-1]), self.path, "earlier", self._plain)
+        earlier[-1].unlink()
+
+    def _replace(self, model: Model, path: Path, photos: str, plain: bool) -> None:
         save_model(model, path)
         self.model, self.path, self._stamp, self._photos = model, path, stamp(path), photos
         self._plain = plain
@@ -115,10 +139,14 @@ class ModelFile:
         for photo in itertools.islice(in_turn, _PHOTOS_TO_RECOGNISE_BY):
             with suppress(EdgeNsvmError):
                 pixels = read_image(photo, levels=model.view.levels)
-                seen = fingerprint(model.view.apply(pixels)).astype(np.int16)
-                if (np.abs(model.fingerprints - seen).max(1) <= _ROUNDING).any():
+                if has_learned(model, fingerprint(model.view.apply(pixels))):
                     return True
         return False
+
+
+def has_learned(model: Model, seen: NDArray[np.uint8]) -> bool:
+    """Whether it was trained on the photo with that fingerprint."""
+    return bool((np.abs(model.fingerprints - seen.astype(np.int16)).max(1) <= _ROUNDING).any())
 
 
 def photos_digest(classes: Sequence[Shelf]) -> str:

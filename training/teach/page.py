@@ -4,6 +4,7 @@ A task's package may have a module `page`, with a subclass of `Page` under that 
 one, the task is taught from a folder of photos for each class.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -60,6 +61,10 @@ class Page:
     def doubts(self, result: Result) -> bool:
         """Whether to keep the frame for a person to look at."""
         return result.unknown or result.confidence < Settings.doubtful_below
+
+    def mistakes(self, result: Result, labels: Counter[str]) -> int:
+        """`labels` has the photo's class, or the classes of its marks."""
+        return int(result.label not in labels)
 
 
 def find_page(task: str) -> Page:

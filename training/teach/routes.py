@@ -1,20 +1,23 @@
 """What the teaching page asks of a session. Disks and decoders are kept off the server's thread."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cv2
+import numpy as np
 from aiohttp import web
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.inference.classifier import Classifier
-from edge_nsvm.models.result import Detection
 from edge_nsvm.outputs.pictures import jpeg, shrunk
-from edge_nsvm.training.teach.actions import ACTIONS, save_pictures
+from edge_nsvm.training.teach.actions import ACTIONS, past_picture, save_pictures
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.session import Session
 from edge_nsvm.training.teach.state import describe_session
@@ -103,13 +106,14 @@ class _Routes:
     async def capture(self, request: web.Request) -> web.Response:
         """One frame a request, so that a lost connection cannot leave the button held."""
         session, key, query = self._session, request.match_info["shelf"], request.query
-        shown = query.get("shown")
-        still = session.shown.get(shown) if shown else Still.of(await self._next_shot())
+        still = await self._frame(request)
         zones: Sequence[str | None] = [query["zone"]] if query.get("zone") else list(still.zones)
         if session.cuts and not zones:
             raise EdgeNsvmError("the picture does not show that zone")
         labels = [(key, zone) for zone in zones or [None]]
-        await asyncio.to_thread(save_pictures, self._session, still, labels, _author(request))
+        how = _author(request), "correcting" in query
+        await asyncio.to_thread(save_pictures, session, still, labels, *how)
+        session.learning.wake()
         return await self.state(request)
 
     async def upload(self, request: web.Request) -> web.Response:
@@ -122,28 +126,31 @@ class _Routes:
         return await self.state(request)
 
     async def still(self, request: web.Request) -> web.Response:
-        """The next frame, held for marking, with what the model makes of it."""
-        shot = await self._next_shot()
-        guesses = {r.zone.name: r.result.nearest for r in shot.records if r.zone and r.result}
-        report = {"guesses": guesses, "objects": shot.report()["objects"], "marks": []}
-        return await self._hold(request, Still.of(shot), report)
+        """The frame that the tab shows, or else the next, held for marking."""
+        return await self._hold(request, await self._frame(request))
 
     async def stored_still(self, request: web.Request) -> web.Response:
-        def read() -> tuple[Still, dict[str, Any]]:
-            photo, model, found = self._photo(request), self._session.file.model, list[Detection]()
-            still = Still.read(photo, model, PHOTO_PIXELS // 2)
-            if model:
-                with closing(Classifier(model)) as classifier:
-                    found += classifier.classify(still.pixels).objects
-            objects = [(each.label, each.x, each.y) for each in found]
-            return still, {"guesses": {}, "objects": objects, "marks": self._store.marks(photo)}
+        def read() -> Still:
+            model, number = self._session.file.model, request.match_info["photo"]
+            if request.match_info["shelf"] == "history" and re.fullmatch("[0-9]{1,15}", number):
+                past = past_picture(self._session, int(number))
+                pixels = cv2.imdecode(np.frombuffer(past[1], np.uint8), cv2.IMREAD_COLOR)
+                still = Still(np.asarray(pixels), past=past)
+            else:
+                still = Still.read(self._photo(request), model, PHOTO_PIXELS // 2)
+            if not model:
+                return still
+            with closing(Classifier(model)) as classifier:
+                return replace(still, results={None: classifier.classify(still.pixels)})
 
-        return await self._hold(request, *await asyncio.to_thread(read))
+        return await self._hold(request, await asyncio.to_thread(read))
 
     async def questions(self, request: web.Request) -> web.Response:
         self._note_showing(request)
         session, by_look = self._session, "groups" in request.query
-        choose = partial(session.questions.choose, session.lesson(), session.cuts, by_look=by_look)
+        model = session.file.model if session.view == session.trained_view else None
+        how = session.lesson(), session.cuts, model
+        choose = partial(session.questions.choose, *how, by_look=by_look)
         return web.json_response(await asyncio.wrap_future(self._choosers.submit(choose)))
 
     async def act(self, request: web.Request) -> web.Response:
@@ -156,6 +163,7 @@ class _Routes:
             raise
         except (LookupError, TypeError, ValueError) as error:
             raise EdgeNsvmError("edge-nsvm knows no such request. Load the page again") from error
+        self._session.learning.wake()
         return await self.state(request)
 
     def _photo(self, request: web.Request) -> Path:
@@ -165,18 +173,25 @@ class _Routes:
         folder = self._store.gathered_into(request.query.get("showing", ""))
         self._session.gatherer.note_shown(_author(request).tab, folder)
 
-    async def _next_shot(self) -> Shot:
+    async def _frame(self, request: web.Request) -> Still:
+        if shown := request.query.get("shown"):
+            return self._session.shown.get(shown)
         feed = self._session.job.feed
         if not (shot := await feed.next_shot(_CAPTURE_WAIT_S)):
             raise EdgeNsvmError(feed.fault or "the camera gives no picture")
-        return shot
+        return Still.of(shot)
 
-    async def _hold(
-        self, request: web.Request, still: Still, report: dict[str, Any]
-    ) -> web.Response:
+    async def _hold(self, request: web.Request, still: Still) -> web.Response:
+        """With what the model makes of it."""
         key = self._session.held.hold(_author(request).tab, still)
         _, picture = await asyncio.to_thread(still.picture)
         zones = [{"name": name, "corners": corners} for name, corners in still.zones.items()]
+        found = dict.fromkeys(o for result in still.results.values() for o in result.objects)
+        report = {
+            "guesses": {name: result.nearest for name, result in still.results.items()},
+            "objects": [(each.label, each.x, each.y) for each in found],
+            "marks": self._store.marks(still.photo) if still.photo else [],
+        }
         return frame_response(report | {"still": key, "zones": zones}, picture)
 
 

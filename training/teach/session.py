@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -11,6 +12,7 @@ import numpy as np
 from edge_nsvm.cameras import Frame, Outage, Source, adequate_area
 from edge_nsvm.cameras.sizes import DEFAULT_AREA
 from edge_nsvm.cli.options import DEFAULT_MODEL
+from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.engine._engine import ViewPose
 from edge_nsvm.live.settings import Settings
 from edge_nsvm.live.teaching import Teaching
@@ -24,10 +26,12 @@ from edge_nsvm.training.teach import pacing
 from edge_nsvm.training.teach.background import BackgroundTraining
 from edge_nsvm.training.teach.folder import open_folder, zones_path
 from edge_nsvm.training.teach.gathering import Gatherer
-from edge_nsvm.training.teach.lesson import Lesson
+from edge_nsvm.training.teach.learning import Learning
+from edge_nsvm.training.teach.lesson import Lesson, Outcome
 from edge_nsvm.training.teach.model_file import photos_digest
 from edge_nsvm.training.teach.questions import Questions
 from edge_nsvm.training.teach.stills import CaptureNames, Stills
+from edge_nsvm.training.teach.worker import Standby
 from edge_nsvm.training.teach.zoning import ZoneFile
 from edge_nsvm.zones import Zone
 from edge_nsvm.zones.readings import Plan
@@ -57,6 +61,7 @@ class Options:
     teacher: str | None = None
     gather: bool = False
     disk_cap_bytes: int = Settings.disk_cap_bytes
+    memory_budget_bytes: int | None = None
 
 
 def of_run(settings: Settings) -> "Session":
@@ -69,6 +74,7 @@ def of_run(settings: Settings) -> "Session":
         teacher=settings.teacher,
         gather=True,
         disk_cap_bytes=settings.disk_cap_bytes,
+        memory_budget_bytes=settings.memory_budget_bytes,
     )
     return Session(settings.photos, options, alone=False)
 
@@ -85,8 +91,10 @@ class Session(Teaching):
             data, options.model_path, options.doubtful, options.task
         )
         self.zone_file = ZoneFile(zones_path(self.store.data, options.zones), self._zones_changed)
-        self.training = BackgroundTraining(self.file, lambda _: self.job.reload())
-        self.questions = Questions(self.store, self.training.standby, footage, self.zone_file.path)
+        standby = Standby(options.memory_budget_bytes)
+        self.training = BackgroundTraining(self.file, lambda: self.job.reload(), standby)
+        self.training.gives_way = not alone
+        self.questions = Questions(self.store, standby, footage, self.zone_file.path)
         self.gatherer = Gatherer(self.store.unlabelled_folder.parent, options.disk_cap_bytes)
         self.shown, self.held, self.names = Stills(), Stills(), CaptureNames()
         self.unattended, self.view = options.gather, self.trained_view
@@ -95,6 +103,7 @@ class Session(Teaching):
         self._doubtful = DoubtfulFrames(
             self.store.doubtful_folder, Settings.disk_cap_bytes, math.inf, live=True
         )
+        self.learning = Learning(self)
 
     @property
     def trained_view(self) -> View:
@@ -120,21 +129,40 @@ class Session(Teaching):
     def train(self) -> None:
         lesson = self.lesson()
         intake = self.questions.intake(self.view, self.cuts) if lesson.unlabelled else None
-        self.training.start(replace(lesson, intake=intake), photos_digest(self.store.classes()))
+        lesson, photos = replace(lesson, intake=intake), photos_digest(self.store.classes())
+        self.learning.instead(partial(self.training.start, lesson, photos))
+
+    def go_back(self) -> None:
+        def restore(ended: Callable[[Outcome], None]) -> None:
+            if self.training.running:
+                raise EdgeNsvmError("training is under way")
+            self.file.go_back()
+            self.set_view(self.trained_view)
+            self.job.reload()
+            ended(Outcome(None, news="Went back to the model before. The photos are all kept."))
+
+        self.learning.instead(restore)
 
     def write_frame(self, image: Image, records: Sequence[Record]) -> None:
         # What is being captured already has a label.
         if self.names.in_burst or self.training.running or not self._gathers:
             return
-        records = [record for record in records if not (record.is_reading or record.withheld)]
+        records = [r for r in records if not (r.is_reading or r.withheld) and self.teaches(r.zone)]
         if records:
-            self.gatherer.offer(image, records if self.cuts or records[0].pose else [], self.view)
-        if not self.gatherer.is_shown(self.store.doubtful_folder):
+            self.gatherer.offer(image, records, bool(self.cuts), self.view)
+        # The questions show pictures of both.
+        folders = self.store.doubtful_folder, self.store.unlabelled_folder
+        if not any(map(self.gatherer.is_shown, folders)):
             for record in records:
                 if record.result and self.page.doubts(record.result):
                     self._doubtful.write(image, record)
 
+    def teaches(self, zone: Zone | None) -> bool:
+        """Not a zone that a run gives to another model."""
+        return self.alone or not (zone and zone.model) or zone.model.name == self.file.path.name
+
     def close(self) -> None:
+        self.learning.close()
         self.questions.cancel()
         self.training.close()
         self.gatherer.close()
@@ -172,6 +200,7 @@ class Session(Teaching):
     def panel(self) -> "Panel":
         from edge_nsvm.training.teach.routes import teaching_panel
 
+        self.learning.wake()  # The job is there by now.
         return teaching_panel(self)
 
     def placed(self, points: Sequence[Point]) -> list[Point]:

@@ -29,7 +29,8 @@ def describe_session(session: Session, author: Author) -> dict[str, Any]:
     trained_for = session.trained_view, file.model and file.model.task
     if standing == "current" and trained_for != (session.view, session.task):
         standing = "outdated"
-    if author.tab and status.phase != "running" and not session.questions.step:
+    # A run may be watched for months, and its memory is for the frames.
+    if session.alone and author.tab and status.phase != "running" and not session.questions.step:
         session.training.standby.prepare()
     session.zone_file.refresh()
     undo, redo = (
@@ -62,6 +63,7 @@ def describe_session(session: Session, author: Author) -> dict[str, Any]:
         "model_path": str(file.path),
         "standing": standing,
         "training": asdict(status),
+        "learning": session.learning.described(),
         "command": session.lesson().command(file.path),
         "run_command": _run_command(session),
     }

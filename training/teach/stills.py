@@ -15,6 +15,7 @@ from edge_nsvm.cameras import sample_video, to_bgr
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.engine._engine import ViewPose
 from edge_nsvm.models.model import Model
+from edge_nsvm.models.result import Result
 from edge_nsvm.outputs.pictures import jpeg, shrunk
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.pictures.images import is_image, read_image
@@ -37,12 +38,17 @@ class Still:
     """Where it is stored, unless it comes from the camera."""
     pose: ViewPose | None = None
     """By which a model's crop has moved."""
+    results: Mapping[str | None, Result] = field(default_factory=dict)
+    """What the model made of each zone, or under None of the whole picture."""
+    past: tuple[str, bytes] | None = None
+    """The name and the content of its file, if it comes from the history."""
 
     @classmethod
     def of(cls, shot: Shot) -> Self:
         seen = (record for record in shot.records if not record.withheld)
         zones = {r.zone.name: r.corners for r in seen if r.zone and r.corners}
-        return cls(shot.pixels, zones, pose=shot.records[0].pose)
+        results = {r.zone.name if r.zone else None: r.result for r in shot.records if r.result}
+        return cls(shot.pixels, zones, pose=shot.records[0].pose, results=results)
 
     @classmethod
     def read(cls, photo: Path, model: Model | None, area: int) -> Self:

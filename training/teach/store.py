@@ -19,6 +19,7 @@ from edge_nsvm.pictures.images import image_suffix, read_image
 from edge_nsvm.training.data.clips import is_clip, list_videos
 from edge_nsvm.training.data.folders import part_folders, split_folder
 from edge_nsvm.training.data.parts import name_of, parts_in
+from edge_nsvm.training.teach.answers import Answer
 from edge_nsvm.training.teach.history import ANYONE, Author, Change, History, find, free_path
 from edge_nsvm.training.teach.names import folder_name
 from edge_nsvm.training.teach.shelves import Shelf, Shelves, digest
@@ -179,20 +180,46 @@ class PhotoStore:
                 self._move(change, path, trash / path.parent.name)
 
     def move_photos(
-        self, shelf_key: str, keys: Sequence[str], class_key: str, author: Author = ANYONE
+        self,
+        shelf_key: str,
+        keys: Sequence[str],
+        class_key: str,
+        author: Author = ANYONE,
+        answer: Answer | None = None,
     ) -> None:
         with self.change(author, f"Moved {{photos}} to “{self.shelf(class_key).name}”") as change:
             folder = self._inbox(class_key)
             for path in _photos(self.shelf(shelf_key), keys):
-                self._move(change, path, folder)
+                self._move(change, path, folder, answer)
 
-    def sort_unlabelled(self, classes: Mapping[str, str], author: Author) -> None:
-        """Give each photo's key a class's key, or "" to discard it."""
+    def sort_unlabelled(
+        self, classes: Mapping[str, str], author: Author, verdicts: Mapping[str, str] | None = None
+    ) -> None:
+        """Give each photo's key a class's key, or "" to discard it. So are a model's `verdicts`."""
         with self.change(author, "Sorted {photos}") as change:
-            photos, trash = self.unlabelled().photos, self._history.bin()
+            photos = {**self.unlabelled().photos, **self.doubtful().photos}
+            trash, gathered = self._history.bin(), (self.unlabelled_folder, self.doubtful_folder)
             folders = {key: self._inbox(key) if key else trash for key in set(classes.values())}
             for key in filter(photos.__contains__, classes):
-                self._move(change, photos[key], folders[classes[key]])
+                answer = Answer.CONFIRMED if photos[key].parent in gathered else Answer.LABELLED
+                if not (verdicts and key in verdicts):
+                    answer = Answer.LABELLED
+                elif verdicts[key] != classes[key]:
+                    answer = Answer.CORRECTED
+                told = answer if verdicts is not None and classes[key] else None
+                self._move(change, photos[key], folders[classes[key]], told)
+
+    def correct(self, pictures: Mapping[str, bytes], key: str, author: Author) -> None:
+        """Give a class to past pictures, by their files' names. One that has a class loses it."""
+        with self.change(author, f"Corrected {{photos}} to “{self.shelf(key).name}”") as change:
+            stored = {p.name: p for shelf in self.classes() for p in shelf.photos.values()}
+            for name, content in pictures.items():
+                place = self._inbox(key) / name
+                if name not in stored:
+                    change.write(place, content)
+                elif stored[name] != place:
+                    change.move(stored[name], place)
+                change.photos += 1
 
     def empty_trash(self) -> None:
         with self._turn:
@@ -200,8 +227,11 @@ class PhotoStore:
             if self.trash_folder.exists():
                 shutil.rmtree(self.trash_folder)
 
-    def _move(self, change: Change, photo: Path, folder: Path) -> None:
-        change.move(photo, folder / photo.name, self.sidecars)
+    def _move(
+        self, change: Change, photo: Path, folder: Path, answer: Answer | None = None
+    ) -> None:
+        name = answer.name_for(photo) if answer else photo.name
+        change.move(photo, folder / name, self.sidecars)
         change.photos += 1
 
     def _added_to(self, keys: Sequence[str]) -> str:

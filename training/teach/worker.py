@@ -1,6 +1,7 @@
 """A child process for one long job. Its memory goes when it ends, and it can be ended at once."""
 
 import logging
+import math
 import os
 import pickle
 import shutil
@@ -8,25 +9,33 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar, cast
 
 import cv2
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.memory import resident_bytes
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.training.data.archives import scratch_folder
+from edge_nsvm.training.memory import bytes_left, hold_to
 from edge_nsvm.web.faults import describe_fault
 
 Outcome = TypeVar("Outcome")
+
+_NICENESS = 10
+_WATCH_S = 0.05
 
 
 class Worker:
     """It loads its libraries from the start, so one that is made early begins its job at once."""
 
     def __init__(self) -> None:
-        self.cancelled = False
+        self.cancelled, self.budget_bytes = False, math.inf
+        """The budget is for this process and the child together."""
         # It may be killed, and so cannot be left to clear up.
         self._scratch = scratch_folder()
         path = os.pathsep.join(map(os.path.abspath, sys.path))
@@ -37,6 +46,14 @@ class Worker:
             env=os.environ | {"PYTHONPATH": path, "TMPDIR": str(self._scratch)},
             process_group=0,  # Ctrl+C is for the parent, which ends it.
         )
+        with suppress(OSError):  # If memory runs out, the kernel is to end it and not the sensor.
+            Path(f"/proc/{self._process.pid}/oom_score_adj").write_text("1000")
+
+    def give_way(self) -> None:
+        """To the frames."""
+        with suppress(OSError):
+            niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, niceness)
 
     @property
     def alive(self) -> bool:
@@ -49,7 +66,7 @@ class Worker:
         process = self._process
         assert process.stdin and process.stdout
         try:
-            process.stdin.write(pickle.dumps(job))
+            process.stdin.write(pickle.dumps((job, self.budget_bytes - resident_bytes())))
             process.stdin.flush()
             while True:
                 match pickle.load(process.stdout):
@@ -85,7 +102,8 @@ class Worker:
 class Standby:
     """Keeps a worker waiting, as Python takes seconds to start on a small board."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget_bytes: int | None = None) -> None:
+        self._budget_bytes = budget_bytes or math.inf
         self._worker: Worker | None = None
         self._turn = threading.RLock()
 
@@ -99,6 +117,7 @@ class Standby:
     def take(self) -> Worker:
         with self._turn:
             worker, self._worker = self.prepare(), None
+            worker.budget_bytes = self._budget_bytes
             return worker
 
     def close(self) -> None:
@@ -125,10 +144,19 @@ def serve() -> None:
         def emit(self, record: logging.LogRecord) -> None:
             send("warning", record.getMessage())
 
+    def watch_memory() -> None:
+        while bytes_left() > 0:
+            time.sleep(_WATCH_S)
+        send("failed", "it needs more memory than --memory-budget leaves. Raise that")
+        os._exit(1)
+
     cv2.setNumThreads(0)  # They would only compete with training's own.
     logging.getLogger("edge_nsvm").addHandler(Warnings(logging.WARNING))
     with suppress(EOFError):
-        job = pickle.load(sys.stdin.buffer)
+        job, limit_bytes = pickle.load(sys.stdin.buffer)
+        if limit_bytes < math.inf:
+            hold_to(limit_bytes)
+            threading.Thread(target=watch_memory, daemon=True).start()
         try:
             send("done", job(lambda *report: send("progress", *report)))
         except (EdgeNsvmError, OSError, MemoryError) as error:

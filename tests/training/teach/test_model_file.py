@@ -1,9 +1,11 @@
 import shutil
 import time
+from dataclasses import replace
 
 import pytest
 
-from edge_nsvm.training.teach.model_file import ModelFile, photos_digest
+from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.training.teach.model_file import KEPT_MODELS, ModelFile, photos_digest
 from edge_nsvm.training.teach.store import PhotoStore
 from tests.support import write_photos
 
@@ -55,3 +57,14 @@ def test_a_models_options_are_kept_unless_the_page_trained_it_with_none(taught):
     assert file.has_options("classify") and not file.has_options("locate")
     file.save(file.model, file.path, "photos", plain=True)
     assert not opened(taught)[0].has_options("classify")
+
+
+def test_the_last_few_models_are_kept_and_gone_back_to_in_turn_also_after_a_restart(taught):
+    file, _ = opened(taught)
+    for number in range(KEPT_MODELS + 3):
+        file.save(replace(file.model, validation_accuracy=number / 100), file.path, "x", plain=True)
+    for number in reversed(range(2, KEPT_MODELS + 2)):
+        opened(taught)[0].go_back()
+        assert opened(taught)[0].model.validation_accuracy == pytest.approx(number / 100)
+    with pytest.raises(EdgeNsvmError, match="no earlier model"):
+        file.go_back()

@@ -219,8 +219,8 @@ def test_questions_are_asked_where_a_class_holds_only_a_clip(teach, tmp_path):
     (tmp_path / "footage").mkdir()
     (tmp_path / "footage" / "new.jpg").write_bytes(jpeg_of(grey(91, 160, 120)))
     with served(*teach, "--unlabelled", tmp_path / "footage") as server:
-        (((_, likely),),) = server.post("/questions")
-        assert likely == server.state()["classes"][-1]["key"]
+        ((question,),) = server.post("/questions")
+        assert question["likely"] == server.state()["classes"][-1]["key"]
 
 
 def test_a_mistyped_teacher_is_refused_before_any_folder_is_made(tmp_path):

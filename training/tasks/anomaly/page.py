@@ -1,5 +1,6 @@
 """Teaching an inspector on the page."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,7 +21,7 @@ class Page(page.Page):
         (
             f"Capture at least {_LEAST_GOOD} photos of good parts, in all the ways they may look.",
             "Press Train. Whatever is unlike them raises an alarm.",
-            "If an alarm is wrong, press False alarm and train again.",
+            "If an alarm is wrong, press False alarm. It then trains again.",
         ),
         least_classes=1,
         offered={ANOMALOUS: "Add photos of faults (optional)"},
@@ -46,3 +47,6 @@ class Page(page.Page):
     def doubts(self, result: Result) -> bool:
         """Any alarm may be a false one, however confident."""
         return result.label == ANOMALOUS
+
+    def mistakes(self, result: Result, labels: Counter[str]) -> int:
+        return int((result.label == GOOD) != (GOOD in map(str.casefold, labels)))

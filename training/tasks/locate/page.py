@@ -1,5 +1,6 @@
 """Teaching a model to find and count, on the page."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,3 +35,7 @@ class Page(page.Page):
 
     def doubts(self, result: Result) -> bool:
         return False
+
+    def mistakes(self, result: Result, labels: Counter[str]) -> int:
+        found = Counter(result.counts)
+        return (found - labels).total() + (labels - found).total()

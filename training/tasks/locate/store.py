@@ -12,6 +12,7 @@ from edge_nsvm.pictures.folders import list_images, name_order
 from edge_nsvm.pictures.images import image_size
 from edge_nsvm.training.data.annotations.folder import read_marked, unmarked
 from edge_nsvm.training.tasks.locate.points import Point, points_file, read_points
+from edge_nsvm.training.teach.answers import Answer
 from edge_nsvm.training.teach.history import ANYONE, Author, Change, free_path
 from edge_nsvm.training.teach.names import class_name
 from edge_nsvm.training.teach.shelves import Shelf, digest, stamp
@@ -100,7 +101,12 @@ class ObjectStore(PhotoStore):
             self._relabel(shelf, None, author, f"Deleted the class “{shelf.name}”")
 
     def move_photos(
-        self, shelf_key: str, keys: Sequence[str], class_key: str, author: Author = ANYONE
+        self,
+        shelf_key: str,
+        keys: Sequence[str],
+        class_key: str,
+        author: Author = ANYONE,
+        answer: Answer | None = None,
     ) -> None:
         raise EdgeNsvmError("a photo's classes are those of the objects marked on it")
 

@@ -2,7 +2,7 @@
 
 import { $, element, once, plural, press, reconcile, setText } from "./dom.js";
 import { colourOf, showFindings } from "./findings.js";
-import { describeFault, fetchFrame, holdPicture } from "./live.js";
+import { describeFault, fetchFrame, holdPicture, pausePicture } from "./live.js";
 import { paintPoint, paintZones } from "./marks.js";
 import { notify } from "./notices.js";
 import { nearest, repaint, setPicture, zoneAt } from "./stage.js";
@@ -48,8 +48,12 @@ const POINTS = {
   at: (point) => [{ point }, markAt(point)],
   guesses: () => pointMarks(still.objects).filter(({ point }) => !markAt(point)),
 };
+// A picture without zones is marked as if it were one.
+const WHOLE = { name: null, corners: [[0, 0], [1, 0], [1, 1], [0, 1]] };
 const kind = () => (state.manner.points ? POINTS : ZONES);
+const isWhole = () => !state.manner.points && !state.zones.count;
 
+// `stored` is a shelf and its photos' keys, or with no shelf the key of a frame that was wrong.
 export async function openMarker(key, stored = null) {
   brush = key ?? brush;
   if (isOpen(panel) && !stored) return show();
@@ -66,8 +70,10 @@ async function next() {
   forgetTaps();
   show();
   try {
-    const path = queue ? `still/${queue.shelf}/${queue.photos.shift()}` : "still";
-    const { report, jpeg } = await fetchFrame(address(path), { method: "POST" });
+    const photo = queue?.photos.shift();
+    const url = queue?.shelf ? address(`still/${queue.shelf}/${photo}`) : address("still", photo && { shown: photo });
+    const { report, jpeg } = await pausePicture(fetchFrame(url, { method: "POST" }));
+    if (isWhole()) report.zones = [WHOLE];
     const picture = await createImageBitmap(jpeg);
     if (!isOpen(panel)) return;
     holdPicture(true);
@@ -87,7 +93,7 @@ async function save() {
   busy = true;
   show();
   const listed = marks.map(({ key, zone, point }) => (zone ? [key, zone.name] : [key, ...point]));
-  const worked = await actUndoably("mark", { still: still.still, marks: JSON.stringify(listed) });
+  const worked = await actUndoably("mark", { still: still.still, marks: JSON.stringify(listed), correcting: Boolean(queue) });
   busy = false;
   if (worked) saved = marks;
   show();
@@ -102,20 +108,21 @@ function show() {
   if (!isOpen(panel)) return;
   const classes = taughtClasses();
   if (!classes.some(({ key }) => key === brush)) brush = classes[0]?.key;
-  const newBrush = ({ key }) => element("button", { onclick: () => openMarker(key) });
+  const onclick = (key) => (isWhole() && still && !busy ? change([{ key: (brush = key), zone: WHOLE }]) : openMarker(key));
+  const newBrush = ({ key }) => element("button", { onclick: () => onclick(key) });
   reconcile($("brushes"), classes, ({ key }) => key, newBrush, (button, { key, name }) => {
     button.style.setProperty("--class", colour(key));
     setText(button, `${name} (${marks.filter((mark) => mark.key === key).length})`);
-    press(button, key === brush);
+    press(button, key === (isWhole() ? marks[0]?.key : brush));
   });
   const { hint, noun, none } = kind();
-  setText($("marker-hint"), `${hint} A second tap takes the mark back.`);
-  setText($("marks-save"), (!marks.length && none) || `Save ${plural(marks.length, noun)}`);
+  setText($("marker-hint"), isWhole() ? "What does it show?" : `${hint} A second tap takes the mark back.`);
+  setText($("marks-save"), (!marks.length && none) || `Save ${plural(marks.length, isWhole() ? "picture" : noun)}`);
   setText($("marks-skip"), changed() ? "Clear" : "Skip");
   $("marker-form").disabled = busy;
   $("marks-save").disabled = !marks.length && !none;
-  $("marks-rest").hidden = kind() !== ZONES;
-  $("marks-guess").hidden = !state.model;
+  $("marks-rest").hidden = kind() !== ZONES || isWhole();
+  $("marks-guess").hidden = !state.model || isWhole();
   repaint();
 }
 

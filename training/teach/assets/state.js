@@ -78,7 +78,7 @@ export async function followState() {
     if (next) dismissFailure("Offline");
     // An answer that crossed a post may be older than the post's own.
     if (next && !posting && posts === before) accept(next);
-    const running = state?.training.phase === "running";
+    const running = state?.training.phase === "running" && !state.training.automatic;
     await Promise.race([sleep(running ? 100 : 1000), new Promise((resolve) => (wake = resolve))]);
   }
 }

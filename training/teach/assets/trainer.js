@@ -3,10 +3,12 @@
 import { $, element, once, reconcile, setText } from "./dom.js";
 import { act, onState, state, taughtClasses } from "./state.js";
 
-const isRunning = () => state.training.phase === "running";
+// One that started by itself gives way to the button.
+const isRunning = () => state.training.phase === "running" && !state.training.automatic;
 
 function status() {
   const { missing, model, model_path: path, standing, training } = state;
+  if (training.automatic) return "Learning from your answers…";
   if (isRunning()) return `${training.message}…`;
   if (training.phase === "failed") return `Not trained: ${training.message}`;
   if (standing === "deleted") return `${path} has been deleted. Train to save the model again.`;
