@@ -9,7 +9,7 @@ from edge_nsvm.models.heads.anomaly import Alignment, Dismissed, Gaussians, Insp
 from edge_nsvm.models.heads.locate import Locator
 from edge_nsvm.models.heads.network import Network
 from edge_nsvm.pictures.frames import YuvPlanes
-from edge_nsvm.training.tasks.anomaly import reference as inspection
+from edge_nsvm.training.tasks.anomaly import scoring as inspection
 from edge_nsvm.training.tasks.network.model import FLOOR, Survey, head_model
 from tests.engine import network_reference as reference
 from tests.engine import peaks_reference

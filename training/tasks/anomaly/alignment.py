@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.models.heads.anomaly import Alignment
-from edge_nsvm.training.tasks.anomaly.reference import AXIS, SAMPLES, Integers, find_part
+from edge_nsvm.training.tasks.anomaly.scoring import AXIS, SAMPLES, Integers, find_part
 
 _LEAST_CONTRAST = 6
 _LEAST_OVERLAP = 0.6

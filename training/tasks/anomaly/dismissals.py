@@ -7,9 +7,9 @@ import numpy as np
 
 from edge_nsvm.models.heads.anomaly import DISMISSED_CELLS, DISMISSED_PLACES, Dismissed, Inspector
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training.tasks.anomaly import reference
-from edge_nsvm.training.tasks.anomaly.reference import Integers
+from edge_nsvm.training.tasks.anomaly import scoring
 from edge_nsvm.training.tasks.anomaly.samples import Photo
+from edge_nsvm.training.tasks.anomaly.scoring import Integers
 
 HEADROOM = 0.25
 """Of the margin. A photo that scores this near the limit would fail now and then, under noise."""
@@ -36,7 +36,7 @@ def _places(head: Inspector, photo: Photo, others: Sequence[Pixels], most: int) 
     cells, places = photo.own, list[Place]()
     if not others or min(cells.shape[:2]) < DISMISSED_CELLS:
         return []
-    left, usual = reference.scores(head, cells), head.limit - head.margin
+    left, usual = scoring.scores(head, cells), head.limit - head.margin
     # The next frame may lie a position aside, and score higher.
     nearby = cv2.dilate(left.astype(np.float64), np.ones((3, 3), np.uint8))
     allowed = (nearby + (nearby - usual).clip(0) / 2 + head.margin / 2).clip(0, 1 << 30)
@@ -46,10 +46,10 @@ def _places(head: Inspector, photo: Photo, others: Sequence[Pixels], most: int) 
         own = cells[top : top + DISMISSED_CELLS, start : start + DISMISSED_CELLS]
         terms = np.array([*((2 * corner + 1 << 15) // sides), 0], np.int32)
         # A match is nearer to this than ordinary parts are, and takes in a noisy, shifted copy.
-        apart = np.quantile([reference.mismatch(each, terms, own) for each in others], 0.1)
-        terms[2] = np.clip(1.5 * reference.mismatch(photo.moved, terms, own), apart / 2, apart)
+        apart = np.quantile([scoring.mismatch(each, terms, own) for each in others], 0.1)
+        terms[2] = np.clip(1.5 * scoring.mismatch(photo.moved, terms, own), apart / 2, apart)
         ceilings = np.zeros((DISMISSED_PLACES, DISMISSED_PLACES), np.int32)
-        near, part = reference.around(cells, terms, left)
-        ceilings[part], near[:] = reference.around(cells, terms, allowed.astype(np.int32))[0], usual
+        near, part = scoring.around(cells, terms, left)
+        ceilings[part], near[:] = scoring.around(cells, terms, allowed.astype(np.int32))[0], usual
         places.append((terms, own, ceilings))
     return places

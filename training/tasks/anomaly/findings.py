@@ -33,7 +33,7 @@ from edge_nsvm.training.evaluation.findings import (
 from edge_nsvm.training.evaluation.looking import Look, look_at, on_view
 from edge_nsvm.training.evaluation.trade_off import trade_off_table, trade_offs
 from edge_nsvm.training.photos import Photos
-from edge_nsvm.training.tasks.anomaly import reference
+from edge_nsvm.training.tasks.anomaly import scoring
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
 from edge_nsvm.training.tasks.network.model import CellReader
 
@@ -184,10 +184,10 @@ def _pixel_keys(
     head: Inspector, reader: CellReader, picture: Pixels, defect: Pixels, area: int
 ) -> NDArray[np.intp]:
     """The bin of each pixel that the head looks at, and `_BINS` more for those of the defect."""
-    cells = reader.read(reference.aligned(picture, head.alignment, area))
-    defect = reference.aligned(picture, head.alignment, area, defect)
+    cells = reader.read(scoring.aligned(picture, head.alignment, area))
+    defect = scoring.aligned(picture, head.alignment, area, defect)
     # The whole map, of which `explain` shows only the peaks.
-    excess = (np.pad(reference.scores(head, cells), 1, "edge") - head.limit) / head.margin
+    excess = (np.pad(scoring.scores(head, cells), 1, "edge") - head.limit) / head.margin
     bins = ((excess / (4 + abs(excess)) + 1) * (_BINS - 1) / 2).astype(np.float32)
     return np.asarray(cv2.resize(bins, defect.shape[::-1]).astype(np.intp) + _BINS * (defect > 0))
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from edge_nsvm.models.heads.anomaly import Gaussians
 from edge_nsvm.models.heads.network import FILTERS, INPUTS
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training.tasks.anomaly import reference
+from edge_nsvm.training.tasks.anomaly import scoring
 from edge_nsvm.training.tasks.anomaly.samples import Photo
 
 QUARTERS, ROWS, COLUMNS = 2, 1, 4
@@ -33,18 +33,18 @@ class Usual:
         means, gains = _fit_looks([values for photo in photos for values in photo.values], looks)
         return cls(means, gains, _fit_gaussians([photo.values[0] for photo in photos], heights))
 
-    def maps(self, values: Pixels) -> reference.Integers:
+    def maps(self, values: Pixels) -> scoring.Integers:
         """[the looks, and then each Gaussian][row][column], of a `pooled` picture."""
         count = len(self.gaussians.terms)
-        gaussians = [reference.gaussian_measure(self.gaussians, n, values) for n in range(count)]
-        return np.array([reference.look_measure(self.means, self.gains, values), *gaussians])
+        gaussians = [scoring.gaussian_measure(self.gaussians, n, values) for n in range(count)]
+        return np.array([scoring.look_measure(self.means, self.gains, values), *gaussians])
 
 
 def _fit_looks(pictures: Sequence[Pixels], count: int) -> tuple[Pixels, Pixels]:
     """The means of up to `count` clusters of `pooled` pictures, and the gains that they share."""
     rows, columns = _grid(pictures)
     some = _some(pictures, _LOOK_PICTURES)
-    values = np.array([reference.stretched(each, rows, columns) for each in some], np.float32)
+    values = np.array([scoring.stretched(each, rows, columns) for each in some], np.float32)
     # Shared with the neighbours, as far as a twentieth of the picture.
     window = 2 * round(math.sqrt(rows * columns) / 20) + 1
     variances = np.asarray(cv2.blur(values.var(0), (window, window)))
@@ -65,7 +65,7 @@ def _fit_gaussians(pictures: Sequence[Pixels], heights: Sequence[int]) -> Gaussi
     )
     # A sliver of a picture holds no window.
     for index, height in enumerate(heights if some else []):
-        parts = [reference.window_parts(each, height).reshape(-1, 4 * INPUTS) for each in some]
+        parts = [scoring.window_parts(each, height).reshape(-1, 4 * INPUTS) for each in some]
         samples = np.concatenate([each[n % 3 :: 3] for n, each in enumerate(parts)])
         variances, axes = np.linalg.eigh(np.cov(samples.T))
         # An output is 64, and 4 for each standard deviation. No weight is over 2, as a channel
@@ -78,8 +78,8 @@ def _fit_gaussians(pictures: Sequence[Pixels], heights: Sequence[int]) -> Gaussi
         fitted.terms[index, 3:] = shifts
         fitted.weights[index] = weights.reshape(INPUTS, 4, -1, FILTERS).transpose(2, 0, 3, 1)
         fitted.biases[index] = 64.5 * scales - samples.mean(0) @ weights
-        maps = [reference.gaussian_distances(fitted, index, each) for each in some]
-        high = np.quantile([reference.stretched(each, rows, columns) for each in maps], 0.95, 0)
+        maps = [scoring.gaussian_distances(fitted, index, each) for each in some]
+        high = np.quantile([scoring.stretched(each, rows, columns) for each in maps], 0.95, 0)
         high = np.asarray(cv2.blur(high, (3, 3)), np.float64) + 1
         fitted.gains[index] = 255 * np.minimum(np.median(high) / high, 1)
     return fitted

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from edge_nsvm.models.heads.anomaly import Alignment
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.photos import Photos
-from edge_nsvm.training.tasks.anomaly import reference
+from edge_nsvm.training.tasks.anomaly import scoring
 from edge_nsvm.training.tasks.anomaly.alignment import find_alignment
 from edge_nsvm.training.tasks.network.layers import Floats
 from edge_nsvm.training.tasks.network.model import MIN_SIDE, CellReader, Survey
@@ -37,7 +37,7 @@ class Photo:
 
     @cached_property
     def values(self) -> list[Pixels]:
-        return [reference.pooled(self.own), reference.pooled(self.moved)]
+        return [scoring.pooled(self.own), scoring.pooled(self.moved)]
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ class Framing:
 
     @classmethod
     def of(cls, photos: Photos, surveyed: Survey, side: int | None) -> "Framing":
-        def look(tool: None, index: int, pixels: Pixels) -> tuple[reference.Integers, Pixels]:
-            contrast, step = reference.contrasts(pixels)
+        def look(tool: None, index: int, pixels: Pixels) -> tuple[scoring.Integers, Pixels]:
+            contrast, step = scoring.contrasts(pixels)
             return contrast, pixels[::step, ::step].copy()
 
         pixels = float(np.median(list(map(surveyed.pixels, surveyed.sizes))))
@@ -59,10 +59,10 @@ class Framing:
         if len(sizes := set(surveyed.sizes.values())) == 1:
             seen = photos.map("Looking", lambda: None, look, photos.sample(_FRAMED_PHOTOS, 0))
             (contrasts, small), longer = zip(*seen.values(), strict=True), max(sizes.pop())
-            alignment = find_alignment(contrasts, longer / -(-longer // reference.SAMPLES))
+            alignment = find_alignment(contrasts, longer / -(-longer // scoring.SAMPLES))
         if alignment:
             pixels = alignment.width * alignment.height * (longer / 4096) ** 2
-            windows = np.array([reference.aligned(each, alignment, SIDE**2) for each in small])
+            windows = np.array([scoring.aligned(each, alignment, SIDE**2) for each in small])
             brightness = round(np.median(windows.mean((1, 2)) @ (15, 75, 38) / 8))
         side = side or max(MIN_SIDE, min(SIDE, round(math.sqrt(pixels))))
         # Rounded, so that one more photo seldom changes how all the others are read.
@@ -78,7 +78,7 @@ class Framing:
             # Seeded by the photo, so that adding another changes nothing about it.
             random = np.random.default_rng([seed, zlib.crc32(pixels[::8, ::8].tobytes())])
             shown, copy = (
-                reference.aligned(each, self.alignment, self.side**2)
+                scoring.aligned(each, self.alignment, self.side**2)
                 for each in (pixels, _moved(pixels, random))
             )
             own, picture = reader.read(shown), None

@@ -18,7 +18,7 @@ from edge_nsvm.training.data.depth import with_levels
 from edge_nsvm.training.data.folds import split
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks import Trained
-from edge_nsvm.training.tasks.anomaly import reference
+from edge_nsvm.training.tasks.anomaly import scoring
 from edge_nsvm.training.tasks.anomaly.defects import Fault, Random, cut_fault, spoil, transplant
 from edge_nsvm.training.tasks.anomaly.dismissals import HEADROOM, dismiss
 from edge_nsvm.training.tasks.anomaly.limit import limit_for, odd_above
@@ -108,7 +108,7 @@ def train(
     usual = round(np.median(own))
     margin = max(round(limit - usual), UNIT // 2)
     head = validation.head(framing.brightness, usual + margin, margin, false_alarms)
-    highest = {photo: reference.scores(head, photo.own).max() for photo in good}
+    highest = {photo: scoring.scores(head, photo.own).max() for photo in good}
     alarms = [photo for photo in good if highest[photo] > head.limit - HEADROOM * margin]
     dismissed = dismiss(head, alarms, ordinary, room.dismissed)
     head = replace(head, alignment=framing.alignment, dismissed=dismissed)
@@ -170,7 +170,7 @@ def _remarks(
     head: Inspector, odd: Sequence[Photo], alarms: Sequence[Photo], bad: Sequence[Photo]
 ) -> list[str]:
     def fails(photo: Photo) -> bool:
-        return bool(reference.scores(head, photo.own).max() > head.limit)
+        return bool(scoring.scores(head, photo.own).max() > head.limit)
 
     remarks = []
     if odd:

@@ -10,10 +10,10 @@ from edge_nsvm.models.heads.anomaly import Gaussians, Inspector
 from edge_nsvm.models.heads.network import Network
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.data.folds import Fold
-from edge_nsvm.training.tasks.anomaly import reference, weighing
+from edge_nsvm.training.tasks.anomaly import scoring, weighing
 from edge_nsvm.training.tasks.anomaly.measures import Usual
-from edge_nsvm.training.tasks.anomaly.reference import Integers
 from edge_nsvm.training.tasks.anomaly.samples import Photo
+from edge_nsvm.training.tasks.anomaly.scoring import Integers
 from edge_nsvm.training.tasks.anomaly.weighing import FAULTS, GAUSSIANS, LOOKS, NETWORK, Weights
 
 Trials = Sequence[tuple[Pixels, Pixels]]
@@ -29,7 +29,7 @@ def looks_needed(fold: Fold[Photo], trials: Trials, most: int) -> int:
     for count in (1, most):
         usual = Usual.of(fold.taught, count, [])
         good = [usual.maps(values) for photo in fold.held_out for values in photo.values]
-        spoiled = [weighing.near(usual.maps(reference.pooled(c)), mask) for c, mask in trials]
+        spoiled = [weighing.near(usual.maps(scoring.pooled(c)), mask) for c, mask in trials]
         merits.append(weighing.merits(good, spoiled)[LOOKS])
     return most if merits[1] > max(merits[0] + 0.03, 0.45) else 1
 
@@ -65,8 +65,8 @@ class Validation:
         return Weights.of(self._good, self._shares)
 
     def maps(self, cells: Pixels, usual: Usual | None = None) -> Integers:
-        found = [reference.network_measure(network, cells) for network in self._networks]
-        return np.array([*(usual or self._usual).maps(reference.pooled(cells)), *found])
+        found = [scoring.network_measure(network, cells) for network in self._networks]
+        return np.array([*(usual or self._usual).maps(scoring.pooled(cells)), *found])
 
     def add_faults(self, network: Network, bad: Sequence[Photo]) -> None:
         """A network that learned from bad photos counts by how far it lifts them over the good.
@@ -75,7 +75,7 @@ class Validation:
         """
         networks, maps, shares = self._networks, self._maps, self._shares
         before = self._lead(bad)
-        found = [reference.network_measure(network, cells)[None] for cells in self._cells]
+        found = [scoring.network_measure(network, cells)[None] for cells in self._cells]
         self._maps = [np.vstack(each) for each in zip(maps, found, strict=True)]
         self._networks, self._shares = [*networks, network], np.append(shares, shares.sum())
         share = float(np.clip(self._lead(bad) - before, 0, 1)) ** 2

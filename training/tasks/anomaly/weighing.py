@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training.tasks.anomaly import reference
-from edge_nsvm.training.tasks.anomaly.reference import Integers
+from edge_nsvm.training.tasks.anomaly import scoring
+from edge_nsvm.training.tasks.anomaly.scoring import Integers
 
 LOOKS, GAUSSIANS, NETWORK, FAULTS = 0, slice(1, 4), 4, 5
 """The order of the measures in a stack of maps, [measure][row][column]."""
@@ -33,7 +33,7 @@ class Weights:
         return cls(*np.rint([knees, weights]).astype(int).tolist())
 
     def scores(self, maps: Integers) -> Integers:
-        terms = list(map(reference.weighed, maps, self.knees, self.weights))
+        terms = list(map(scoring.weighed, maps, self.knees, self.weights))
         return np.asarray(np.sum(terms, 0), np.int32)
 
 

@@ -1,4 +1,4 @@
-/* The anomaly head's tables and buffers. training/tasks/anomaly/reference.py states its arithmetic
+/* The anomaly head's tables and buffers. training/tasks/anomaly/scoring.py states its arithmetic
  * in NumPy. A score stands for 2 x 2 positions, and maps of them are as wide as the positions. */
 #ifndef NSVM_INSPECTOR_H
 #define NSVM_INSPECTOR_H
