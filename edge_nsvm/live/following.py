@@ -31,6 +31,8 @@ _TRIAL_S = 600.0
 """A reference that a run made may be of a conveyor at rest, until it has served for this long."""
 _TURNED_S = 3.0
 _WANDERINGS = 10
+_SLIPS, _SLIPS_S = 3, 5.0
+"""A view that goes from moved to lost this often in this time is following parts on a belt."""
 _MEAN_OF = 20
 """Frames a second apart, so that passers-by fade out of a new reference."""
 _POLL_S, _SAVE_S = 2.0, 6 * 3600.0
@@ -160,6 +162,7 @@ class Following:
         self._made_s: float | None = None
         """When this run made the reference, while that is on trial."""
         self._looks, self._turned = _MEAN_OF, False
+        self._slips_s: list[float] = []
 
     def _begin(self, reference: Reference, frame: Frame) -> None:
         self._use(Kept(reference, places=places_of(self._subject[0] if self._subject else ())))
@@ -222,10 +225,15 @@ class Following:
         """A camera that was turned away shows another fixed scene. A moving subject shows none."""
         settling = self._settling = self._settling or Settling(_TURNED_S)
         self._turned |= settling.add(frame.image, frame.clock_s) is not None
-        if settling.restarts >= _WANDERINGS and not self._turned and self._made_s is not None:
+        if self.state is ViewState.MOVED and self._placed:
+            recent = (each for each in self._slips_s if frame.clock_s - each < _SLIPS_S)
+            self._slips_s = [*recent, frame.clock_s]
+        wanders = settling.restarts >= _WANDERINGS or len(self._slips_s) >= _SLIPS
+        if wanders and not self._turned and self._made_s is not None:
             _log.info("%s shows no fixed background, so its view is not followed", frame.source)
             if self._file and self._camera:
                 self._file.remove()
+                self._stamp = self._file.stamp()
             self._use(None)
             self._settling = Settling(_TRIAL_S)
             return ViewState.OK

@@ -148,10 +148,19 @@ def test_a_conveyor_is_neither_followed_nor_lost(zones_path, zones, step_px):
     assert not zones_path.with_suffix(".reference").exists()
 
 
-def test_a_conveyor_that_was_at_rest_is_given_up(zones_path):
-    frames = watch(Following(zones_path, camera=True), [STILL] * 4 + belt(120, 20))
+def test_a_conveyor_that_was_at_rest_is_given_up_also_for_its_next_rest(zones_path):
+    frames = watch(Following(zones_path, camera=True), [STILL] * 4 + belt(120, 20) + [STILL] * 9)
     assert (labels(frames[-1]), left_of(frames[-1])) == (["open", "open"], 0.4)
     assert not zones_path.with_suffix(".reference").exists()
+
+
+@pytest.mark.parametrize(("period_s", "is_kept"), [(0.2, False), (2, True)])
+def test_a_new_reference_that_slips_again_and_again_is_given_up(zones_path, period_s, is_kept):
+    """Parts on a belt look alike, so those of the reference are found now and then."""
+    events = [STILL] * 4 + [KNOCKED, ELSEWHERE] * 4
+    frames = watch(Following(zones_path, camera=True), events, period_s=period_s)
+    assert states(frames)[-1] == ("lost" if is_kept else "ok")
+    assert zones_path.with_suffix(".reference").exists() == is_kept
 
 
 def test_with_no_zones_a_thing_held_up_is_classified_and_a_turned_camera_is_lost():
