@@ -110,3 +110,8 @@ def test_confused_classes_get_the_hint_only_where_they_look_alike(tmp_path):
     assert "--task locate" in hint([[6, 0, 0], [4, 2, 0], [0, 0, 6]])
     assert not hint([[6, 0, 0], [0, 2, 4], [0, 0, 6]])
     assert not hint(6 * np.eye(3))
+    for path in dataset.paths:
+        cv2.imwrite(
+            str(path), cv2.resize(cv2.imread(str(path)), (48, 48), None, 0, 0, cv2.INTER_AREA)
+        )
+    assert not hint([[6, 0, 0], [4, 2, 0], [0, 0, 6]])

@@ -9,6 +9,8 @@ from tabulate import tabulate
 
 from edge_nsvm.training.evaluation.findings import Cell, Findings, Table
 
+_SHORT_NAME = 7
+
 
 def to_json(findings: Findings) -> str:
     fields = vars(findings.summary) | {"advice": findings.advice}
@@ -19,7 +21,8 @@ def to_text(findings: Findings) -> str:
     headlines: list[Sequence[str]] = list(findings.headlines)
     if skipped := findings.summary.skipped:
         headlines.append(("Skipped", str(len(skipped)), "could not be read"))
-    advice = (textwrap.fill(f"- {tip}", 100, subsequent_indent="  ") for tip in findings.advice)
+    wrapper = textwrap.TextWrapper(100, "- ", "  ", break_long_words=False, break_on_hyphens=False)
+    advice = map(wrapper.fill, findings.advice)
     blocks = [_plain(headlines, (), ("left", "right")), *map(_table, findings.tables)]
     return "\n\n".join([*blocks, "\n".join(advice)]).rstrip()
 
@@ -27,7 +30,8 @@ def to_text(findings: Findings) -> str:
 def _table(table: Table) -> str:
     headings = list(table.headings)
     rows = [[name, *map(_cell, cells)] for name, cells in table.rows]
-    if table.matrix:
+    # Numbers stand for long names only, since over the digits 0 to 9 they would be one too high.
+    if table.matrix and any(len(name) > _SHORT_NAME for name, _ in table.rows):
         for number, row in enumerate(rows, 1):
             headings[number], row[0] = str(number), f"{number}. {row[0]}"
     return f"{table.title}\n{_plain(rows, headings, ['left'] + ['right'] * (len(headings) - 1))}"

@@ -19,6 +19,7 @@ from edge_nsvm.power import Spent
 from edge_nsvm.training.evaluation.evaluation import evaluate
 from edge_nsvm.training.evaluation.findings import Findings
 from edge_nsvm.training.evaluation.report import write_report
+from edge_nsvm.training.evaluation.text import to_text
 from edge_nsvm.training.tasks.classify.evaluation.advice import advise
 from edge_nsvm.training.tasks.classify.evaluation.figures import summarise
 from edge_nsvm.training.tasks.classify.evaluation.findings import confusion_table
@@ -132,6 +133,14 @@ def test_the_text_leads_with_what_run_labels_right_wrong_and_unknown(tmp_path, m
     assert figures["per_class"]["stripes"]["unknown_share"] == 1
 
 
+def test_digits_head_their_own_columns_and_advice_keeps_names_whole(tmp_path, model_path):
+    model = replace(load_model(model_path), classes=("0", "1", "2"))
+    findings = evaluate(mislabelled(tmp_path, model.classes), Classifier(model))
+    text = to_text(replace(findings, advice=("word " * 18 + "'rolled-in'",)))
+    assert ["0", "1", "2", "unknown"] in [line.split() for line in text.splitlines()]
+    assert "'rolled-in'" in text
+
+
 def test_unknown_photos_count_by_their_nearest_class_and_mixed_energy_is_an_estimate():
     unsure = outcome("a", "a", unknown=True, stages=["backbone"], source="estimated:pi4")
     summary = summarise(made_up(unsure, *[outcome("b", "b")] * 3))
@@ -146,6 +155,7 @@ def test_unknown_photos_count_by_their_nearest_class_and_mixed_energy_is_an_esti
         ([], (30, 5), "learned 'b' from fewer than 20"),
         ([], (200, 30), "5 times as many as 'b'"),
         ([outcome("a", "b")] * 5, (30, 30), "'a' was taken for 'b' in 5 of 15"),
+        ([outcome("a", "b")] * 5 + [outcome("a", "b", unknown=True)], (30, 30), "in 5 of 16"),
         ([outcome("a", "b", 1.0)] * 30, (30, 30), "88% confident on average but 40% right"),
         ([outcome("a", "a", unknown=True)] * 20, (30, 30), "50% of the photos"),
     ],

@@ -123,11 +123,11 @@ def _train_at(
     read = [(dataset.paths[e.index], e.fingerprint, e.label) for e in examples]
     paths, fingerprints, given = zip(*read, strict=True)
     parts = split(paths, fingerprints, given, seed)
-    for label in parts.lookalike_labels:
+    if parts.lookalike_labels:
         _log.warning(
-            "Most photos of '%s' are nearly alike, so validation flatters it. "
+            "Most photos of %s are nearly alike, so validation flatters them. "
             "Add some in other light or positions.",
-            dataset.classes[label],
+            ", ".join(f"'{dataset.classes[label]}'" for label in parts.lookalike_labels),
         )
     few = [fold.of(examples) for fold in parts.first(PHOTOS_TO_CHOOSE_BY)]
     recipe = choose_recipe(few, features, classes, progress)

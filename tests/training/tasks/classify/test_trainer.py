@@ -105,7 +105,7 @@ def test_identical_photos_in_every_class_still_give_a_model(tmp_path, caplog):
         write_class(tmp_path / name, [np.zeros((1, 1), np.uint8)] * 3)
     result = Classifier(train(tmp_path, profile="fast").model).classify(photo("dots", 0))
     assert np.isfinite(list(result.scores.values())).all()
-    assert "nearly alike" in caplog.text
+    assert "'a', 'b' are nearly alike" in caplog.text
 
 
 def test_validation_keeps_near_duplicates_on_one_side(tmp_path):

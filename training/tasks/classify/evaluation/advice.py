@@ -1,10 +1,10 @@
 """What an evaluation suggests doing next, with what would mislead coming first."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from statistics import fmean
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from edge_nsvm.training.duplicates import has_duplicate
@@ -26,7 +26,7 @@ def advise(
         *_on_duplicates(outcomes, fingerprints),
         *_on_test_photos(summary),
         *_on_training_photos(photo_counts),
-        *_on_confusion(summary),
+        *_on_confusion(outcomes),
         *_on_confidence(outcomes, summary),
     )
 
@@ -80,18 +80,15 @@ def _on_training_photos(counts: Mapping[str, int]) -> Iterator[str]:
         )
 
 
-def _on_confusion(summary: Summary) -> Iterator[str]:
-    counts = np.array(summary.confusion)
-    totals = counts.sum(axis=1)
-    np.fill_diagonal(counts, 0)
-    shares = np.where(counts > 1, counts, 0) / np.maximum(totals, 1)[:, None]
-    for cell in np.argsort(-shares, axis=None, kind="stable")[:3]:
-        truth, called = divmod(int(cell), len(counts))
-        if shares[truth, called] >= _OFTEN:
+def _on_confusion(outcomes: Outcomes) -> Iterator[str]:
+    totals = Counter(each.truth for each in outcomes.taught)
+    counts = Counter((each.truth, each.result.label) for each in outcomes.taught)
+    mistakes = [(n / totals[t], n, t, c) for (t, c), n in counts.items() if c not in (t, None)]
+    for share, count, truth, called in sorted((m for m in mistakes if m[1] > 1), reverse=True)[:3]:
+        if share >= _OFTEN:
             yield (
-                f"'{summary.classes[truth]}' was taken for '{summary.classes[called]}' in "
-                f"{counts[truth, called]} of {totals[truth]} photos. Check their labels, and add "
-                "photos that show the difference or crop to where it is."
+                f"'{truth}' was taken for '{called}' in {count} of {totals[truth]} photos. Check "
+                "their labels, and add photos that show the difference or crop to where it is."
             )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.inference.view import is_frame
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.data.folders import Dataset
@@ -33,6 +34,8 @@ def on_small_differences(dataset: Dataset, confusion: ArrayLike, view: View) -> 
         for index in members[:: len(members) // _SAMPLE + 1]:
             with suppress(EdgeNsvmError):
                 pixels = view.apply(read_image(paths[index], levels=view.levels))
+                if not is_frame(pixels):  # A crop, such as a digit, has no room for a small part.
+                    continue
                 cells = reader.read(pixels).astype(np.float32)
                 cells[..., :8] = np.maximum(cells[..., :8] ** 2 - FLOOR, 1)
                 means.append(cells.mean((0, 1)))
