@@ -71,6 +71,7 @@ def withhold(scene: Scene) -> None:
                 label=None,
                 objects=(),
                 counts=dict.fromkeys(result.counts, 0),
+                scores={**result.scores, **dict.fromkeys(result.counts, 0.0)},
                 anomaly=None,
                 fields=blank(findings(result)),
             )

@@ -24,7 +24,7 @@ class Result:
     """One type for all three tasks. `label` is always among the model's `classes`, or None.
 
     A locating model's label is the class with the most objects, or "nothing". An anomaly model's is
-    "good" or "anomalous". Neither calls an image unknown, unless a threshold is set.
+    "good" or "anomalous". Both are unknown only for a covered lens, or by a threshold.
     """
 
     label: str | None

@@ -10,6 +10,7 @@ from edge_nsvm.inference.view import Follower
 from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.training import train
 from edge_nsvm.training.background import with_background
+from edge_nsvm.training.evaluation.looking import look_at
 from tests.engine.random_heads import random_head_model
 from tests.support import photo
 from tests.support.scenes import covered, filmed, motion, moved, scenery
@@ -49,6 +50,14 @@ def test_a_covered_lens_gets_no_verdict_from_any_head(tmp_path, counted):
         assert Classifier(model, judge_blank=True).classify(frame).label
         assert Classifier(replace(model, blank_greys=None)).classify(frame).label
     assert Classifier(model).classify(scenery(5)).label
+
+
+def test_a_lost_view_leaves_no_count_in_the_scores(tmp_path):
+    model = with_background(random_head_model(2, 40), written(tmp_path, [scenery(0)] * 4))
+    assert any(Classifier(model).classify(scenery(1)).counts.values())
+    result, _, lost = look_at(Classifier(model), scenery(1))
+    assert lost
+    assert not any(result.scores[name] for name in result.counts)
 
 
 def test_an_empty_belt_is_counted_where_objects_were_taught_on_a_plain_one(tmp_path):
