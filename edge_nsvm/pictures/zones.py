@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_nsvm.engine import _engine
 from edge_nsvm.pictures.frames import Image, Pixels, View, YuvPlanes
@@ -13,7 +14,7 @@ Corners: TypeAlias = Sequence[Sequence[float]]
 polygon: its picture is the upright box around it."""
 
 _Image = TypeVar("_Image", bound=Image)
-_AXES = (0, 0), (1, 0), (0, 1)
+_FRAME = (0, 0), (1, 0), (1, 1), (0, 1)
 
 
 def quad_around(corners: Corners) -> tuple[tuple[float, float], ...]:
@@ -33,10 +34,10 @@ def moved_crop(view: View, pose: _engine.ViewPose) -> Corners | None:
 
 
 def unmoved(points: Corners, pose: _engine.ViewPose | None) -> list[list[float]]:
-    """Where points of this frame lie on the reference. A pose is affine, so three give it."""
-    origin, *axes = np.array([pose.point(each) if pose else each for each in _AXES])
-    found = (np.reshape(points, (-1, 2)) - origin) @ np.linalg.inv(axes - origin)
-    return cast(list[list[float]], found.tolist())
+    """Where points of this frame lie on the reference."""
+    back = np.linalg.inv(_homography(pose)) if pose else np.eye(3)
+    found = np.insert(np.reshape(points, (-1, 2)), 2, 1, axis=1) @ back.T
+    return cast(list[list[float]], (found[:, :2] / found[:, 2:]).tolist())
 
 
 def steadied(pixels: Pixels, pose: _engine.ViewPose | None) -> Pixels:
@@ -45,13 +46,21 @@ def steadied(pixels: Pixels, pose: _engine.ViewPose | None) -> Pixels:
         return pixels
     import cv2
 
-    origin, *axes = np.array([pose.point(each) for each in _AXES]) * pixels.shape[1::-1]
-    width, height = size = np.hypot(*(axes - origin).T).round().astype(int).tolist()
-    steps = (axes - origin).T / size
-    matrix = np.column_stack([steps, origin + steps.sum(1) / 2 - 0.5])  # From pixels' centres.
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-    warped = cv2.warpAffine(pixels, matrix, (width, height), None, flags, cv2.BORDER_REPLICATE)
-    return np.asarray(warped, np.uint8)
+    corners = np.array([pose.point(each) for each in _FRAME]) * pixels.shape[1::-1]
+    sides = np.hypot(*(corners - np.roll(corners, -1, 0)).T)
+    width, height = size = ((sides[:2] + sides[2:]) / 2).round().astype(int).tolist()
+    before, after = np.array([np.multiply(_FRAME, size), corners], np.float32)
+    matrix = cv2.getPerspectiveTransform(before - 0.5, after - 0.5)  # From pixels' centres.
+    how = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
+    return np.asarray(cv2.warpPerspective(pixels, matrix, (width, height), None, *how), np.uint8)
+
+
+def _homography(pose: _engine.ViewPose) -> NDArray[np.float64]:
+    """A camera that pans adds a keystone, so it takes four points to give a pose."""
+    import cv2
+
+    before, after = np.array([_FRAME, [pose.point(each) for each in _FRAME]], np.float32)
+    return np.asarray(cv2.getPerspectiveTransform(before, after), np.float64)
 
 
 def before_view(

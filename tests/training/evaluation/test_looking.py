@@ -4,12 +4,14 @@ import json
 from dataclasses import replace
 
 import cv2
+import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, View, load_model, save_model
 from edge_nsvm.inference.view import reference_of
 from edge_nsvm.outputs import Record
 from edge_nsvm.outputs.pictures import seen
+from edge_nsvm.pictures.zones import unmoved
 from edge_nsvm.training import evaluate
 from edge_nsvm.training.background import with_background
 from edge_nsvm.training.evaluation.looking import look_at
@@ -81,3 +83,12 @@ def test_a_frame_saved_while_the_crop_follows_matches_earlier_photos(tmp_path, m
     assert apart[50:-50, 100:-100].mean() < 8
     paths = [write(tmp_path / f"{n}.png", with_dots() if n else saved) for n in range(4)]
     assert with_background(model, paths).reference is not None
+
+
+def test_a_panned_cameras_frame_and_points_are_moved_back_with_their_keystone(model_path):
+    lens = np.array([[450, 0, WIDTH / 2], [0, 450, HEIGHT / 2], [0, 0, 1]])
+    frame = moved(with_dots(), lens @ cv2.Rodrigues(np.r_[0, 0.08, 0])[0] @ np.linalg.inv(lens))
+    pose = look_at(Classifier(fixed(load_model(model_path))), frame).pose
+    assert unmoved([pose.point((0.5, 0.7))], pose)[0] == pytest.approx([0.5, 0.7], abs=0.001)
+    saved = cv2.resize(seen(frame, Record("", 0, 0, pose=pose), 10**6), (WIDTH, HEIGHT))
+    assert cv2.absdiff(saved, with_dots())[50:-50, 100:-100].mean() < 8
