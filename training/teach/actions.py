@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.frames import View
-from edge_nsvm.pictures.zones import steadied
+from edge_nsvm.pictures.zones import steadied, unmoved
 from edge_nsvm.training.teach.answers import Answer
 from edge_nsvm.training.teach.history import Author
 from edge_nsvm.training.teach.session import Session
@@ -45,6 +45,11 @@ def _mark(session: Session, form: Form, author: Author) -> None:
     correcting = form.get("correcting") == "true"
     with session.store.once(author := replace(author, step=form["still"])):
         if session.page.manner.points:
+            if still.pose:  # As in `save_pictures`, and the marks move with their objects.
+                points = unmoved([mark[1:] for mark in marks], still.pose)
+                placed = zip(marks, points, strict=True)
+                marks = [(m[0], x, y) for m, (x, y) in placed if 0 <= x <= 1 and 0 <= y <= 1]
+                still = replace(still, pixels=steadied(still.pixels, still.pose))
             name = f"{session.names.take()}{Answer.CORRECTED * correcting}.jpg"
             photo = still.photo or still.past or (name, still.picture()[1])
             session.store.mark(photo, marks, author)
