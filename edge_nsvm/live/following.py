@@ -59,6 +59,8 @@ class Following:
         self._owner = owner
         self._zones_path, self._model_path, self._camera = zones_path, model_path, camera
         self.state = ViewState.OK
+        self.crops_are_unmoved = False
+        """Set by whoever draws the next models' crops on this reference, so that it is kept."""
         self._subject: tuple[list[Zone], Model | None] | None = None
         self._placed = False
         """The verdict depends on where things lie in the frame."""
@@ -141,7 +143,9 @@ class Following:
             kept = self._kept if before and before[0] and zones else None
             kept = kept if kept and kept.fits(zones) else None
         kept = kept or (None if taught is None else Kept(taught))
-        same_crop = model and before and before[1] and model.view.crop == before[1].view.crop
+        last = before[1].view if model and before and before[1] else None
+        same_crop = model and last and model.view.crop == last.crop
+        same_crop = same_crop or (last and last.is_cropped and self.crops_are_unmoved)
         if not kept and same_crop and self._placed and self.pose and self.state.shows_scene:
             kept = self._kept  # A model that was trained again still looks where the last did.
             self._save()

@@ -1,13 +1,14 @@
 """A zone's picture, as the engine sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.engine import _engine
-from edge_nsvm.pictures.frames import Image, Pixels, View, YuvPlanes
+from edge_nsvm.pictures.frames import Image, Pixels, View, YuvPlanes, place_in_view
 
 Corners: TypeAlias = Sequence[Sequence[float]]
 """Four (x, y), as shares of the frame, clockwise from the zone's top left. Or, to count in, any
@@ -31,6 +32,20 @@ def straighten(image: _Image, corners: Corners) -> _Image:
 def moved_crop(view: View, pose: _engine.ViewPose) -> Corners | None:
     """Where a view's crop lies in a frame, or None if it has left it."""
     return pose.crop(view.rotation // 90, view.flip, view.edges)
+
+
+def with_crop_moved(view: View, move: Callable[[tuple[float, float]], Sequence[float]]) -> View:
+    """The crop stays upright and in the frame. `move` is given the middles of its sides."""
+    if not view.is_cropped:
+        return view
+    turn = View(rotation=view.rotation, flip=view.flip)
+    back = turn if view.flip else View(rotation=-view.rotation % 360)
+    middles = view.crop[:2] + np.array([(0, 0.5), (0.5, 0), (1, 0.5), (0.5, 1)]) * view.crop[2:]
+    found = (move(place_in_view(x, y, back)) for x, y in middles.tolist())
+    sides = np.array([place_in_view(x, y, turn) for x, y in found]).round(3)
+    start = sides[:2].diagonal().clip(0, 0.99)
+    size = sides[2:].diagonal().clip(start + 0.01, 1) - start
+    return replace(view, crop=tuple(np.r_[start, size].round(3).tolist()))
 
 
 def unmoved(points: Corners, pose: _engine.ViewPose | None) -> list[list[float]]:

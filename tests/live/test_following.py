@@ -228,3 +228,20 @@ def test_a_crop_stays_on_its_subject_when_its_model_is_trained_again_after_a_nud
     followed = pytest.approx(0.45, abs=0.003)
     assert poses(model, *[STILL] * 4, KNOCKED, again, *[KNOCKED] * 4)[-1] == followed
     assert poses(again, KNOCKED) == [followed]
+
+
+@pytest.mark.parametrize(("unmoved", "last"), [(True, "moved"), (False, "ok")])
+def test_another_crop_keeps_the_reference_only_if_it_was_drawn_on_it(unmoved, last):
+    view, recorder = Following(camera=True), Recorder()
+    view.crops_are_unmoved = unmoved
+
+    class Events:
+        def frames(self, stopped):
+            for index, pixels in enumerate([STILL] * 4 + [KNOCKED] * 5):
+                if index == 5:
+                    loop.swap(Sure(view=View((0.3, 0.4, 0.2, 0.2))))
+                yield Frame(pixels, "camera", index, index * 0.2)
+
+    loop = Loop(Events(), Sure(view=View((0.4, 0.4, 0.1, 0.2))), [recorder], view=view)
+    loop.run()
+    assert recorder.records[-1].shared[VIEW] == last

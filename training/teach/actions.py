@@ -27,7 +27,7 @@ def save_pictures(
     correcting: bool,
 ) -> None:
     """The class with each key gets the picture of the zone so named, or for None the whole one."""
-    if still.pose and session.view == session.trained_view:
+    if still.pose:
         # The crop has followed the camera, and training will look for it in its old place.
         still = replace(still, pixels=steadied(still.pixels, still.pose))
     pictures = []
@@ -119,6 +119,7 @@ def _edit_zones(session: Session, form: Form, author: Author) -> None:
 def _set_view(session: Session, form: Form, author: Author) -> None:
     left, top, width, height = map(float, form["crop"].split(","))
     view = View((left, top, width, height), int(form["rotation"]), form["flip"] == "true")
+    view = session.unplaced_view(view)
     verb = "Flipped" if view.flip != session.view.flip else "Cropped"
     verb = "Rotated" if view.rotation != session.view.rotation else verb
     with session.store.change(author, f"{verb} the picture") as change:

@@ -19,7 +19,7 @@ from edge_nsvm.live.teaching import Teaching
 from edge_nsvm.outputs import Record
 from edge_nsvm.outputs.doubtful import DoubtfulFrames
 from edge_nsvm.pictures.frames import Image, View
-from edge_nsvm.pictures.zones import unmoved
+from edge_nsvm.pictures.zones import unmoved, with_crop_moved
 from edge_nsvm.training.distil.footage import find_footage
 from edge_nsvm.training.distil.networks import open_teacher
 from edge_nsvm.training.teach import pacing
@@ -211,6 +211,25 @@ class Session(Teaching):
     def unplaced(self, points: Sequence[Point]) -> list[list[float]]:
         """The reverse, held to the frame."""
         return cast(list[list[float]], np.clip(unmoved(points, self._pose), 0, 1).round(5).tolist())
+
+    @property
+    def placed_view(self) -> View:
+        """With its crop where that lies in today's frames."""
+        pose = self._crop_pose
+        return with_crop_moved(self.view, pose.point) if pose else self.view
+
+    def unplaced_view(self, view: View) -> View:
+        """The reverse, for a crop that was drawn on them."""
+        if following := self.job.loop.view:
+            following.crops_are_unmoved = True
+        pose = self._crop_pose
+        return with_crop_moved(view, lambda point: unmoved([point], pose)[0]) if pose else view
+
+    @property
+    def _crop_pose(self) -> ViewPose | None:
+        view = self.job.loop.view
+        follows = self.trained_view.is_cropped and not self.zone_file.zones
+        return view.pose if view and follows else None
 
     @property
     def _pose(self) -> ViewPose | None:

@@ -58,7 +58,7 @@ def describe_session(session: Session, author: Author) -> dict[str, Any]:
         "undo": undo,
         "redo": redo,
         "trash": store.trash_folder.exists(),
-        "view": asdict(session.view),
+        "view": asdict(session.placed_view),
         "model": file.model and describe_model(file.model),
         "model_path": str(file.path),
         "standing": standing,

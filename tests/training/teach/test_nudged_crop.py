@@ -43,3 +43,16 @@ def test_a_counters_marks_are_moved_back_with_their_frame(page, folder):
     assert cv2.absdiff(saved, scenery())[:, :-40].mean() < 8
     (point,) = read_points(photo)
     assert (point.x, point.y) == pytest.approx((0.48, 0.5), abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("rotation", "flip", "place"),
+    [("0", "false", [0.35, 0.4]), ("90", "false", [0.4, 0.35]), ("0", "true", [0.45, 0.4])],
+)
+def test_a_redrawn_crop_is_shown_where_it_was_drawn_and_trained_in_its_old_place(
+    page, rotation, flip, place
+):
+    state = page.post("/view", crop="0.4,0.4,0.2,0.3", rotation=rotation, flip=flip)
+    assert state["view"]["crop"] == pytest.approx([0.4, 0.4, 0.2, 0.3], abs=0.002)
+    trained = json.loads(f"[{state['command'].partition('--crop')[2].split()[0]}]")
+    assert trained == pytest.approx([*place, 0.2, 0.3], abs=0.003)
