@@ -135,7 +135,9 @@ class Following:
         elif self._zones_path:
             self._file = ReferenceFile.beside(self._zones_path)
         elif self._camera and self._model_path and model:
-            lesson = zlib.crc32(model.fingerprints.tobytes())
+            lesson: object = zlib.crc32(model.fingerprints.tobytes())
+            if taught is None and model.view.is_cropped:
+                lesson = model.view.edges  # The crop is on one subject, however often it is taught.
             self._file = ReferenceFile(None, (self._model_path.absolute(), frame.source, lesson))
         if self._file:
             kept, self._stamp = self._file.read(zones), self._file.stamp()

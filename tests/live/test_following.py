@@ -228,6 +228,10 @@ def test_a_crop_stays_on_its_subject_when_its_model_is_trained_again_after_a_nud
     followed = pytest.approx(0.45, abs=0.003)
     assert poses(model, *[STILL] * 4, KNOCKED, again, *[KNOCKED] * 4)[-1] == followed
     assert poses(again, KNOCKED) == [followed]
+    # The same holds where it was trained while no run was going.
+    assert poses(replace(model, fingerprints=model.fingerprints[2:]), KNOCKED) == [followed]
+    # Another crop may be of photos taken since the nudge.
+    assert poses(replace(again, view=View((0.45, 0.4, 0.1, 0.2))), KNOCKED) == [0.4]
 
 
 @pytest.mark.parametrize(("unmoved", "last"), [(True, "moved"), (False, "ok")])
