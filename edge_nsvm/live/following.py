@@ -97,6 +97,8 @@ class Following:
         zones = [record.zone for record in scene.records if record.zone]
         model = first.classifier.model if first.classifier and not zones else None
         self._open(frame, zones, model)
+        if frame.still and self._kept is None and not self._camera:
+            self._borrow(scene)
         state = self._see(frame, model)
         if self._request and self._renew(frame):
             state = self._see(frame, model)
@@ -160,6 +162,15 @@ class Following:
             self._kept = replace(self._kept, places=places_of(zones))
             if self._camera:
                 self._save()
+
+    def _borrow(self, scene: Scene) -> None:
+        """Photos make no reference, but a model's serves, unless that is of a zone's picture."""
+        for record in scene.records:
+            model = record.classifier.model if record.classifier else None
+            is_whole = model and (model.head.sees_whole_frames or not record.zone)
+            if model and is_whole and model.reference is not None:
+                self._use(Kept(model.reference))
+                return
 
     def _use(self, kept: Kept | None) -> None:
         self._kept = kept

@@ -11,12 +11,14 @@ import pytest
 
 from edge_nsvm import Classifier, View, load_model
 from edge_nsvm.cameras import Files, Frame
+from edge_nsvm.inference.view import reference_of
 from edge_nsvm.live import Following, Loop
 from edge_nsvm.live.following import VIEW
 from edge_nsvm.zones import Zone, write_zones
 from edge_nsvm.zones.reference import write_reference
+from tests.engine.random_heads import random_head_model
 from tests.live.fakes import ByBrightness, Recorder
-from tests.support import edge_nsvm
+from tests.support import edge_nsvm, with_head
 from tests.support.scenes import WIDTH, covered, filmed, motion, moved, scenery
 
 ZONES = [
@@ -249,3 +251,20 @@ def test_another_crop_keeps_the_reference_only_if_it_was_drawn_on_it(unmoved, la
     loop = Loop(Events(), Sure(view=View((0.4, 0.4, 0.1, 0.2))), [recorder], view=view)
     loop.run()
     assert recorder.records[-1].shared[VIEW] == last
+
+
+@pytest.mark.parametrize(
+    ("taught_on", "expected"), [("frames", ["ok", "moved", "lost"]), ("zones", [None])]
+)
+def test_photos_with_zones_fall_back_on_a_models_reference_of_whole_frames(
+    zones_path, taught_on, expected
+):
+    model = with_head(random_head_model(1), taught_on=taught_on)
+    classifier, recorder = Classifier(replace(model, reference=reference_of(STILL))), Recorder()
+    photos = [zones_path.with_name(f"{number}.png") for number in range(3)]
+    for path, pixels in zip(photos, (STILL, KNOCKED, ELSEWHERE), strict=True):
+        cv2.imwrite(str(path), pixels)
+    Loop(Files(photos), classifier, [recorder], zones=ZONES[:1], view=Following(zones_path)).run()
+    assert states([record] for record in recorder.records) == expected
+    assert recorder.records[-1].withheld == (taught_on == "frames")
+    assert not zones_path.with_suffix(".reference").exists()
