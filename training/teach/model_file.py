@@ -15,7 +15,7 @@ from edge_nsvm.common.files import check_writable, write_atomically
 from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.images import read_image
-from edge_nsvm.training.duplicates import fingerprint
+from edge_nsvm.training.duplicates import FINGERPRINT_BYTES, fingerprint
 from edge_nsvm.training.teach.shelves import Shelf, content_digest, digest, stamp
 from edge_nsvm.training.teach.store import PhotoStore
 
@@ -139,14 +139,22 @@ class ModelFile:
         for photo in itertools.islice(in_turn, _PHOTOS_TO_RECOGNISE_BY):
             with suppress(EdgeNsvmError):
                 pixels = read_image(photo, levels=model.view.levels)
-                if has_learned(model, fingerprint(model.view.apply(pixels))):
+                if find_learned(model, [fingerprint(model.view.apply(pixels))]):
                     return True
         return False
 
 
-def has_learned(model: Model, seen: NDArray[np.uint8]) -> bool:
-    """Whether it was trained on the photo with that fingerprint."""
-    return bool((np.abs(model.fingerprints - seen.astype(np.int16)).max(1) <= _ROUNDING).any())
+def find_learned(model: Model, seen: Sequence[NDArray[np.uint8]]) -> set[int]:
+    """The places of the fingerprints whose photos it was trained on.
+
+    A fixed camera's photos look alike, so each of its own stands for one: the first of the nearest.
+    """
+    prints, found = np.array(seen, np.int16).reshape(-1, FINGERPRINT_BYTES), set[int]()
+    for row in model.fingerprints:
+        gaps = np.abs(prints - row).max(1)
+        near = set(np.flatnonzero(gaps <= _ROUNDING).tolist()) - found
+        found.update(sorted(near, key=lambda place: (gaps[place], place))[:1])
+    return found
 
 
 def photos_digest(classes: Sequence[Shelf]) -> str:

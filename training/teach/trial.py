@@ -23,7 +23,7 @@ from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.teach.answers import Answer
 from edge_nsvm.training.teach.lesson import Lesson, Outcome
-from edge_nsvm.training.teach.model_file import has_learned
+from edge_nsvm.training.teach.model_file import find_learned
 from edge_nsvm.training.teach.page import find_page
 
 
@@ -45,7 +45,7 @@ class Trial:
         assert new.model
         photos = Photos(list(self.labels), live.view, progress)
         prints = photos.map("Checking", tuple, lambda _, __, pixels: fingerprint(pixels))
-        earlier = [index for index in prints if has_learned(live, prints[index])]
+        earlier = self._earlier(live, prints)
         latest = sorted(prints.keys() - set(earlier))
         corrected = [i for i in earlier if Answer.CORRECTED.is_of(photos.paths[i])]
         before, after = (self._mistakes(model, progress) for model in (live, new.model))
@@ -79,6 +79,15 @@ class Trial:
             f" It has learned “{c}”." for c in new.model.classes if c not in live.classes
         )
         return replace(new, news=f"A new model has learned from your answers.{added} {figures}")
+
+    def _earlier(self, live: Model, prints: Mapping[int, np.ndarray]) -> list[int]:
+        """The photos that it has learned. If it has only some fingerprints, times tell the rest."""
+        came_ns = [path.stat().st_ctime_ns if path.exists() else 0 for path in self.labels]
+        oldest = sorted(prints, key=came_ns.__getitem__)
+        found = {oldest[place] for place in find_learned(live, [prints[i] for i in oldest])}
+        saved_ns = self.live.stat().st_mtime_ns
+        rest = [index for index in oldest if index not in found and came_ns[index] < saved_ns]
+        return sorted([*found, *rest[: sum(live.photo_counts) - len(live.fingerprints)]])
 
     def _mistakes(self, model: Model, progress: Progress) -> Callable[[Sequence[int]], list[int]]:
         photos = Photos(list(self.labels), model.view, progress)

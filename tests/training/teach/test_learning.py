@@ -1,7 +1,9 @@
 """Corrections, and the training that follows them."""
 
 import shutil
+import time
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -9,7 +11,7 @@ from playwright.sync_api import expect
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import MIB, resident_bytes
 from edge_nsvm.common.progress import silent
-from edge_nsvm.models.file import load_model
+from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.frames import View
 from edge_nsvm.training import train
@@ -56,6 +58,23 @@ def test_true_answers_give_a_model_that_goes_live_and_says_what_changed(folder):
 def test_false_answers_give_a_model_that_is_kept_back(folder):
     outcome = tried(folder, "dots", "checks", 16)
     assert outcome.model is None and "was worse" in outcome.news
+
+
+def test_an_answer_that_looks_like_a_learned_photo_is_still_among_the_latest(folder):
+    for path in list_images(folder / "photos/dots")[:3]:
+        shutil.copy(path, path.with_name(Answer.CORRECTED.name_for(path)))
+    news = tried(folder, "dots", "dots", 0).news
+    assert "the latest (3)" in news and "earlier photos (16)" in news and "held-out" in news
+
+
+def test_earlier_corrections_are_checked_though_the_model_keeps_few_fingerprints(folder):
+    for path in list_images(folder / "photos/dots")[:3]:
+        path.rename(path.with_name(Answer.CORRECTED.name_for(path)))
+    model = load_model(folder / "model.nsvm")
+    time.sleep(0.02)  # A tick of the file system's clock.
+    save_model(replace(model, fingerprints=model.fingerprints[:2]), folder / "model.nsvm")
+    news = tried(folder, "dots", "dots", 2).news
+    assert "the latest (2)" in news and "earlier corrections (3)" in news
 
 
 def test_only_confirmed_photos_are_thinned_out_and_the_varied_ones_stay(tmp_path):
@@ -133,6 +152,7 @@ def test_a_phone_corrects_live_and_past_pictures_answers_and_goes_back(folder, b
         before = set(corrected(folder))
         tab.tap("#wrong")
         expect(tab.locator("#marker-hint")).to_have_text("What does it show?")
+        expect(tab.locator("#timeline")).to_be_hidden()
         tab.locator("#brushes button", has_text="checks").tap()
         tab.tap("#marks-save")
         expect(tab.locator("#marker")).to_be_hidden()
