@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_nsvm import training
 from edge_nsvm.benchmarks import vlfeat
 from edge_nsvm.benchmarks.peers import MOBILENET_V1, MOBILENET_V1_025, MOBILENET_V2, Peer
-from edge_nsvm.benchmarks.result_page import write_report
+from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.benchmarks.sets import pixels_of, sample
 from edge_nsvm.cli import run_command
 from edge_nsvm.engine.kernels import available_kernels, start_workers
@@ -29,6 +30,7 @@ from edge_nsvm.training.tasks.classify.trainer import train
 from edge_nsvm.training.tasks.classify.vocabulary import learn_vocabulary
 
 _SCALES = tuple(round(1000 / 1.2**level) for level in range(8))
+_JOBS = {"meters/drum": "classify", "mall": "locate", "inspection/bottle": "anomaly"}
 _COMPARISONS = 15
 """As VLFeat's own recognition example sets its kd-tree."""
 
@@ -135,15 +137,37 @@ def _frames_table(data: Path, dataset: Dataset, photos: Sequence[Pixels]) -> str
     )
 
 
+def _jobs_table(data: Path) -> str:
+    contenders: Contenders = {}
+    for folder, task in _JOBS.items():
+        classifier = Classifier(training.train(data / folder, task=task).model)
+        photos = list(map(read_image, sorted((data / folder / "test").rglob("*.jpg"))[:10]))
+        height, width = photos[0].shape[:2]
+        contenders[f"`{folder}`, {task}, {width}×{height}"] = classifier.classify, photos
+    contenders["int8 MobileNetV2"] = Peer(data / "tflite" / MOBILENET_V2).run, photos
+    times = median_times_ms(contenders, 10)
+    rows = [
+        (name, f"{ms:.3f}", f"{times['int8 MobileNetV2'] / ms:.0f}×") for name, ms in times.items()
+    ]
+    return (
+        "## Other jobs\n\nEach model has the defaults, and is timed on its own test photos."
+        f"\n\n{table(('', 'Median ms', 'Against one frame of the peer'), rows)}"
+    )
+
+
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option("-o", "--output", type=click.Path(path_type=Path), default="docs/results/speed.md")
 def main(data: Path, output: Path) -> None:
-    """DATA holds fmd/ and tflite/."""
+    """DATA holds fmd/, tflite/, meters/, mall/ and inspection/."""
     cv2.setNumThreads(1)
     dataset = sample(read_classes(data / "fmd", "train"), 100)
     photos = pixels_of(sample(read_classes(data / "fmd", "test"), 10))
-    tables = [_frames_table(data, dataset, photos), _words_table(dataset, photos)]
+    tables = [
+        _frames_table(data, dataset, photos),
+        _jobs_table(data),
+        _words_table(dataset, photos),
+    ]
     write_report(output, "Speed", "speed DATA", "\n\n".join(tables) + "\n")
 
 

@@ -52,3 +52,17 @@ def test_the_examples_run_as_written(page, readers_folder, tmp_path, monkeypatch
         # Blank lines in front, so that a traceback names the page's own line.
         code = "\n" * text.count("\n", 0, block.start(2)) + textwrap.dedent(block[2])
         exec(compile(code, ROOT / page, "exec"), names)
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+        return {"", *(re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings)}
+
+    broken = []
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / (file or page.name)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert not broken
