@@ -51,7 +51,7 @@ def open_container(
     format_name: str | None = None,
 ) -> InputContainer:
     """Opening decodes a few frames, to learn the format. The time-outs are to open and to read."""
-    return av.open(
+    container: InputContainer = av.open(
         url,
         "r",
         format_name,
@@ -60,6 +60,7 @@ def open_container(
         timeout=timeouts_s,
         **_ANY_METADATA,
     )
+    return container
 
 
 class Decoder:

@@ -103,4 +103,4 @@ def _open_heif(file: IO[bytes], name: str | bytes) -> Any:
         from pillow_heif import HeifImageFile
     except ImportError as error:
         raise EdgeNsvmError("to read HEIC, install pillow-heif, or convert it to JPEG") from error
-    return HeifImageFile(file, name)
+    return HeifImageFile(file, name)  # type: ignore[no-untyped-call, unused-ignore]

@@ -8,7 +8,7 @@ from edge_nsvm.common.extras import needs_extra
 
 with needs_extra("tflite"):
     import flatbuffers
-    import tflite
+    import tflite as tflite
 
 Op = tflite.BuiltinOperator
 

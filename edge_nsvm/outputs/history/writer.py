@@ -48,7 +48,7 @@ class Writer:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise EdgeNsvmError(f"{folder}: another run keeps its history there") from None
-            opened.callback(lambda: hasattr(self, "_db") and self._db.close())
+            opened.callback(lambda: self._db.close() if hasattr(self, "_db") else None)
             try:
                 self._open()
             except sqlite3.Error as error:
