@@ -26,9 +26,14 @@ _POOR_TRUST = 0.25
 _SAVINGS = {Augmentation.MIRRORED: 0.15, Augmentation.NOISY: 0.25, Augmentation.REFRAMED: 0.4}
 """The share of the loss that leaving an augmentation out must save. They guard against what the
 held-out photos may not show, so they go only where they clearly mislead: mirrored ones for "left"
-against "right", noisy and blurred ones together for "light on" against "light off",
-and reframed ones where the
-difference lies at an edge."""
+against "right", noisy and blurred ones together for "light on" against "light off", and reframed
+ones where the difference lies at an edge."""
+_LEAST_SAVINGS = {
+    Augmentation.MIRRORED: 0.005,
+    Augmentation.NOISY: 0.05,
+    Augmentation.REFRAMED: 0.005,
+}
+"""And this much more. One sitting's photos are nearly all right with or without other light."""
 _PARTS = {
     Augmentation.BLURRED: {Augmentation.NOISY},
     Augmentation.HAZY: {Augmentation.NOISY},
@@ -100,13 +105,15 @@ def choose_recipe(
             threads.shutdown(cancel_futures=True)
     progress("Choosing settings", len(trials), len(trials))
 
-    def saves(recipe: Recipe, other: Recipe, share: float) -> bool:
-        return losses[recipe] < losses[other] * (1 - share) - 0.005
+    def saves(recipe: Recipe, other: Recipe, share: float, least: float = 0.005) -> bool:
+        return losses[recipe] < losses[other] * (1 - share) - least
 
     best = plain
     for layout, share in _LAYOUT_SAVINGS.items():
         if saves(trial := replace(plain, layout=layout), best, share):
             best = trial
-    misleading = {kind for kind, trial in tried.items() if saves(plain, trial, _SAVINGS[kind])}
+    misleading = {
+        k for k, trial in tried.items() if saves(plain, trial, _SAVINGS[k], _LEAST_SAVINGS[k])
+    }
     kept = (kind for kind in made if not misleading & {kind, *_PARTS.get(kind, ())})
     return replace(best, augmentations=tuple(kept))
