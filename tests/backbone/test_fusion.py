@@ -135,6 +135,7 @@ def test_the_share_moves_only_where_a_channel_makes_mistakes(word_noise, network
     assert low <= choose_share(words, network, labels, WORD_SHARES, USUAL_SHARE) <= high
 
 
+@pytest.mark.slow
 def test_a_mobilenet_improves_on_the_words_for_real_materials(tmp_path):
     for name in ("glass", "metal", "paper", "plastic", "water"):
         (tmp_path / name).mkdir()

@@ -6,13 +6,12 @@ import pytest
 STALLED = """
 import atexit, sys, threading, click
 from edge_nsvm import EdgeNsvmError
-from edge_nsvm.cameras.camera import _Reader
 from edge_nsvm.cli import run_command
 
 @click.command()
 @click.argument("fault")
 def command(fault):
-    _Reader(threading.Event().wait, None, False).start()
+    threading.Thread(target=threading.Event().wait, name="camera", daemon=True).start()
     print("result")
     if fault:
         raise EdgeNsvmError(fault)

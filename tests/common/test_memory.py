@@ -105,6 +105,7 @@ def growing(tmp_path):
     return joined(tmp_path / "growing.ts", *[parts[0]] * 4, parts[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", ["photos", "large photos", "video", "camera", "ten bits", "growing"]
 )
@@ -121,6 +122,7 @@ def test_the_least_budget_that_run_names_is_accepted_kept_and_not_lavish(kind, m
     assert 0.7 * parse_size(least) < peak <= parse_size(least)
 
 
+@pytest.mark.slow
 def test_a_camera_that_outgrows_the_budget_stops_inside_it_and_says_why(model_path, tmp_path):
     small = encode(tmp_path / "a.ts", [marked(0, 160, 120)] * 600, fps=100)
     large = encode(tmp_path / "b.ts", [marked(0, 3840, 2160)], options={"preset": "ultrafast"})

@@ -26,7 +26,10 @@ from tests.engine.random_models import random_model
 from tests.support import photo, program
 from tests.support.scenes import covered, motion, moved, scenery
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="it cross-compiles from x86")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(platform.machine() != "x86_64", reason="it cross-compiles from x86"),
+]
 
 BUILDS = {
     "arm64": ("aarch64-linux-gnu-gcc", ("-march=armv8-a", "-static")),
@@ -263,7 +266,7 @@ def test_plain_c_gives_the_reference_scores_and_verdicts(jobs, plain):
             assert result["scores"] == pytest.approx(scores, abs=1e-5)
             assert result["novelty"] == pytest.approx(novelty, rel=1e-4)
             assert result["label"] == (-1 if unknowns[-1] else scores.argmax())
-    assert 0.2 < np.mean(unknowns) < 0.8
+    assert 20 < sum(unknowns) < len(unknowns) - 20  # Both verdicts were tried.
 
 
 def test_plain_c_gives_the_reference_counts_and_anomaly_scores(jobs, plain):

@@ -82,7 +82,9 @@ def test_scores_follow_the_kernels_formula(classifier, kernel):
         "rbf-euclidean": np.exp((x * w).sum(0) / np.linalg.norm(x) / 0.5),
     }[kernel]
     for kernels in available_kernels():
-        result = Classifier(with_head(model, machine=machine), kernels=kernels).classify(UNSEEN)
+        result = Classifier(
+            with_head(model, machine=machine, looks=None), kernels=kernels
+        ).classify(UNSEEN)
         assert list(result.scores.values()) == pytest.approx(2 * (expected + biases), abs=2e-5)
 
 

@@ -228,6 +228,7 @@ def test_a_service_reports_ready_and_the_broker_notices_when_it_is_killed(
         wait_for(lambda: listener.newest["edge-nsvm/bin/availability"] == "offline")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how", [[], ["--camera"], ["--explain", "maps", "--save-doubtful", "doubts"]]
 )
@@ -250,7 +251,7 @@ def test_heat_maps_of_300_classes_keep_to_the_budget(model_path, photos, tmp_pat
     many = replace(
         model,
         classes=tuple(map(str, range(300))),
-        head=replace(model.head, machine=machine),
+        head=replace(model.head, machine=machine, looks=None),
         photo_counts=model.photo_counts + (0,) * 297,
     )
     save_model(many, tmp_path / "model.nsvm")

@@ -108,7 +108,7 @@ def test_firefox_teaches_and_shows_the_history(service, tmp_path):
         painted = "[...document.querySelectorAll('#rows canvas')].every((canvas) => canvas"
         painted += ".getContext('2d')"
         painted += ".getImageData(canvas.width * 13.5 / 24, canvas.height - 1, 1, 1).data[3])"
-        assert browser.evaluate(painted)
         shows("#changes", "-taken")
+        wait_for(lambda: browser.evaluate(painted))
         browser.click("#changes button:has(img)")
         wait_for(lambda: browser.evaluate("document.querySelector('#change img').naturalWidth"))

@@ -14,6 +14,8 @@ from tests.power.fakes import fake_vcgencmd, write_attributes, write_model
 from tests.support import ROOT, edge_nsvm, real_data
 from tests.web.pages import chromium
 
+pytestmark = pytest.mark.slow
+
 NAME = '猫 <b>"Pi"</b> | $x'
 STAGES = {"total", "pyramid", "cells", "words", "histogram", "score", "decision"}
 

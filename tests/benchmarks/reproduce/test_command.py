@@ -17,6 +17,8 @@ from edge_nsvm.common.progress import silent
 from edge_nsvm.training.fisher import FisherVectors
 from tests.support import PATTERNS, photo, write_photos
 
+pytestmark = pytest.mark.slow
+
 
 def reproduce(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

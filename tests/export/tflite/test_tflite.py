@@ -19,7 +19,7 @@ from edge_nsvm.training import train
 from edge_nsvm.training.tasks.classify.profiles import FAST
 from tests.backbone.networks import network
 from tests.engine.random_models import random_looks
-from tests.support import edge_nsvm, photo, real_data, with_head
+from tests.support import ROOT, edge_nsvm, photo, real_data, with_head
 
 
 @pytest.fixture(scope="module")
@@ -96,12 +96,12 @@ def test_the_command_writes_built_in_operators_float16_weights_and_labels(small,
     interpreter = open_interpreter(path.read_bytes())
     tensors = {(t["dtype"], tuple(t["shape"])) for t in interpreter.get_tensor_details()}
     assert (np.float16, small.head.machine.weights.T.shape) in tensors
-    assert (
-        path.stat().st_size
-        < 2 * small.head.vocabulary["tree"].size + 2 * small.head.machine.weights.nbytes
-    )
+    head = small.head
+    stored = head.vocabulary["tree"].size + head.machine.weights.nbytes + head.looks.vectors.size
+    assert path.stat().st_size < 2.1 * stored
     found = interpreter.get_signature_runner()(image=photo("dots", 30)[None, ..., ::-1].copy())
-    assert found["scores"].argmax() == found["probabilities"].argmax() == 1
+    nearest = small.classes.index(Classifier(small).classify(photo("dots", 30)).nearest)
+    assert found["scores"].argmax() == found["probabilities"].argmax() == nearest
 
 
 def test_a_fixed_size_is_fixed(small, tmp_path):
@@ -131,7 +131,6 @@ def test_bad_flags_are_refused_and_nothing_is_written(small, tmp_path, arguments
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"backbone": SimpleNamespace(name="net.tflite")}, "without --backbone"),
         ({"features": object(), "profile": "paper"}, "'paper' profile"),
         ({"classes": ("a", "b\nc", "d")}, "one line"),
     ],
@@ -139,6 +138,11 @@ def test_bad_flags_are_refused_and_nothing_is_written(small, tmp_path, arguments
 def test_what_cannot_be_exported_is_refused_with_the_reason(small, fields, cause):
     with pytest.raises(EdgeNsvmError, match=cause):
         tflite_bytes(SimpleNamespace(**vars(small) | fields))
+
+
+def test_a_model_with_a_backbone_is_refused_with_the_reason():
+    with pytest.raises(EdgeNsvmError, match="without --backbone"):
+        tflite_bytes(load_model(ROOT / "tests/released/backbone.model"))
 
 
 def test_a_backbone_of_the_default_name_is_replaced_only_when_named(small, tmp_path):

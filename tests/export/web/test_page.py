@@ -126,7 +126,7 @@ def test_without_https_it_says_so_and_shows_a_photos_zones_with_all_three_tasks(
     for name, counted in (("parts", 2), ("defects", 0)):
         save_model(random_head_model(counted), tmp_path / name)
     zones = [
-        Zone.from_crop("<i>tray</i>", (0, 0, 0.5, 0.5), tmp_path / "parts"),
+        Zone.from_crop("<i>tray</i>", (0, 0, 0.9, 0.9), tmp_path / "parts"),
         Zone.from_crop("all", (0, 0, 1, 1)),
         Zone("part", ((0.5, 0.4), (1, 0.5), (0.9, 1), (0.4, 0.9)), tmp_path / "defects"),
     ]
@@ -136,6 +136,7 @@ def test_without_https_it_says_so_and_shows_a_photos_zones_with_all_three_tasks(
         Classifier(zone.model or model_path).classify(image, corners=zone.corners) for zone in zones
     )
     counts = ", ".join(f"{count} {name}" for name, count in tray.counts.items() if count)
+    assert counts
     with StaticHost(tmp_path / "web") as host:
         link = f"http://{INSECURE_NAME}:{host.server_port}/"
         with open_tab(browser, link, **PHONE) as tab:

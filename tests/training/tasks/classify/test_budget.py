@@ -13,6 +13,7 @@ from tests.backbone.networks import network
 from tests.support import edge_nsvm
 
 
+@pytest.mark.slow
 def test_the_chosen_model_fits_the_estimate_and_runs_in_its_memory(photos, tmp_path):
     limit_ms = time_range_ms(LADDER[1].features, 3, BOARDS["pi4"])[1] * 1.01
     budgets = ["--time-budget", f"{limit_ms:.3f}ms", "--memory-budget", "200M", "--device", "pi4"]
@@ -33,6 +34,7 @@ def test_a_budget_that_nothing_fits_names_the_cheapest(photos):
         train_within(Budget(memory_bytes=1 << 20), lambda profile: train(photos, profile=profile))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("backbone_bytes", "fitting"), [(5000, ["64 px + backbone"]), (9000, [])])
 def test_smaller_words_make_room_for_a_backbone_and_leaving_it_out_is_said(
     photos, tmp_path, monkeypatch, caplog, backbone_bytes, fitting

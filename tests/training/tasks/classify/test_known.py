@@ -11,6 +11,8 @@ from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.tasks.classify.trainer import train
 from tests.support import real_data, with_head
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def waste():

@@ -184,6 +184,7 @@ def test_bad_options_are_refused_before_training(photos, tmp_path, arguments, ca
     assert "Sampling" not in done.stderr
 
 
+@pytest.mark.slow
 def test_view_and_kernel_are_stored_with_the_model(photos, tmp_path):
     flags = "--profile fast --crop 0,0.5,1,0.5 --rotate 90 --flip --kernel intersection"
     edge_nsvm("train", photos, *flags.split(), cwd=tmp_path)
@@ -193,6 +194,7 @@ def test_view_and_kernel_are_stored_with_the_model(photos, tmp_path):
     assert classifier.classify(photo("stripes", 40)).nearest == "stripes"
 
 
+@pytest.mark.slow
 def test_real_materials_are_learned_and_calibrated(tmp_path):
     edge_nsvm("train", real_data("fmd"), cwd=tmp_path)
     figures = json.loads(edge_nsvm("evaluate", real_data("fmd"), "--json", cwd=tmp_path).stdout)

@@ -63,6 +63,7 @@ def test_centres_are_shares_of_the_frame_whatever_the_view(rotation, flip):
     assert_finds(Classifier(model).classify(tray(TOUCHING)), TOUCHING)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("points", [False, True])
 def test_objects_of_twelve_pixels_are_learned_from_boxes_or_points(tmp_path, points):
     with heads.short_training():
