@@ -30,10 +30,12 @@ class Reference:
         for profile in _PROFILES:
             train_patterns(folder / f"{profile}.nsvm", _CLASSES, profile)
         self._expected = _results(folder, "c")
+        # The other Python needs this module, but not the clone's package beside it.
+        (folder / "tests").symlink_to(Path(__file__).parents[2])
 
     def compare(self, python: Path, best_kernels: str) -> str:
         """Run `python` on the same files with each of its kernels. Any difference is an error."""
-        variables = {"PYTHONPATH": "", "OPENBLAS_NUM_THREADS": "1"}
+        variables = {"PYTHONPATH": str(self._folder), "OPENBLAS_NUM_THREADS": "1"}
         printed = run_program(python, "-P", "-m", __name__, self._folder, variables=variables)
         found = json.loads(printed)
         if next(iter(found)) != best_kernels:
