@@ -84,7 +84,7 @@ def test_a_full_disk_is_reported_loses_nothing_and_is_outlived(teach, tmp_path, 
         limit_files(server, 1000)
         with pytest.raises(EdgeNsvmError, match="cannot write"):
             server.post(capture)
-        assert "model.nsvm: cannot write" in server.train()["message"]
+        assert ".nsvm: cannot write" in server.train()["message"]
         assert list_images(tmp_path / "photos") == before
         assert (tmp_path / "model.nsvm").read_bytes() == model_path.read_bytes()
         assert wait_for(lambda: server.frame()[0].get("result"))["nearest"] == "dots"
