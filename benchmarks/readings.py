@@ -235,7 +235,8 @@ AI-on-the-edge-device), resized to 40×64 and drawn anew for each frame. The mod
 other crops of each digit, at the same size.
 The meter shows {_VALUES} values, for 30 seconds each, with `increasing = true` and
 `max-rate = 60`. The LCD has no test crop of a 7, so it skips values with one. The constants were
-chosen on four other meters. "Frames misread" are those with a wrong digit, "never shown" counts
+chosen on other meters, but the rule for a first reading followed a mistake on the drum.
+"Frames misread" are those with a wrong digit, "never shown" counts
 readings that the meter had not shown, and "read" is the share of its values that were published.
 
 {table(meter_header, drum + lcd)}
