@@ -26,7 +26,7 @@ class Shrinker:
         self._size = (width, height) if view.rotation % 180 else (height, width)
         sizes = (4 * height * width << 2 * halvings for halvings in range(_MAX_HALVINGS + 1))
         self._steps = [np.empty(size, np.uint8) for size in sizes]
-        self._rgb, self._ycrcb = np.empty((2, height, width, 3), np.uint8)
+        self._rgb, self._yuv = np.empty((2, height, width, 3), np.uint8)
 
     @property
     def buffer_bytes(self) -> int:
@@ -35,9 +35,9 @@ class Shrinker:
 
     def rgb(self, image: Image, rgb: bool) -> Pixels:
         if isinstance(image, YuvPlanes):
-            for channel, plane in enumerate((image.y, image.v, image.u)):
-                self._ycrcb[..., channel] = self._shrink(plane)
-            return cast(Pixels, cv2.cvtColor(self._ycrcb, cv2.COLOR_YCrCb2RGB, self._rgb))
+            for channel, plane in enumerate((image.y, image.u, image.v)):
+                self._yuv[..., channel] = self._shrink(plane)
+            return cast(Pixels, cv2.transform(self._yuv, image.bgr_matrix()[::-1], self._rgb))
         small = self._shrink(image[..., 0] if image.shape[2:] == (1,) else image)
         conversion = _TO_RGB.get((small.shape[2] if small.ndim == 3 else 1, rgb))
         if conversion is None:

@@ -11,7 +11,6 @@ def to_bgr(image: Image) -> Pixels:
 
     if isinstance(image, YuvPlanes):
         size = image.y.shape[::-1]
-        # OpenCV's I420 assumes video range. Its YCrCb is full range, like these planes.
-        planes = cv2.merge([image.y, cv2.resize(image.v, size), cv2.resize(image.u, size)])
-        return cast(Pixels, cv2.cvtColor(planes, cv2.COLOR_YCrCb2BGR))
+        planes = cv2.merge([image.y, cv2.resize(image.u, size), cv2.resize(image.v, size)])
+        return cast(Pixels, cv2.transform(planes, image.bgr_matrix(), planes))
     return cast(Pixels, cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)) if image.ndim == 2 else image

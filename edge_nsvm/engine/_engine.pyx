@@ -58,10 +58,10 @@ cdef int describe(pixels, bint rgb, Picture *picture) except -1:
 
 cdef int describe_image(pixels, bint rgb, Image *image) except -1:
     """An array, or anything with the planes `y`, `u` and `v`."""
-    image.count = 1
+    image.count, image.coding = 1, 0
     if isinstance(pixels, ndarray) or not hasattr(pixels, "y"):
         return describe(pixels, rgb, image.planes)
-    image.count = 3
+    image.count, image.coding = 3, getattr(pixels, "coding", 0) & 3
     for i, plane in enumerate((pixels.y, pixels.u, pixels.v)):
         describe(plane, False, &image.planes[<int>i])
         if plane.ndim != 2:
@@ -180,7 +180,7 @@ def detail(image, int enough=100):
     cdef int grey, found
     describe_image(image, False, &described)
     found = nsvm_detail(described.planes, enough, &grey)
-    return found, grey
+    return found, full_luma(&described, grey)
 
 
 cdef tuple corners_of(const nsvm_zone *zone):
@@ -389,7 +389,7 @@ cdef class Engine:
         cdef uint64_t need
         if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE:
             check(NSVM_BAD_PICTURE)
-        image.count = 1
+        image.count, image.coding = 1, 0
         image.planes[0] = Picture(NULL, width, height, 3 if pixel_bytes > 1 else 1, width * pixel_bytes, pixel_bytes, 1, 0)
         status = nsvm_run(&self.model, &given, &self.options, NULL, 0, &need, &frame)
         check(NSVM_OK if status == NSVM_SMALL_ARENA else status)

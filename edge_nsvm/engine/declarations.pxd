@@ -105,7 +105,7 @@ cdef extern from "gate.h" nogil:
 
     ctypedef struct Image:
         Picture planes[3]
-        int count
+        int count, coding
 
     ctypedef struct View:
         int quarter_turns, flip
@@ -132,6 +132,7 @@ cdef extern from "scene.h" nogil:
     ctypedef struct Pose:
         pass
 
+    int full_luma(const Image *, int)
     int nsvm_detail(const Picture *, int, int *)
     int nsvm_read_pose(const nsvm_pose *, Pose *)
     nsvm_zone nsvm_crop_zone(const View *)

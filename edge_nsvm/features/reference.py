@@ -100,10 +100,25 @@ def mean_of(plane: Integers) -> int:
     return int(plane.sum()) // plane.size
 
 
+def recoded(image: Image, settings: FastSettings) -> Image:
+    """Video's planes become full-range BT.601, at the first level's size."""
+    if not (isinstance(image, YuvPlanes) and image.coding):
+        return image
+    rows, columns = settings.level_cells(*image.y.shape)[0]
+    planes = [resize(plane, 4 * rows + 6, 4 * columns + 6) for plane in (image.y, image.u, image.v)]
+    jpeg = YuvPlanes(image.y, image.u, image.v).bgr_matrix()[:, :3]
+    matrix = np.rint(128 * np.linalg.solve(jpeg, image.bgr_matrix()[:, :3])).astype(int)
+    values = (np.dstack(planes) - [16 * image.limited, 128, 128]) @ matrix.T + 64 >> 7
+    y, u, v = np.moveaxis((values + np.array([0, 128, 128])).clip(0, 255).astype(np.uint8), 2, 0)
+    return YuvPlanes(y, u, v)
+
+
 def pyramid(image: Image, settings: FastSettings) -> tuple[list[Integers], Integers, Integers]:
     """Each level's luma, and the first level's blue and red."""
     pixels = image.y if isinstance(image, YuvPlanes) else image
     sizes = [(4 * r + 6, 4 * c + 6) for r, c in settings.level_cells(*pixels.shape[:2])]
+    if isinstance(image := recoded(image, settings), YuvPlanes):
+        pixels = image.y
     blue, green, red = (
         resize(pixels[..., i] if pixels.ndim == 3 else pixels, *sizes[0]) for i in range(3)
     )
@@ -121,7 +136,7 @@ def word_maps(image: Image, settings: FastSettings, vocabulary: Vocabulary) -> l
     grid = shapes[0].shape
     luma = resize(base, *grid)
     mean = mean_of(luma)
-    if isinstance(image, YuvPlanes):
+    if isinstance(image := recoded(image, settings), YuvPlanes):
         u, v = resize(image.u, *grid), resize(image.v, *grid)
         blue, red = (u - 128) * 227 >> 7, (v - 128) * 179 >> 7
         mean_blue, mean_red = (mean_of(u) - 128) * 227 >> 7, (mean_of(v) - 128) * 179 >> 7

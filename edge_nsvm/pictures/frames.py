@@ -1,5 +1,6 @@
 """The pictures that a classifier takes, and the part of them that a model looks at."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -18,11 +19,31 @@ Pixels: TypeAlias = NDArray[np.uint8]
 
 @dataclass(frozen=True)
 class YuvPlanes:
-    """Full-range BT.601 planes, as a camera gives them. `u` and `v` may be smaller than `y`."""
+    """Planes as a camera or a decoder gives them. `u` and `v` may be smaller than `y`."""
 
     y: Pixels
     u: Pixels
     v: Pixels
+    limited: bool = False
+    """Black is 16 and white 235, as in most video, and not 0 and 255."""
+    bt709: bool = False
+    """The matrix is that of most HD video, and not BT.601's."""
+
+    @property
+    def coding(self) -> int:
+        """As the engine has it."""
+        return self.limited + 2 * self.bt709
+
+    def map(self, change: Callable[[Pixels], Pixels]) -> "YuvPlanes":
+        return YuvPlanes(change(self.y), change(self.u), change(self.v), self.limited, self.bt709)
+
+    def bgr_matrix(self) -> NDArray[np.float64]:
+        """From Y, U, V and 1."""
+        blue, red = (0.0722, 0.2126) if self.bt709 else (0.114, 0.299)
+        from_u, from_v, green = 2 - 2 * blue, 2 - 2 * red, 1 - blue - red
+        rows = [[1, from_u, 0], [1, -blue * from_u / green, -red * from_v / green], [1, 0, from_v]]
+        gains = np.array(rows) * (255 / np.array([219, 224, 224]) if self.limited else 1)
+        return np.column_stack([gains, -gains @ [16 * self.limited, 128, 128]])
 
 
 Image: TypeAlias = Pixels | YuvPlanes
@@ -93,7 +114,7 @@ def looked_at(image: Image, view: View, rgb: bool = False) -> Image:
     """Check a caller's image, and give the part in `view` as grey, BGR or YUV, without a copy."""
     check_image(image)
     if isinstance(image, YuvPlanes):
-        return YuvPlanes(*map(view.apply, (image.y, image.u, image.v)))
+        return image.map(view.apply)
     if image.ndim == 3:
         image = image[..., 0 if image.shape[2] == 1 else slice(2, None, -1) if rgb else slice(3)]
     return view.apply(image)

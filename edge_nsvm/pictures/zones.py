@@ -26,7 +26,9 @@ def quad_around(corners: Corners) -> tuple[tuple[float, float], ...]:
 def straighten(image: _Image, corners: Corners) -> _Image:
     """A copy at the zone's own size in pixels, up to 4,096 a side where it is not upright."""
     planes = _engine.straighten(image, corners)
-    return cast(_Image, YuvPlanes(*planes) if isinstance(image, YuvPlanes) else planes[0])
+    if isinstance(image, YuvPlanes):
+        return cast(_Image, replace(image, y=planes[0], u=planes[1], v=planes[2]))
+    return cast(_Image, planes[0])
 
 
 def moved_crop(view: View, pose: _engine.ViewPose) -> Corners | None:
@@ -94,6 +96,4 @@ def before_view(
         return np.pad(plane, np.rint(margins[: plane.ndim]).astype(int), "edge")
 
     part = straighten(image, crop)
-    if isinstance(part, YuvPlanes):
-        return YuvPlanes(*map(padded, (part.y, part.u, part.v)))
-    return padded(part)
+    return part.map(padded) if isinstance(part, YuvPlanes) else padded(part)

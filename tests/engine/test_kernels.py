@@ -31,6 +31,9 @@ LAYOUTS = {
     "one repeated row": lambda p: np.broadcast_to(p[:1, :, :3], p[..., :3].shape),
     "grey as colour": lambda p: np.broadcast_to(p[..., :1], p[..., :3].shape),
     "yuv": lambda p: YuvPlanes(p[..., 0].copy(), p[::2, ::2, 1].copy(), p[::2, ::2, 2]),
+    "limited": lambda p: YuvPlanes(p[..., 0], p[::2, ::2, 1], p[:, ::2, 2], limited=True),
+    "bt709": lambda p: YuvPlanes(p[..., 0], p[..., 1], p[..., 2], bt709=True),
+    "hd video": lambda p: YuvPlanes(p[..., 0].copy(), p[::2, ::2, 1], p[::2, ::2, 2], True, True),
 }
 
 

@@ -4,12 +4,15 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import av
 import cv2
 import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, EdgeNsvmError, View, YuvPlanes, load_model
+from edge_nsvm.cameras import to_bgr
 from edge_nsvm.engine.kernels import available_kernels, start_workers
+from edge_nsvm.features import reference
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.models.machine import KERNELS, Machine
 from tests.support import PATTERNS, photo, with_head
@@ -56,6 +59,23 @@ def test_camera_planes_score_like_the_same_picture_in_bgr(classifier):
     planes = YuvPlanes(y, *(cv2.resize(c, (80, 60), interpolation=cv2.INTER_AREA) for c in (u, v)))
     scores = classifier.classify(UNSEEN).scores
     assert classifier.classify(planes).scores == pytest.approx(scores, abs=0.1)
+
+
+@pytest.mark.parametrize(("limited", "bt709"), [(True, False), (False, True), (True, True)])
+def test_the_planes_of_video_score_like_the_same_picture_in_bgr(classifier, limited, bt709):
+    colourful = (UNSEEN * [0.3, 0.6, 1]).astype(np.uint8)
+    coded = av.VideoFrame.from_ndarray(colourful, "bgr24").reformat(
+        format="yuv444p",
+        dst_colorspace="ITU709" if bt709 else "ITU601",
+        dst_color_range="MPEG" if limited else "JPEG",
+    )
+    planes = YuvPlanes(*coded.to_ndarray(), limited, bt709)
+    assert np.abs(to_bgr(planes) - colourful.astype(int)).max() <= 2
+    features = classifier.model.features
+    lumas = [reference.pyramid(each, features)[0][0] for each in (planes, colourful)]
+    assert np.abs(lumas[0] - lumas[1]).mean() < 0.7
+    scores = classifier.classify(colourful).scores
+    assert classifier.classify(planes).scores == pytest.approx(scores, abs=0.05)
 
 
 def test_the_view_turns_mirrors_and_then_crops(classifier):

@@ -26,7 +26,7 @@ static int is_covered(const Frame *frame, const Input *input) {
     int grey;
     return !frame->options.judge_blank && (input->zone || taught) &&
            nsvm_is_blank(input->image->planes, &grey) &&
-           !(taught && grey >= taught[0] && grey <= taught[1]);
+           !(taught && (grey = full_luma(input->image, grey)) >= taught[0] && grey <= taught[1]);
 }
 
 static nsvm_status lay_out_words(Frame *frame, const Input *input, Arena *arena) {

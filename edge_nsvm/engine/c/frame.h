@@ -55,9 +55,9 @@ typedef struct {
     int withheld;   /* the picture does not show it */
     Quad quad;
     Level levels[MAX_LEVELS];
-    Plane base[3];   /* luma (levels[0]'s), blue, red */
+    Plane base[3];   /* luma (levels[0]'s), blue, red; or Y, U, V */
     Plane colour[3]; /* one pixel per descriptor of levels[0]; for a head, per cell */
-    Resize colour_resize[3];
+    Resize colour_resize[3], chroma_resize[2];
     int colour_count;
     uint8_t *strips;
     size_t strip_bytes; /* per worker */

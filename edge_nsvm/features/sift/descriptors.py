@@ -58,7 +58,12 @@ class DenseSift:
         return self._grids
 
     def pyramid(self, image: Image) -> None:
-        if isinstance(image, YuvPlanes):
+        if isinstance(image, YuvPlanes) and image.coding:
+            mixed = FROM_BGR @ np.vstack([image.bgr_matrix(), [0, 0, 0, 1]])
+            gains, origin = mixed[:, :3].round(), np.full(3, 128)
+            offsets = mixed[:, 3] + (mixed[:, :3] - gains) @ origin
+            sources, matrix = [image.y, image.u, image.v], np.c_[gains, offsets].astype(np.int32)
+        elif isinstance(image, YuvPlanes):
             sources, matrix = [image.y, image.u, image.v][: self._parts], FROM_YUV
         else:
             sources = [image] if image.ndim == 2 else [image[..., i] for i in range(3)]

@@ -112,8 +112,13 @@ void nsvm_align(Frame *frame) {
         return;
     const Picture *plane = state->whole.planes;
     int longer = longer_side(&state->whole), step = (longer + SAMPLES - 1) / SAMPLES;
-    Grid grid = {plane, step, (plane->height + step - 1) / step, (plane->width + step - 1) / step,
-                 0,     alignment->threshold};
+    Grid grid = {plane,
+                 step,
+                 (plane->height + step - 1) / step,
+                 (plane->width + step - 1) / step,
+                 0,
+                 alignment->threshold};
+    grid.threshold = grid.threshold * 128 / full_contrast(&state->whole, 128);
     grid.background = border_median(&grid);
     int64_t sums[4][4];
     moments(&grid, 0, 0, sums);

@@ -63,10 +63,12 @@ int nsvm_gate_image(nsvm_gate *gate, Image image, const nsvm_zone *zone, const V
     uint8_t *end = now.opaque + HEADER;
     for (int i = 0; i < image.count; i++)
         end = find_patches(&image.planes[i], &quad, columns, rows, end);
-    int change = 0;
+    /* A level of U or V moves blue or red by nearly two. */
+    int change = 0, chroma = image.count == 3 ? HEADER + columns * rows : (int)sizeof now;
     for (int i = HEADER; i < end - now.opaque; i++)
-        change = max_int(change, abs(now.opaque[i] - gate->opaque[i]));
-    if (change <= threshold && !memcmp(now.opaque, gate->opaque, HEADER))
+        change = max_int(change, abs(now.opaque[i] - gate->opaque[i]) * (i < chroma ? 4 : 7));
+    if (min_int(full_contrast(&image, change / 4), 255) <= threshold &&
+        !memcmp(now.opaque, gate->opaque, HEADER))
         return 0;
     *gate = now;
     return 1;

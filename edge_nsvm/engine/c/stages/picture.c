@@ -27,7 +27,7 @@ int nsvm_image_of(Image *image, const nsvm_picture *picture) {
     int width = picture->width, height = picture->height;
     const uint8_t *plane = picture->planes[0];
     ptrdiff_t stride = picture->strides[0] ? picture->strides[0] : width * format.pixel_bytes;
-    image->count = format.chroma_bytes ? 3 : 1;
+    image->count = format.chroma_bytes ? 3 : 1, image->coding = 0;
     image->planes[0] = (Picture){moved(plane, format.first),
                                  width,
                                  height,

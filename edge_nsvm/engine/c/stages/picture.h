@@ -19,7 +19,9 @@ typedef struct {
 typedef struct {
     Picture planes[3];
     int count;
+    int coding; /* of three planes. 0 is JPEG's: full-range BT.601 */
 } Image;
+enum { CODING_LIMITED = 1, CODING_BT709 = 2 };
 
 /* Turned clockwise, then mirrored, then cropped. */
 typedef struct {
@@ -39,6 +41,16 @@ INLINE int channel_of(const Picture *picture, const uint8_t *pixel, int channel)
     int bits = pixel[0] | pixel[picture->channel_stride] << 8;
     int value = channel == 1 ? bits >> 3 & 0xfc : (channel ? bits >> 8 : bits << 3) & 0xf8;
     return value | value >> (channel == 1 ? 6 : 5);
+}
+
+/* A difference in luma, as it would be at full range. A limited range is from 16 to 235. */
+INLINE int full_contrast(const Image *image, int levels) {
+    return image->coding & CODING_LIMITED ? (levels * 149 + 64) >> 7 : levels;
+}
+
+INLINE int full_luma(const Image *image, int luma) {
+    int black = image->coding & CODING_LIMITED ? 16 : 0;
+    return min_int(full_contrast(image, max_int(luma - black, 0)), 255);
 }
 
 /* Returns 0 for an unknown format or size. Without pixels, it describes their layout. */

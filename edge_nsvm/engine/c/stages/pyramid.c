@@ -30,10 +30,14 @@ void nsvm_lay_out_pyramid(Frame *frame, Arena *arena) {
             nsvm_take_plane(arena, frame->levels->columns - less, frame->levels->rows - less);
 }
 
-/* Luma, blue and red come from the base; a camera's U and V come straight from its planes. */
+/* U and V that need no recoding go straight to the colour planes. All else goes by the base. */
+static int skips_base(const Frame *frame) {
+    return frame->image.count == 3 && !frame->image.coding;
+}
+
 static Picture colour_source(const Frame *frame, int channel) {
-    return channel && frame->image.count == 3 ? frame->image.planes[channel]
-                                              : plane_picture(&frame->base[channel]);
+    return channel && skips_base(frame) ? frame->image.planes[channel]
+                                        : plane_picture(&frame->base[channel]);
 }
 
 static Resize take_resize(Frame *frame, Arena *arena, Picture source, const Plane *target) {
@@ -44,24 +48,57 @@ static Resize take_resize(Frame *frame, Arena *arena, Picture source, const Plan
 
 void nsvm_lay_out_strips(Frame *frame, Arena *arena) {
     frame->base[0] = frame->levels->luma;
-    for (int i = 1; i < frame->image.planes->channels; i++)
+    for (int i = 1; i < 3 && has_colour(&frame->image) && !skips_base(frame); i++) {
         frame->base[i] = nsvm_take_plane(arena, frame->base->width, frame->base->height);
+        if (frame->image.coding)
+            frame->chroma_resize[i - 1] =
+                take_resize(frame, arena, frame->image.planes[i], &frame->base[i]);
+    }
     for (int i = 0; i < frame->model->features.level_count; i++) {
         Picture source = i ? plane_picture(frame->base) : frame->image.planes[0];
         frame->levels[i].resize = take_resize(frame, arena, source, &frame->levels[i].luma);
     }
     for (int i = 0; i < frame->colour_count; i++)
         frame->colour_resize[i] =
-            i && frame->image.count == 1
+            i && !skips_base(frame)
                 ? frame->colour_resize[0]
                 : take_resize(frame, arena, colour_source(frame, i), &frame->colour[i]);
     frame->strips = take(arena, (uint64_t)frame->strip_bytes * frame->options.threads);
 }
 
+INLINE uint8_t saturated(int wide) {
+    int16_t value = (int16_t)wide;
+    value = value < 0 ? 0 : value;
+    return (uint8_t)(value > 255 ? 255 : value);
+}
+
+/* To JPEG's coding, in 128ths: Y from Y, U and V, then U and V from U and V. Each is near to
+ * itself, so only the difference is summed, which fits in 16 bits. */
+VECTORISED static void recode(int coding, int count, uint8_t *restrict luma, uint8_t *restrict us,
+                              uint8_t *restrict vs) {
+    static const int16_t matrices[3][7] = {
+        {21, 0, 0, 18, 0, 0, 18}, {0, 13, 25, -1, -14, -9, -2}, {21, 15, 29, 16, -16, -11, 15}};
+    const int16_t *m = matrices[coding - 1], black = coding & CODING_LIMITED ? 16 : 0;
+    for (int i = 0; i < count; i++) {
+        int16_t y = (int16_t)(luma[i] - black);
+        int16_t u = (int16_t)(us[i] - 128), v = (int16_t)(vs[i] - 128);
+        luma[i] = saturated(y + ((int16_t)(m[0] * y + m[1] * u + m[2] * v + 64) >> 7));
+        us[i] = saturated(128 + u + ((int16_t)(m[3] * u + m[4] * v + 64) >> 7));
+        vs[i] = saturated(128 + v + ((int16_t)(m[5] * u + m[6] * v + 64) >> 7));
+    }
+}
+
 static void reduce_base(void *data, int strip, int worker) {
     Frame *frame = data;
-    nsvm_resize_strip(frame->kernels, &frame->levels->resize, frame->image.planes, frame->base,
-                      strip, frame->strips + worker * frame->strip_bytes);
+    const Plane *base = frame->base;
+    for (int i = 0; i < (frame->image.coding ? 3 : 1); i++)
+        nsvm_resize_strip(frame->kernels, i ? &frame->chroma_resize[i - 1] : &frame->levels->resize,
+                          &frame->image.planes[i], &base[i], strip,
+                          frame->strips + worker * frame->strip_bytes);
+    int top = strip * STRIP_ROWS, at = top * base->stride;
+    if (frame->image.coding)
+        recode(frame->image.coding, min_int(STRIP_ROWS, base->height - top) * base->stride,
+               base[0].data + at, base[1].data + at, base[2].data + at);
 }
 
 /* The coarser levels first, then the colour planes. */

@@ -107,7 +107,7 @@ void nsvm_quad_places(const Quad *quad, int columns, int rows, int y, int first,
 }
 
 Image nsvm_lay_out_warp(const Image *source, const Quad *quad, Arena *arena) {
-    Image target = {.count = source->count};
+    Image target = {.count = source->count, .coding = source->coding};
     for (int i = 0; i < source->count; i++) {
         int channels = source->planes[i].channels, stride = quad->width * channels;
         const uint8_t *data = take(arena, (uint64_t)stride * quad->height);
