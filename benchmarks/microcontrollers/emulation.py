@@ -1,4 +1,4 @@
-"""Builds an exported library for a Cortex-M, and runs frames through it under QEMU."""
+"""Builds an exported library for a microcontroller, and runs frames through it under QEMU."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,6 @@ CMAKE_FLAGS = ("-O2", "-fno-math-errno", "-ffp-contract=off")
 """What the library's CMake file sets."""
 SENSE = -2
 _FIRMWARE = Path(__file__).with_name("assets") / "firmware.c"
-_COMPILER = "arm-none-eabi-gcc"
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,9 @@ class Core:
     kernels: tuple[str, ...] = ("dsp", "c")
     flash_bytes: int = 4 << 20
     ram_address: int = 0x20000000
+    flash_address: int = 0
+    triplet: str = "arm-none-eabi"
+    qemu: str = "qemu-system-arm"
 
 
 CORES: Mapping[str, Core] = {
@@ -42,6 +44,15 @@ CORES: Mapping[str, Core] = {
         ("helium", "dsp", "c"),
         512 << 10,
         0x21000000,
+    ),
+    "RV32IMAC": Core(
+        "virt,firmware=none",
+        ("-march=rv32imac", "-mabi=ilp32"),
+        ("c",),
+        ram_address=0x80400000,
+        flash_address=0x80000000,
+        triplet="riscv64-unknown-elf",
+        qemu="qemu-system-riscv32",
     ),
 }
 
@@ -63,7 +74,7 @@ class Job:
 class Outcome:
     kernels: str
     instructions: Mapping[str, float]
-    """By stage, to within a tick of the clock, which is some 40 instructions."""
+    """By stage, to within a tick of the clock, which is 40 instructions at most."""
     arena_bytes: int
     stack_bytes: int
     label: int
@@ -92,7 +103,8 @@ class Firmware:
         folder.mkdir(parents=True)
         common = ("--specs=picolibc.specs", *core.flags, *flags, f"-I{library.absolute() / 'src'}")
         sources = sorted(library.absolute().glob("src/*.c"))
-        run_program(_COMPILER, *common, "-ffunction-sections", "-c", *sources, folder=folder)
+        compiler = f"{core.triplet}-gcc"
+        run_program(compiler, *common, "-ffunction-sections", "-c", *sources, folder=folder)
         firmware = cls(core, folder, common)
         firmware.link()
         return firmware
@@ -106,10 +118,10 @@ class Firmware:
         return self.folder / "firmware.elf"
 
     def link(self, *flags: str) -> None:
-        memory = {"flash": 0, "flash_size": self.core.flash_bytes, "stack_size": 40 << 10}
-        memory |= {"ram": self.core.ram_address, "ram_size": 4 << 20}
+        memory = {"flash": self.core.flash_address, "flash_size": self.core.flash_bytes}
+        memory |= {"ram": self.core.ram_address, "ram_size": 4 << 20, "stack_size": 40 << 10}
         run_program(
-            _COMPILER,
+            f"{self.core.triplet}-gcc",
             *(*self.flags, *flags, "--oslib=semihost", "--crt0=semihost"),
             "-DPICOLIBC_INTEGER_PRINTF_SCANF",  # For the start-up code's report of a fault.
             *(f"-Wl,--defsym=__{name}={value}" for name, value in memory.items()),
@@ -122,13 +134,14 @@ class Firmware:
 
     def flash_bytes(self) -> int:
         """The whole image: the library, what it takes of libc, and some 2 KiB of firmware."""
-        code, data = run_program("arm-none-eabi-size", self.image).splitlines()[1].split()[:2]
+        sizes = run_program(f"{self.core.triplet}-size", self.image)
+        code, data = sizes.splitlines()[1].split()[:2]
         return int(code) + int(data)
 
     def run(self, jobs: Sequence[Job]) -> list[Outcome]:
         (self.folder / "jobs").write_bytes(b"".join(map(_encoded, jobs)))
         run_program(
-            "qemu-system-arm",
+            self.core.qemu,
             *("-machine", self.core.machine, "-icount", "shift=0", "-semihosting"),
             *("-display", "none", "-serial", "none", "-monitor", "none", "-nic", "none"),
             *("-kernel", self.image.name),

@@ -1,4 +1,4 @@
-/* Runs an exported library on a bare Cortex-M, with every unaligned access trapped.
+/* Runs an exported library on a bare core. A Cortex-M traps every unaligned access.
  *
  * It reads the file `jobs` and writes `results` through semihosting. emulation.py has their other
  * ends. It uses no heap and no printf, so whatever else is linked in is the library's need. */
@@ -8,13 +8,33 @@
 #include <semihost.h>
 #include <unistd.h>
 
+#if defined(__riscv)
+#define COUNT_DOWN "1: addi %0, %0, -1\n\tbnez %0, 1b"
+#define READ_STACK "mv %0, sp"
+static void start_core(void) {}
+static uint32_t clock_ticks(void) {
+    uint32_t retired;
+    __asm__ volatile(".option arch, +zicsr\n\trdinstret %0" : "=r"(retired));
+    return retired;
+}
+#else
+#define COUNT_DOWN ".syntax unified\n1: subs %0, #1\n\tbne 1b"
+#define READ_STACK "mov %0, sp"
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 #define SYSTICK_CONTROL REGISTER(0xE000E010)
 #define SYSTICK_RELOAD REGISTER(0xE000E014)
 #define SYSTICK_VALUE REGISTER(0xE000E018)
 #define CONFIGURATION REGISTER(0xE000ED14)
+#define UNALIGNED_TRAP 8
+static void start_core(void) {
+    SYSTICK_RELOAD = 0xFFFFFF, SYSTICK_VALUE = 0, SYSTICK_CONTROL = 5;
+    CONFIGURATION |= UNALIGNED_TRAP;
+    __asm__ volatile("dsb\n\tisb" ::: "memory");
+}
+static uint32_t clock_ticks(void) { return -SYSTICK_VALUE; }
+#endif
 
-enum { UNALIGNED_TRAP = 8, TICK_MASK = 0xFFFFFF, STACK_WORDS = 8192, CALIBRATION_LOOPS = 500000 };
+enum { TICK_MASK = 0xFFFFFF, STACK_WORDS = 8192, CALIBRATION_LOOPS = 500000 };
 enum { SENSE = -2 }; /* all that a sensor does with a frame; the last zone's result is put */
 #define UNTOUCHED 0xA5C3A5C3u
 
@@ -39,7 +59,7 @@ static void put_int(int32_t value) { put(&value, sizeof value); }
 
 /* Under QEMU's -icount the clock advances by the same time for each instruction. */
 static uint32_t ticks_since_last(void) {
-    uint32_t now = SYSTICK_VALUE, passed = (last_tick - now) & TICK_MASK;
+    uint32_t now = clock_ticks(), passed = (now - last_tick) & TICK_MASK;
     last_tick = now;
     return passed;
 }
@@ -50,10 +70,9 @@ static void lap(void *context, nsvm_stage stage) {
 }
 
 static void calibrate(void) {
-    SYSTICK_RELOAD = TICK_MASK, SYSTICK_VALUE = 0, SYSTICK_CONTROL = 5;
     uint32_t loops = CALIBRATION_LOOPS;
     ticks_since_last();
-    __asm__ volatile(".syntax unified\n1: subs %0, #1\n\tbne 1b" : "+l"(loops) : : "cc");
+    __asm__ volatile(COUNT_DOWN : "+r"(loops) : : "cc");
     uint32_t passed = ticks_since_last();
     put_int(2 * CALIBRATION_LOOPS), put_int((int32_t)passed);
 }
@@ -98,7 +117,7 @@ static void run(const Job *job) {
     memset(ticks, 0, sizeof ticks);
 
     volatile uint32_t *top;
-    __asm__ volatile("mov %0, sp" : "=r"(top));
+    __asm__ volatile(READ_STACK : "=r"(top));
     for (int i = 1; i <= STACK_WORDS; i++)
         top[-i] = UNTOUCHED;
     ticks_since_last();
@@ -119,8 +138,7 @@ static void run(const Job *job) {
 }
 
 int main(void) {
-    CONFIGURATION |= UNALIGNED_TRAP;
-    __asm__ volatile("dsb\n\tisb" ::: "memory");
+    start_core();
 #if defined(MISALIGN) /* to show that the trap is armed */
     __asm__ volatile("ldr r0, [%0]" : : "l"(pixels + 1) : "r0");
 #endif
