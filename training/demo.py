@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.resources import as_file, files
+from importlib.metadata import distribution
 from pathlib import Path
 
 import cv2
@@ -34,11 +34,9 @@ class Demo:
 def run_demo(progress: Progress = silent) -> Demo:
     """Teach crops from the top of each texture, and classify crops from its bottom."""
     with needs_extra("train"):
-        folder = files("skimage.data")
-    textures = {}
-    for name in TEXTURES:
-        with as_file(folder / f"{name}.png") as path:
-            textures[name] = read_image(path)
+        # It is not imported, so SciPy and the rest of what it needs may be absent.
+        folder = Path(str(distribution("scikit-image").locate_file("skimage/data")))
+    textures = {name: read_image(folder / f"{name}.png") for name in TEXTURES}
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as photos:
         for name, texture in textures.items():

@@ -15,6 +15,6 @@ def test_the_demo_classifies_unseen_pixels(tmp_path):
 
 
 def test_without_its_extra_the_demo_gives_the_command_to_install_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "skimage.data", None)
+    monkeypatch.setattr(sys, "path", [])
     with pytest.raises(EdgeNsvmError, match=r'pip install "\.\[train\]"'):
         demo.run_demo()

@@ -1,3 +1,4 @@
+# distutils: extra_compile_args = -O3
 """The compiled loops. Callers pass canonical CSR rows and arrays of matching shapes."""
 
 from libc.stdint cimport int32_t, int64_t

@@ -1,3 +1,4 @@
+# distutils: extra_compile_args = -O3
 """Python's handles on the C in `c/`. They check every shape and index that the C relies on."""
 
 from libc.stddef cimport ptrdiff_t
