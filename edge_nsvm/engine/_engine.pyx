@@ -8,6 +8,8 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from edge_nsvm.engine.declarations cimport *
 
+from types import SimpleNamespace
+
 import numpy as np
 
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -128,16 +130,12 @@ def span(int64_t start, int64_t stop, int size):
 
 
 cdef copy_of(const Picture *plane):
-    cdef uint8_t[:, :, ::1] copy = np.empty((plane.height, plane.width, plane.channels), np.uint8)
-    cdef int y, x, channel
-    with nogil:
-        for y in range(plane.height):
-            for x in range(plane.width):
-                for channel in range(plane.channels):
-                    copy[y, x, channel] = plane.data[
-                        y * plane.row_stride + x * plane.pixel_stride + channel * plane.channel_stride
-                    ]
-    return np.asarray(copy) if plane.channels > 1 else np.asarray(copy)[..., 0]
+    copy = np.array(SimpleNamespace(__array_interface__={
+        "version": 3, "typestr": "|u1", "data": (<size_t>plane.data, True),
+        "shape": (plane.height, plane.width, plane.channels),
+        "strides": (plane.row_stride, plane.pixel_stride, plane.channel_stride),
+    }), order="C")
+    return copy if plane.channels > 1 else copy[..., 0]
 
 
 def straighten(image, corners):
