@@ -1,4 +1,4 @@
-"""Counts the instructions of `tiny` on emulated Cortex-M cores, and writes the results page."""
+"""Counts the instructions of `tiny` on emulated microcontrollers, and writes the results page."""
 
 import tempfile
 from collections.abc import Sequence
@@ -78,14 +78,18 @@ def _page(model: Model, data_name: str, frames: Sequence[Pixels], folder: Path) 
     totals, stages = [], []
     for index, (core, flags) in enumerate(_BUILDS):
         firmware = Firmware.build(folder / "library", CORES[core], folder / str(index), flags)
-        for kernels in range(len(CORES[core].kernels) if flags == CMAKE_FLAGS else 1):
+        for kernels, kind in enumerate(CORES[core].kernels):
+            if kind == "dsp":  # It differs from plain C only for counters and inspectors.
+                continue
             packed, plain = _run(firmware, model, frames, kernels)
             ram = max(each.arena_bytes + each.stack_bytes for each in packed + plain)
-            name = (core, flags[0], f"`{packed[0].kernels}`")
+            name = (core, flags[0], f"`{kind}`")
             counts = (f"{_mean(each, STAGES) / 1e6:.2f}" for each in (packed, plain))
             totals.append([*name, *counts, kib(firmware.flash_bytes()), kib(ram)])
-            if not kernels and flags == CMAKE_FLAGS:
-                stages.append([core, *(f"{_mean(packed, [s]) / 1e3:,.0f}" for s in STAGES)])
+            if flags == CMAKE_FLAGS:
+                stages.append(
+                    [f"{core}, `{kind}`", *(f"{_mean(packed, [s]) / 1e3:,.0f}" for s in STAGES)]
+                )
     compiler = run_program("arm-none-eabi-gcc", "-dumpversion").decode().strip()
     qemu = run_program("qemu-system-arm", "--version").decode().split()[3]
     header = ("Core", "Build", "Kernels", "RGB565, millions", "RGB, millions", "Flash", "RAM")
@@ -105,8 +109,8 @@ divisions and most Helium instructions, and may wait for its flash.
 
 Flash is the whole test program: the model, the engine, what it takes of libc, and the start-up
 code. RAM is the arena and the deepest stack, beside the frame. `-O2` is what the library's CMake
-and PlatformIO files set, and `-Os` is what the Arduino IDE usually does. The M0+ has no floating
-point unit, and its code ran on QEMU's M3.
+and PlatformIO files set, and `-Os` is what the Arduino IDE usually does. The M0+ and the RV32IMAC,
+which is the ESP32-C6's instruction set, have no floating point. The M0+'s code ran on QEMU's M3.
 
 For scale, MobileNetV1 0.25 takes {mobilenet:.2f} million multiply-adds at {SIDE}×{SIDE}, by the \
 sizes of its layers. An
@@ -115,7 +119,7 @@ any load or store.
 
 ## By stage
 
-Thousands of instructions for an RGB565 frame, with each core's best kernels.
+Thousands of instructions for an RGB565 frame.
 
 {table(("Core", *STAGES), stages)}
 """

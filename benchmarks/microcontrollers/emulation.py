@@ -37,7 +37,6 @@ CORES: Mapping[str, Core] = {
     # QEMU's only M0 has 16 KiB of RAM. The M3 runs the same instructions, and more.
     "Cortex-M0+": Core("mps2-an385", ("-mcpu=cortex-m0plus",), ("c",)),
     "Cortex-M4": Core("mps2-an386", ("-mcpu=cortex-m4", "-mfloat-abi=hard")),
-    "Cortex-M7": Core("mps2-an500", ("-mcpu=cortex-m7", "-mfloat-abi=hard", "-mfpu=fpv5-sp-d16")),
     "Cortex-M55": Core(
         "mps3-an547",
         ("-mcpu=cortex-m55", "-mfloat-abi=hard"),

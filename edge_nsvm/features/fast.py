@@ -91,7 +91,10 @@ class FastSettings(FeatureSettings):
             require_array(
                 f"the vocabulary's {name}", vocabulary.get(name, np.zeros(0)), dtype, shape
             )
-        if wide:
+        if not wide:
+            for name in ("projection", "tree"):
+                _require_short_sums(vocabulary[name], vocabulary[f"{name}_biases"])
+        else:
             for value in (vocabulary["tree"].min(), vocabulary["tree"].max()):
                 require_range(
                     "a centroid's value", int(value), -WIDE_CENTROID_MAX, WIDE_CENTROID_MAX
@@ -110,6 +113,14 @@ class FastSettings(FeatureSettings):
         return (
             cells | named("vocabulary", **vocabulary) | (self.block_tables() if vocabulary else {})
         )
+
+
+def _require_short_sums(weights: NDArray[np.generic], biases: NDArray[np.generic]) -> None:
+    """Kernels add in 16 bits, and plain C keeps two such sums in one register."""
+    products = BYTE_MAX * by_output(weights)
+    for end in (products.clip(max=0), products.clip(min=0)):
+        sums = end.sum(-1) + biases.astype(np.int64)
+        require_range("the vocabulary's furthest sum", int(abs(sums).max()), 0, 2**15 - 1)
 
 
 def by_output(weights: NDArray[np.generic]) -> NDArray[np.int64]:

@@ -62,13 +62,13 @@ def descriptors(cell_map: Integers) -> Integers:
 
 
 def projected(descriptor_map: Integers, vocabulary: Vocabulary) -> Integers:
-    """Each of a descriptor's four blocks of 2 × 2 cells, as 8 bytes. Sums wrap in 16 bits."""
+    """Each of a descriptor's four blocks of 2 × 2 cells, as 8 bytes."""
     size = descriptor_map.shape[:2]
     blocks = descriptor_map.reshape(*size, 2, 2, 2, 16).swapaxes(3, 4).reshape(*size, 4, 32)
     sums = blocks @ by_output(vocabulary["projection"]).T + vocabulary["projection_biases"].astype(
         int
     )
-    values = (sums.astype(np.int16) >> PROJECTION_BITS).clip(0, BYTE_MAX)
+    values = (sums >> PROJECTION_BITS).clip(0, BYTE_MAX)
     return np.asarray(values.reshape(*size, 32), np.int64)
 
 
@@ -80,7 +80,7 @@ def shape_words(descriptor_map: Integers, vocabulary: Vocabulary, depth: int) ->
         nodes = (BRANCHES**level - 1) // (BRANCHES - 1) + words
         keys = np.einsum("yxcd,yxd->yxc", centroids[nodes], values)
         if not wide:
-            keys = (keys + vocabulary["tree_biases"][nodes]).astype(np.int16) & ~15 | np.arange(16)
+            keys = (keys + vocabulary["tree_biases"][nodes]) & ~15 | np.arange(16)
         words = words * BRANCHES + keys.argmax(-1)
     return words
 

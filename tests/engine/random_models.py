@@ -13,16 +13,24 @@ ANY_WEIGHT = range(-128, 128)
 
 
 def random_vocabulary(settings, weights=ANY_WEIGHT, wide=False):
-    """Small projection weights leave bytes of all sizes, and large tree weights wrap the sums."""
+    """Small projection weights leave bytes of all sizes, and large ones reach both ends."""
     random, weights = np.random.default_rng(0), np.array(weights, np.int8)
     if wide:
         return {"tree": random.choice(weights.clip(-63, 63), (settings.nodes, 32, 16, 4))}
-    return {
-        "projection": random.choice(weights, (8, 8, 4)) >> np.arange(8, dtype=np.int8)[:, None] % 5,
-        "projection_biases": random.integers(0, 4096, 8, np.int16),
-        "tree": random.choice(weights, (settings.nodes, 8, 16, 4)),
-        "tree_biases": random.choice(weights, (settings.nodes, 16)).astype(np.int16) * 256,
-    }
+
+    def fitted(name, shifts, biases):
+        """Weights are dropped, in a random order, until the sums only just fit in 16 bits."""
+        drawn = random.choice(weights, (*biases.shape, 32)).astype(int) >> shifts
+        kept = (drawn * (abs(drawn).cumsum(-1) <= 2 * 32767 // 127))[..., random.permutation(32)]
+        low, high = 127 * kept.clip(max=0).sum(-1), 127 * kept.clip(min=0).sum(-1)
+        return {
+            name: kept.reshape(*biases.shape, 8, 4).swapaxes(-3, -2).astype(np.int8, order="C"),
+            f"{name}_biases": biases.clip(-32767 - low, 32767 - high).astype(np.int16),
+        }
+
+    shifts = (np.arange(settings.nodes)[:, None, None] + 3) % 4
+    tree = fitted("tree", shifts, random.choice(weights, (settings.nodes, 16)).astype(int))
+    return tree | fitted("projection", np.arange(8)[:, None] % 5, random.integers(0, 4096, 8))
 
 
 def random_looks(classes):

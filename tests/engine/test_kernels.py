@@ -109,6 +109,15 @@ def test_resizing_matches_the_reference(kernels, size):
     np.testing.assert_array_equal(target, reference.resize(source, *size))
 
 
+def test_a_vocabulary_whose_sums_could_leave_16_bits_is_refused():
+    settings = LADDER[1].features
+    vocabulary = random_vocabulary(settings)
+    settings.check_vocabulary(vocabulary)
+    vocabulary["tree"][-1] = -17
+    with pytest.raises(EdgeNsvmError, match="furthest sum"):
+        settings.check_vocabulary(vocabulary)
+
+
 def test_a_step_edge_falls_in_its_own_direction():
     brighter_right = np.tile(np.arange(22) > 10, (22, 1)) * 200
     for turns, direction in enumerate((0, 6, 4, 2)):

@@ -13,11 +13,16 @@
 #define OUT_OF_LINE static __attribute__((noinline))
 #define UNROLL _Pragma("GCC unroll 32")
 #define UNROLL_4 _Pragma("GCC unroll 4")
+/* Finishes an integer here, where GCC would load all later operands first, and spill them. */
+#define KEEP(value) __asm__ volatile("" : "+r"(value)::"memory")
+typedef uint32_t __attribute__((may_alias)) Word;
 #else
 #define INLINE static inline
 #define OUT_OF_LINE static
 #define UNROLL
 #define UNROLL_4
+#define KEEP(value)
+typedef uint32_t Word;
 #endif
 
 /* Loops that the preprocessor unrolls, for what a Cortex-M spends its time in: Arduino's cores

@@ -1,4 +1,4 @@
-"""The exported library on bare Cortex-M cores under QEMU, with unaligned accesses trapped."""
+"""The exported library on bare cores under QEMU. A Cortex-M traps unaligned accesses."""
 
 import re
 import shutil
@@ -27,7 +27,8 @@ from tests.support import program, real_data
 
 pytestmark = pytest.mark.slow
 
-RUN = ("Cortex-M4", "Cortex-M7", "Cortex-M55")
+ARM = ("Cortex-M0+", "Cortex-M4", "Cortex-M55")
+RUN = (*ARM, "RV32IMAC")
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +46,7 @@ def library(tmp_path_factory):
 
     @cache
     def firmware(core):
-        program("arm-none-eabi-gcc"), program("qemu-system-arm")
+        program(f"{CORES[core].triplet}-gcc"), program(CORES[core].qemu)
         return Firmware.build(folder / "library", CORES[core], folder / core)
 
     return SimpleNamespace(**locals())
@@ -144,7 +145,7 @@ def test_the_m4_is_as_fast_where_the_compiler_ignores_the_pragma_that_unrolls(li
     assert usual < old < 1.2 * usual
 
 
-@pytest.mark.parametrize("core", RUN)
+@pytest.mark.parametrize("core", ARM)
 def test_an_unaligned_load_would_have_been_trapped(library, core):
     firmware = library.firmware(core)
     firmware.link("-DMISALIGN")
@@ -155,8 +156,9 @@ def test_an_unaligned_load_would_have_been_trapped(library, core):
         firmware.link()
 
 
-@pytest.mark.parametrize("core", RUN)
+@pytest.mark.parametrize("core", ARM[1:])
 def test_it_has_no_variable_heap_or_double(library, core):
+    """Not on the M0+, where libgcc turns 64-bit integers into floats by way of doubles."""
     firmware = library.firmware(core)
     listed = run([program("arm-none-eabi-nm"), *firmware.objects]).decode()
     symbols = re.findall(r" (\w) (\S+)$", listed, re.MULTILINE)

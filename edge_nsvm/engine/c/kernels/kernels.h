@@ -1,4 +1,4 @@
-/* The inner loops, once per instruction set. Every set gives the same bits as kernels_c.c. */
+/* The inner loops, once per instruction set. All give the integers of features/reference.py. */
 #ifndef NSVM_KERNELS_H
 #define NSVM_KERNELS_H
 
@@ -46,7 +46,8 @@ typedef struct {
  */
 typedef void Convolve(const uint8_t *source, int step, int count, const Filters *filters,
                       uint8_t *target);
-Convolve nsvm_convolve_c, nsvm_convolve_avx2, nsvm_convolve_neon, nsvm_convolve_neondot;
+Convolve nsvm_convolve_c, nsvm_convolve_dsp, nsvm_convolve_avx2, nsvm_convolve_neon,
+    nsvm_convolve_neondot;
 
 typedef struct {
     const char *name;
@@ -55,7 +56,7 @@ typedef struct {
     void (*blend)(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps, int rows,
                   int bytes, uint8_t *target, ptrdiff_t target_stride);
 
-    /* NULL, or the same for `width` RGB565 pixels a row, which become blue, green and red. */
+    /* NULL, or the same for 2 or more RGB565 pixels a row, which become blue, green and red. */
     void (*blend_rgb565)(const uint8_t *source, ptrdiff_t source_stride, int high_first,
                          const Taps *taps, int rows, int width, uint8_t *target,
                          ptrdiff_t target_stride);
@@ -76,13 +77,13 @@ typedef struct {
                          uint8_t *cells);
 
     /* For each of `count` cells, of the 2 x 2 from it on: each component's dot product plus its
-     * bias, wrapped to 16 bits, without PROJECTION_BITS and held to 0 .. CELL_MAX. */
+     * bias, which must fit in 16 bits, without PROJECTION_BITS and held to 0 .. CELL_MAX. */
     void (*project)(const uint8_t *cells, ptrdiff_t stride, int count, const int8_t *projection,
                     const int16_t *biases, uint8_t *blocks);
 
     /* For the descriptors at `offsets`, which are the blocks 0 and 2 of rows 0 and 2 from there:
-     * the child with the largest dot product plus bias, wrapped to 16 bits. The sum's low 4 bits
-     * are replaced by the child, so the maximum names it. `count` is a multiple of 4. */
+     * the child with the largest dot product plus bias, which must fit too. The sum's low 4 bits
+     * are replaced by the child, so the maximum names it. `count` is 4 at least. */
     void (*descend)(const uint8_t *blocks, ptrdiff_t stride, const int32_t *offsets, int count,
                     const int8_t *node, const int16_t *biases, uint8_t *children);
 
@@ -103,7 +104,7 @@ typedef struct {
     void (*score)(Term term, const uint32_t *bins, const float *values, int count,
                   const uint16_t *weights, int classes, const float *scales, float *sums);
 
-    Convolve *convolve; /* NULL stands for the plain one */
+    Convolve *convolve;
 } Kernels;
 
 extern const Kernels nsvm_kernels_c, nsvm_kernels_avx2, nsvm_kernels_avx512vnni, nsvm_kernels_neon,
@@ -120,7 +121,7 @@ DECLARE_KERNEL(blend_rgb565, c);
 DECLARE_KERNEL(finish_cells, c);
 DECLARE_KERNEL(collect, c);
 DECLARE_KERNEL(score, c);
-DECLARE_KERNEL(sum_cells, dsp);
+DECLARE_KERNEL(sum_cells, c);
 DECLARE_KERNEL(blend, avx2);
 DECLARE_KERNEL(score, avx2);
 DECLARE_KERNEL(blend, avx512vnni);
@@ -129,6 +130,10 @@ DECLARE_KERNEL(descend, avx512vnni);
 DECLARE_KERNEL(project, neondot);
 DECLARE_KERNEL(descend, neondot);
 #endif
+
+/* Bytes 0 and 2, or 1 and 3, as halves. */
+INLINE uint32_t even(uint32_t bytes) { return bytes & 0x00ff00ff; }
+INLINE uint32_t odd(uint32_t bytes) { return bytes >> 8 & 0x00ff00ff; }
 
 INLINE float term(Term kind, float x, float w) {
     return kind == TERM_CHI2           ? x * w / (x + fabsf(w))

@@ -168,12 +168,11 @@ AVX2 INLINE __m256i four_bytes(const uint8_t *at) {
     return _mm256_set1_epi32(bytes);
 }
 
-/* Two partial sums for each of 8 outputs, whose weights are `step` apart from group to group.
- * A pair of products cannot saturate: 2 * 127 * 128 = 32512. */
-AVX2 INLINE __m256i dot_halves(const __m256i groups[8], const int8_t *weights, int step) {
+/* Two partial sums for each component. A pair of products cannot saturate: 2 * 127 * 128 < 2^15. */
+AVX2 INLINE __m256i dot_halves(const __m256i groups[8], const int8_t *weights) {
     __m256i sum = _mm256_maddubs_epi16(groups[0], load(weights));
     UNROLL for (int g = 1; g < 8; g++) {
-        sum = _mm256_add_epi16(sum, _mm256_maddubs_epi16(groups[g], load(weights + g * step)));
+        sum = _mm256_add_epi16(sum, _mm256_maddubs_epi16(groups[g], load(weights + 32 * g)));
         __asm__("" : "+x"(sum)); /* or GCC does every product first, and spills them */
     }
     return sum;
@@ -189,7 +188,7 @@ AVX2 static void project_avx2(const uint8_t *cells, ptrdiff_t stride, int count,
         UNROLL for (int k = 0; k < 2; k++) {
             UNROLL for (int g = 0; g < 8; g++) groups[g] =
                 four_bytes(cells + x + k * DIRECTIONS + g / 4 * stride + g % 4 * 4);
-            halves[k] = dot_halves(groups, projection, 4 * COMPONENTS);
+            halves[k] = dot_halves(groups, projection);
         }
         /* The low lane has components 0 to 3 of both blocks, and the high lane 4 to 7. */
         __m256i sums = _mm256_add_epi16(_mm256_hadd_epi16(halves[0], halves[1]), bias);
@@ -207,15 +206,27 @@ AVX2 static void descend_avx2(const uint8_t *blocks, ptrdiff_t stride, const int
     /* hadd leaves the children in this order. */
     const __m256i names = _mm256_setr_epi16(0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 12, 13, 14, 15);
     const __m256i bias = _mm256_permute4x64_epi64(load(biases), 0xD8);
-    for (int i = 0; i < count; i += 4) {
-        __m256i keys[4], groups[8];
+    for (int next = 0; next < count; next += 4) {
+        int i = min_int(next, count - 4);
+        const uint8_t *at[4];
+        __m256i keys[4], halves[4][2];
+        UNROLL for (int k = 0; k < 4; k++) at[k] = blocks + offsets[i + k];
+        __asm__ volatile("" : "+r"(node)); /* or GCC copies the node to the stack */
+        /* Loads are the limit, so each of the node's serves four descriptors. */
+        UNROLL for (int g = 0; g < 8; g++) {
+            __m256i weights[2] = {load(node + 64 * g), load(node + 64 * g + 32)};
+            __asm__ volatile("" : "+x"(weights[0]), "+x"(weights[1]));
+            UNROLL for (int k = 0; k < 4; k++) {
+                __m256i group = four_bytes(at[k] + block_offset(g / 2, stride) + g % 2 * 4);
+                UNROLL for (int h = 0; h < 2; h++) {
+                    __m256i products = _mm256_maddubs_epi16(group, weights[h]);
+                    halves[k][h] = g ? _mm256_add_epi16(halves[k][h], products) : products;
+                    __asm__ volatile("" : "+x"(halves[k][h]));
+                }
+            }
+        }
         UNROLL for (int k = 0; k < 4; k++) {
-            const uint8_t *at = blocks + offsets[i + k];
-            __asm__ volatile("" : "+r"(node)); /* or GCC copies the node to the stack */
-            UNROLL for (int g = 0; g < 8; g++) groups[g] =
-                four_bytes(at + block_offset(g / 2, stride) + g % 2 * 4);
-            __m256i sums = _mm256_hadd_epi16(dot_halves(groups, node, 4 * BRANCHES),
-                                             dot_halves(groups, node + 32, 4 * BRANCHES));
+            __m256i sums = _mm256_hadd_epi16(halves[k][0], halves[k][1]);
             sums = _mm256_and_si256(_mm256_add_epi16(sums, bias), _mm256_set1_epi16(~15));
             keys[k] = _mm256_or_si256(sums, names);
         }

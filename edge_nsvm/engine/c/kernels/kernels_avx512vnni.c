@@ -92,7 +92,8 @@ VNNI void nsvm_descend_avx512vnni(const uint8_t *blocks, ptrdiff_t stride, const
     const __m512i bias = _mm512_cvtepi16_epi32(_mm256_loadu_si256((const __m256i *)biases));
     __m512i centroids[8];
     UNROLL for (int g = 0; g < 8; g++) centroids[g] = _mm512_loadu_si512(node + 64 * g);
-    for (int i = 0; i < count; i += 4) {
+    for (int next = 0; next < count; next += 4) {
+        int i = min_int(next, count - 4);
         __m512i key[4];
         UNROLL for (int k = 0; k < 4; k++) {
             const uint8_t *at = blocks + offsets[i + k];

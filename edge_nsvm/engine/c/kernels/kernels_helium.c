@@ -78,7 +78,8 @@ static void transpose_helium(const uint8_t *source, ptrdiff_t source_stride, int
     }
 }
 
-/* A gradient is split as in kernels_dsp.c. */
+/* With a gradient's parts to the right, down, left and up, of which two are 0: an axis gets what
+ * its part exceeds the other axis by, and a diagonal the lesser of the parts on its two sides. */
 static void pool_band_helium(const uint8_t *pixels, ptrdiff_t stride, int columns, uint16_t *rising,
                              uint16_t *pooled, ptrdiff_t pitch) {
     for (int x = 0; x < columns; x += 16) {
@@ -248,7 +249,7 @@ const Kernels nsvm_kernels_helium = {
     .finish_cells = finish_cells_helium,
     .project = project_helium,
     .descend = descend_helium,
-    .sum_cells = nsvm_sum_cells_dsp,
+    .sum_cells = nsvm_sum_cells_c,
     .lbp = lbp_helium,
     .collect = nsvm_collect_c,
     .score = nsvm_score_c,

@@ -232,7 +232,8 @@ INLINE void descend(Dot dot, const uint8_t *blocks, ptrdiff_t stride, const int3
                     int count, const int8_t *node, const int16_t *biases, uint8_t *children) {
     v128_t room[NODE_BYTES / 8], bias[2] = {in_wrapped_order(biases), in_wrapped_order(biases + 8)};
     const int8_t *weights = prepared(dot, node, NODE_BYTES, room);
-    for (int i = 0; i < count; i += 2) {
+    for (int next = 0; next < count; next += 2) {
+        int i = min_int(next, count - 2);
         v128_t sums[2][4] = {0}, keys[2];
         const uint8_t *at[2] = {blocks + offsets[i], blocks + offsets[i + 1]};
         LOOP for (int block = 0; block < 4; block++) UNROLL for (int g = 0; g < 2; g++)

@@ -43,7 +43,8 @@ INLINE void descend_blocks(const uint8_t *blocks, ptrdiff_t stride, const int32_
             int8x16_t weights[16];
             load_weights(weights, node + 32 * half, 4 * BRANCHES);
             const int16x8_t bias = vld1q_s16(biases + 8 * half), name = vld1q_s16(names + 8 * half);
-            for (int i = 0; i < min_int(count, RUN); i += 4) {
+            for (int next = 0; next < min_int(count, RUN); next += 4) {
+                int i = min_int(next, count - 4);
                 int16x8_t keys[4];
                 UNROLL for (int k = 0; k < 4; k++) {
                     IN_ORDER();
@@ -54,10 +55,10 @@ INLINE void descend_blocks(const uint8_t *blocks, ptrdiff_t stride, const int32_
                 int16x8_t pairs =
                     short_maxima(short_maxima(keys[0], keys[1]), short_maxima(keys[2], keys[3]));
                 if (!half) {
-                    vst1q_s16(first_best[i / 4], pairs);
+                    vst1q_s16(first_best[next / 4], pairs);
                     continue;
                 }
-                pairs = vmaxq_s16(pairs, vld1q_s16(first_best[i / 4]));
+                pairs = vmaxq_s16(pairs, vld1q_s16(first_best[next / 4]));
                 int8x8_t best = vmovn_s16(short_maxima(pairs, pairs));
                 int32_t four = vget_lane_s32(vreinterpret_s32_s8(best), 0) & 0x0F0F0F0F;
                 memcpy(children + i, &four, sizeof four);

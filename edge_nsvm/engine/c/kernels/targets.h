@@ -24,4 +24,12 @@
 #endif
 #endif
 
+/* Whether all of a float's arithmetic is done in software, and whether even its root is not. */
+#if defined(__SOFTFP__) || defined(__XTENSA_SOFT_FLOAT__) ||                                       \
+    (defined(__riscv) && !defined(__riscv_flen))
+#define NSVM_SOFT_FLOAT
+#elif !defined(__XTENSA__)
+#define NSVM_FLOAT_ROOT
+#endif
+
 #endif

@@ -130,7 +130,8 @@ void nsvm_resize_strip(const Kernels *kernels, const Resize *resize, const Pictu
         if (in_place)
             kernels->blend(source->data - origin - blue, source->row_stride, down, rows, bytes,
                            lines, pitch);
-        else if (source->rgb565 && source->pixel_stride == 2 && kernels->blend_rgb565)
+        else if (source->rgb565 && source->pixel_stride == 2 && source->width > 1 &&
+                 kernels->blend_rgb565)
             kernels->blend_rgb565(source->data - (source->channel_stride < 0), source->row_stride,
                                   source->channel_stride < 0, down, rows, source->width, lines,
                                   pitch);

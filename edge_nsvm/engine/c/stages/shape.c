@@ -76,17 +76,15 @@ static void choose_groups(const Frame *frame, int node, const int32_t *offsets, 
 
 static void choose_children(const Frame *frame, int node, const int32_t *offsets, int count,
                             uint8_t *children) {
-    int whole = count / GROUP * GROUP;
-    if (whole)
-        choose_groups(frame, node, offsets, whole, children);
-    if (whole < count) {
-        int32_t rest[GROUP];
-        uint8_t chosen[GROUP];
-        UNROLL for (int i = 0; i < GROUP; i++) rest[i] = offsets[min_int(whole + i, count - 1)];
-        choose_groups(frame, node, rest, GROUP, chosen);
-        UNROLL for (int i = 0; i < GROUP - 1; i++) children[min_int(whole + i, count - 1)] =
-            chosen[i];
+    if (count >= GROUP) {
+        choose_groups(frame, node, offsets, count, children);
+        return;
     }
+    int32_t padded[GROUP];
+    uint8_t chosen[GROUP];
+    EACH_OF_4(i, padded[i] = offsets[min_int(i, count - 1)])
+    choose_groups(frame, node, padded, GROUP, chosen);
+    EACH_OF_4(i, children[min_int(i, count - 1)] = chosen[i])
 }
 
 /* Neighbours mostly go to the same child, and would each wait for the last one's count. So the
