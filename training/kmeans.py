@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.common.progress import Progress, silent
-from edge_nsvm.engine.kernels import start_workers
-from edge_nsvm.features.sift._sift import Index, sum_by_word
+from edge_nsvm.features.sift._sift import Index
 from edge_nsvm.features.sift.words import distances
 from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.cores import usable_cores
@@ -25,7 +24,7 @@ def assign(
     shortlists: Words | None = None,
 ) -> Words:
     """Each descriptor's word, on the device's own kernel. Without guides, the exact nearest."""
-    index = Index(start_workers(), words, guides, shortlists)
+    index = Index(words, guides, shortlists)
 
     def find(part: Pixels) -> Words:
         found = np.empty(len(part), np.uint16)
@@ -80,7 +79,9 @@ def learn_words(
 def _means(descriptors: Pixels, found: Words, count: int, random: np.random.Generator) -> Pixels:
     """A centre that nothing chose starts again at a random descriptor."""
     sizes = np.bincount(found, minlength=count)
-    means = np.rint(sum_by_word(descriptors, found, count) / np.maximum(sizes, 1)[:, None])
+    members = np.split(np.argsort(found, kind="stable"), sizes.cumsum()[:-1])
+    sums = np.array([descriptors[rows].sum(0, np.uint32) for rows in members])
+    means = np.rint(sums / np.maximum(sizes, 1)[:, None])
     means[sizes == 0] = random.choice(descriptors, (sizes == 0).sum())
     return np.asarray(means, np.uint8)
 

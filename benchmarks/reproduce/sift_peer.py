@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks.vlfeat import KdTree, dense_sift
-from edge_nsvm.features.sift.descriptors import CELL_SIDE, FROM_BGR, PART, STEP
-from edge_nsvm.features.sift.reference import UNIT
+from edge_nsvm.features.sift.descriptors import CELL_SIDE, FROM_BGR, PART, STEP, UNIT
 from edge_nsvm.features.sift.settings import PARTS, SiftSettings
 from edge_nsvm.pictures.frames import Pixels
 

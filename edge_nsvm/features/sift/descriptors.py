@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.engine._engine import Resizer, Workers
-from edge_nsvm.features.sift._sift import Describer
+from edge_nsvm.features.sift._sift import Describer, mix
 from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
 STEP = 3
@@ -17,6 +17,8 @@ CELL_SIDE = 4
 PATCH = 21
 PART = 128
 BYTE_MAX = 127
+UNIT = 248
+"""The length of a plane's descriptor."""
 
 # To luma, 128 + (R − G) / 2 and 128 + (R + G − 2B) / 4, in 256ths. The last column is added.
 FROM_BGR = np.array([[29, 150, 77, 128], [0, -128, 128, 32768], [-128, 64, 64, 32832]], np.int32)
@@ -76,7 +78,7 @@ class DenseSift:
         for resizer, source, plane in zip(resizers, sources, self._base, strict=False):
             resizer.resize(source, plane)
         if len(sources) == 3:
-            self._describers[0].mix(self._base, matrix)
+            mix(self._base, matrix)
         else:
             self._base[1 : self._parts] = 128
         for resizer, level in zip(self._resizers[1:], self.levels[1:], strict=True):
@@ -127,7 +129,6 @@ class DenseSift:
         self._grids = self.by_level(self.descriptors)
         self._resizers = [Resizer(self._workers) for _ in sizes]
         self._describers = [
-            Describer(self._workers, sizes[0][1], self._least_norm)
-            for _ in range(self._workers.threads)
+            Describer(sizes[0][1], self._least_norm) for _ in range(self._workers.threads)
         ]
         self._sizes = sizes

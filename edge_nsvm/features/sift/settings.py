@@ -80,13 +80,8 @@ class SiftSettings(FeatureSettings):
 
     def word_finder(self, vocabulary: Vocabulary, workers: Workers) -> SiftWords:
         self.check_vocabulary(vocabulary)
-        return SiftWords(
-            self.dense_sift(workers),
-            list(self.channels),
-            vocabulary,
-            workers,
-            self.buffer_bytes(workers.threads),
-        )
+        sift, buffer_bytes = self.dense_sift(workers), self.buffer_bytes(workers.threads)
+        return SiftWords(sift, list(self.channels), vocabulary, buffer_bytes)
 
     def buffer_bytes(self, threads: int) -> int:
         # A thin level is widened to one patch.

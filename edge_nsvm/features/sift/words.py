@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_nsvm.engine._engine import Workers
 from edge_nsvm.features.settings import Vocabulary
 from edge_nsvm.features.sift._sift import Index
 from edge_nsvm.features.sift.descriptors import DenseSift
@@ -22,15 +21,10 @@ def channel_arrays(vocabulary: Vocabulary, channel: str) -> list[Any]:
 
 class SiftWords:
     def __init__(
-        self,
-        sift: DenseSift,
-        channels: Sequence[str],
-        vocabulary: Vocabulary,
-        workers: Workers,
-        buffer_bytes: int,
+        self, sift: DenseSift, channels: Sequence[str], vocabulary: Vocabulary, buffer_bytes: int
     ) -> None:
         self._sift, self.buffer_bytes = sift, buffer_bytes
-        self._indexes = [Index(workers, *channel_arrays(vocabulary, name)) for name in channels]
+        self._indexes = [Index(*channel_arrays(vocabulary, name)) for name in channels]
         self._laid_out_for: object = None
 
     def find(

@@ -1,14 +1,13 @@
-"""Every kernel set gives the reference's bits: on ARM, and under the sanitizers."""
+"""The C gives the reference's bits: on ARM, and under the sanitizers."""
 
 import platform
 
 import numpy as np
 import pytest
 
-from edge_nsvm.engine.kernels import available_kernels
-from edge_nsvm.features.sift import reference
 from edge_nsvm.features.sift.descriptors import FROM_BGR, FROM_YUV
 from tests.engine.driver import run, shipped_flags
+from tests.features.sift import reference
 from tests.support import ROOT, photo, program
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="it cross-compiles from x86")
@@ -53,7 +52,7 @@ def exchange():
         words, guides = (centres(random, descriptors, n, parts) for n in (count, 8))
         lists = random.integers(0, count, (8, 16), np.uint16)
         given += [np.array([*planes.shape[1:], least_norm, parts, count, 8, 16], "i4"), planes]
-        given += [matrix, *codebook(words), *codebook(guides), np.arange(8, dtype="u2"), lists]
+        given += [matrix, *codebook(words), lists, *codebook(guides), np.arange(8, dtype="u2")]
         found = reference.find_words(descriptors, words, guides, lists)
         expected += [mixed, np.array(norms, "i4"), descriptors, found.astype("u2")]
     return [b"".join(array.tobytes() for array in arrays) for arrays in (given, expected)]
@@ -67,23 +66,22 @@ def build(folder, compiler, *flags):
 
 
 @pytest.mark.parametrize(
-    ("compiler", "qemu", "cpus"),
+    ("compiler", "qemu", "cpu"),
     [
-        ("aarch64-linux-gnu-gcc", "qemu-aarch64", {"c": "a53", "neon": "a53", "neondot": "a76"}),
-        ("arm-linux-gnueabihf-gcc", "qemu-arm", {"c": "r5f", "neon": "a7"}),
+        ("aarch64-linux-gnu-gcc", "qemu-aarch64", "cortex-a53"),
+        ("arm-linux-gnueabihf-gcc", "qemu-arm", "cortex-r5f"),
+        ("gcc", "qemu-x86_64", "Nehalem"),
     ],
 )
-def test_arm_kernels_give_the_reference_bits(tmp_path, exchange, compiler, qemu, cpus):
+def test_other_cpus_give_the_reference_bits(tmp_path, exchange, compiler, qemu, cpu):
     driver, (given, expected) = build(tmp_path, compiler, "-static"), exchange
-    for kernels, cpu in cpus.items():
-        same = run([program(qemu), "-cpu", f"cortex-{cpu}", driver, kernels], given) == expected
-        assert same, kernels
+    same = run([program(qemu), "-cpu", cpu, driver], given) == expected
+    assert same
 
 
-def test_native_kernels_give_them_under_the_sanitizers(tmp_path, exchange, monkeypatch):
+def test_this_cpu_gives_them_under_the_sanitizers(tmp_path, exchange, monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # The driver frees nothing.
     flags = "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"
     driver, (given, expected) = build(tmp_path, "gcc", *flags), exchange
-    for kernels in available_kernels():
-        same = run([driver, kernels], given) == expected
-        assert same, kernels
+    same = run([driver], given) == expected
+    assert same

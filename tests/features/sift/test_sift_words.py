@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.engine.kernels import available_kernels, start_workers
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.settings import Block
-from edge_nsvm.features.sift import reference
 from edge_nsvm.features.sift.settings import SiftSettings
 from edge_nsvm.features.sift.words import channel_arrays
 from edge_nsvm.pictures.frames import YuvPlanes
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.training.paper import FEATURES, pyramid_blocks
+from tests.features.sift import reference
 from tests.support import missing, photo, real_data
 
 SMALL = SiftSettings(80 * 60, pyramid_blocks("grey", "colour"), (1000, 600, 300), 64, 8, 16)
@@ -36,9 +36,8 @@ def words_of(finder, image):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("kernels", available_kernels())
-def test_one_finder_gives_the_reference_words_as_sizes_change(vocabulary, kernels, threads):
-    finder = SMALL.word_finder(vocabulary, start_workers(threads, kernels))
+def test_one_finder_gives_the_reference_words_as_sizes_change(vocabulary, threads):
+    finder = SMALL.word_finder(vocabulary, start_workers(threads))
     random = np.random.default_rng(0)
     shapes = (1, 1), (2, 3, 3), (8, 4000), (4000, 8, 3), (60, 80, 3), (60, 80)
     images = [BGR, YuvPlanes(BGR[..., 0], BGR[::2, ::2, 1], BGR[::2, ::2, 2])]

@@ -1,10 +1,16 @@
 /* From pixels to descriptors. These loops are shaped for the compiler's vectoriser (16-bit lanes,
- * no branches), and each kernel file compiles them for its own instruction set.
+ * no branches).
  *
  * They follow Lowe's SIFT with two approximations. The Gaussian window is constant over a cell, as
  * in VLFeat's flat window. A gradient's two shares come from a piecewise-linear formula rather than
  * from atan2, to within 1.5% of its length. */
 #include "sift.h"
+
+/* With no vector unit, GCC 12 packs two lanes of high_half() in one register and multiplies them
+ * as a single number. */
+#if !defined(__SSE2__) && !defined(__ARM_NEON) && !defined(__clang__)
+#pragma GCC optimize("no-tree-vectorize")
+#endif
 
 #include <math.h>
 #include <string.h>
@@ -22,7 +28,7 @@ INLINE int16_t least(int16_t a, int16_t b) { return a < b ? a : b; }
 INLINE int16_t most(int16_t a, int16_t b) { return a > b ? a : b; }
 INLINE uint16_t high_half(uint16_t a, uint16_t b) { return (uint32_t)a * b >> 16; }
 
-static void mix(uint8_t *planes, int count, const int32_t matrix[3][4]) {
+CLONED void mix_planes(uint8_t *planes, int count, const int32_t matrix[3][4]) {
     int32_t m[3][4];
     memcpy(m, matrix, sizeof m);
     _Pragma("GCC ivdep") for (ptrdiff_t i = 0; i < count; i++) {
@@ -111,14 +117,14 @@ INLINE int normalise(int16_t values[][PART], int count, int least_norm, uint8_t 
 /* The step and the cells' side share no factor, so there is a cell at every pixel. Two rings keep
  * just the rows of shares that a row of cells needs, and the rows of cells that a descriptor does.
  */
-static int describe(const Level *level) {
-    int width = level->width, pitch = DIRECTIONS * width, columns = (width - PATCH) / STEP + 1;
-    uint16_t *shares = level->scratch, *cells = shares + POOLED_ROWS * pitch;
+CLONED int describe_plane(const uint8_t *pixels, int height, int width, int least_norm,
+                          uint8_t *descriptors, ptrdiff_t stride, uint16_t *scratch) {
+    int pitch = DIRECTIONS * width, columns = (width - PATCH) / STEP + 1;
+    uint16_t *shares = scratch, *cells = shares + POOLED_ROWS * pitch;
     uint16_t *line = cells + CELL_ROWS * pitch;
-    uint8_t *descriptors = level->descriptors;
     int strongest = 0;
-    for (int y = 0; y < level->height - 2; y++) {
-        split_row(level->pixels + (ptrdiff_t)y * width, width, width - 2,
+    for (int y = 0; y < height - 2; y++) {
+        split_row(pixels + (ptrdiff_t)y * width, width, width - 2,
                   shares + y % POOLED_ROWS * pitch);
         int row = y - (POOLED_ROWS - 1), top = row - (CELL_ROWS - 1);
         if (row < 0)
@@ -143,9 +149,9 @@ static int describe(const Level *level) {
                                from + DIRECTIONS * (STEP * (x + k) + CELL_SIDE * j),
                                DIRECTIONS * sizeof *from);
             }
-            int norm = normalise(values, count, level->least_norm, descriptors, level->stride);
+            int norm = normalise(values, count, least_norm, descriptors, stride);
             strongest = norm > strongest ? norm : strongest;
-            descriptors += count * level->stride;
+            descriptors += count * stride;
         }
     }
     return strongest;

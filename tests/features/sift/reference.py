@@ -1,16 +1,15 @@
-"""The compiled SIFT and its words in NumPy. Tests hold every kernel set to these integers."""
+"""The compiled SIFT and its words in NumPy. Tests hold it to these integers."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from edge_nsvm.features.sift.descriptors import BYTE_MAX, CELL_SIDE, PART, STEP
+from edge_nsvm.features.sift.descriptors import BYTE_MAX, CELL_SIDE, PART, STEP, UNIT
 from edge_nsvm.features.sift.words import distances
 from edge_nsvm.pictures.frames import Pixels
 
 Integers = NDArray[np.int64]
 
-UNIT = 248
 _TRIANGLE = np.array([1, 2, 3, 4, 3, 2, 1])
 _WINDOW = np.array([10311, 12998, 16384])[np.add.outer([0, 1, 1, 0], [0, 1, 1, 0])]
 
