@@ -1,10 +1,12 @@
 """The web export in Chromium, against MobileNetV2 on LiteRT.js and against the native engine."""
 
 import shutil
-import subprocess
 import tempfile
+import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -16,11 +18,10 @@ import numpy as np
 from edge_nsvm.benchmarks.peers import MOBILENET_V2
 from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.benchmarks.sets import pixels_of, sample
-from edge_nsvm.benchmarks.static_host import StaticHost
 from edge_nsvm.cli import run_command
-from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.devices.cache import cached
+from edge_nsvm.devices.programs import find_program, run_program
 from edge_nsvm.engine.kernels import available_kernels
 from edge_nsvm.export.web.site import download_bytes, export_web
 from edge_nsvm.inference.classifier import Classifier
@@ -34,11 +35,6 @@ LITERT = "@litertjs/core@2.5.3"
 PEER = "int8 MobileNetV2 on LiteRT.js"
 CLASSES = ("cardboard", "glass", "metal")
 ROUNDS = 15
-# An isolated page gets a clock of 5 µs, not 100.
-_ISOLATION = {
-    "Cross-Origin-Opener-Policy": "same-origin",
-    "Cross-Origin-Embedder-Policy": "require-corp",
-}
 _PAGE = """<!doctype html><script type="importmap">{"imports": {
     "@litertjs/wasm-utils": "./node_modules/@litertjs/wasm-utils/dist/index.js"}}</script>"""
 _SET_UP = """async (peerName) => {
@@ -78,16 +74,13 @@ _SET_UP = """async (peerName) => {
 }"""
 
 
-def _program(name: str) -> str:
-    if not (path := shutil.which(name)):
-        raise EdgeNsvmError(f"this benchmark needs {name}, which is not installed")
-    return path
+class _Isolated(SimpleHTTPRequestHandler):
+    """An isolated page gets a clock of 5 µs, not 100."""
 
-
-def _install_peer(folder: Path) -> None:
-    command = [_program("npm"), "install", "--ignore-scripts", "--prefix", str(folder), LITERT]
-    if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
-        raise EdgeNsvmError(f"npm could not install {LITERT}:\n{done.stderr}")
+    def end_headers(self) -> None:
+        self.send_header("Cross-Origin-Opener-Policy", "same-origin")
+        self.send_header("Cross-Origin-Embedder-Policy", "require-corp")
+        super().end_headers()
 
 
 def _train(photos: Path, folder: Path) -> None:
@@ -106,10 +99,12 @@ def _median_times_ms(root: Path, frames: Sequence[Pixels]) -> tuple[dict[str, fl
     kernels = "avx2" if "avx2" in available_kernels() else available_kernels()[0]
     native = Classifier(root / "site/model.nsvm", kernels=kernels)
     times: dict[str, list[float]] = defaultdict(list)
-    with StaticHost(root, headers=_ISOLATION) as host, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=_program("chromium"))
+    host = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Isolated, directory=str(root)))
+    threading.Thread(target=host.serve_forever, daemon=True).start()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_program("chromium"))
         tab = browser.new_page()
-        tab.goto(host.url)
+        tab.goto(f"http://127.0.0.1:{host.server_port}")
         tab.evaluate(_SET_UP, PEER)
         # Browsers optimise the code that has proved hot, in the background.
         for _ in range(3):
@@ -167,7 +162,8 @@ def main(data: Path, output: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         files = export_web(model, root / "site")
-        (root / "node_modules").symlink_to(cached("litert", LITERT, _install_peer) / "node_modules")
+        install = partial(run_program, "npm", "install", "--ignore-scripts", LITERT, "--prefix")
+        (root / "node_modules").symlink_to(cached("litert", LITERT, install) / "node_modules")
         shutil.copy(data / "tflite" / MOBILENET_V2, root / "peer.tflite")
         (root / "index.html").write_text(_PAGE)
         np.array(frames).tofile(root / "large")

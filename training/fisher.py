@@ -6,6 +6,7 @@ sums of q·(1, x, x²), and the log-densities are one matrix product with the sa
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise, product
 from math import lcm
 from typing import Any, Self, TypeAlias
@@ -31,6 +32,7 @@ _VARIANCE_FLOOR = 1e-3
 """Of the mean variance. Blank patches are all alike, and would draw a Gaussian to a point."""
 
 
+@dataclass(repr=False, eq=False)
 class FisherVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """PCA, a diagonal Gaussian mixture, and a vector for each region of `grids`.
 
@@ -38,21 +40,12 @@ class FisherVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     under `least_posterior` times the descriptor's largest is dropped.
     """
 
-    def __init__(
-        self,
-        n_components: int = 80,
-        n_gaussians: int = 256,
-        grids: tuple[tuple[int, int], ...] = GRIDS,
-        least_posterior: float = 1e-3,
-        max_iter: int = 20,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.n_gaussians = n_gaussians
-        self.grids = grids
-        self.least_posterior = least_posterior
-        self.max_iter = max_iter
-        self.random_state = random_state
+    n_components: int = 80
+    n_gaussians: int = 256
+    grids: tuple[tuple[int, int], ...] = GRIDS
+    least_posterior: float = 1e-3
+    max_iter: int = 20
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Iterable[Described], y: object = None) -> Self:
         """Learns from every descriptor given. A sample may be passed as one image of one level."""

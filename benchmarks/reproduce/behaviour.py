@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from edge_nsvm.benchmarks.cache import Arrays
 from edge_nsvm.benchmarks.reproduce import plots
 from edge_nsvm.benchmarks.reproduce.channel import Words
 from edge_nsvm.benchmarks.reproduce.plots import Panel
 from edge_nsvm.benchmarks.reproduce.scores import Scores
-from edge_nsvm.benchmarks.reproduce.study import Study
+from edge_nsvm.benchmarks.reproduce.study import Arrays, Study
 from edge_nsvm.training.estimators.additive import functions_at
 from edge_nsvm.training.estimators.algorithm1 import descend
 from edge_nsvm.training.estimators.lanes import Array

@@ -3,15 +3,13 @@
 import zlib
 from collections import deque
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
-from edge_nsvm.benchmarks.cache import Arrays
 from edge_nsvm.benchmarks.reproduce import features
 from edge_nsvm.benchmarks.reproduce.data import DataSet
 from edge_nsvm.benchmarks.reproduce.scores import Scores, choose_svm, folds
-from edge_nsvm.benchmarks.reproduce.study import Study
+from edge_nsvm.benchmarks.reproduce.study import Arrays, Study
 from edge_nsvm.training.estimators.algorithm1 import default_rate, descend
 from edge_nsvm.training.estimators.distil import distil
 from edge_nsvm.training.estimators.fusion import spread
@@ -69,8 +67,7 @@ class Kernels:
 
 class Fisher(Kernels):
     def __init__(self, study: Study, data: DataSet) -> None:
-        paths = data.train.paths, data.test.paths
-        train, test = features.fisher_kernels(study.cache, data.name, *paths, study.progress)
+        train, test = features.fisher_kernels(study, data)
         unit = train.diagonal().mean()  # So that the grid of C suits any normalisation.
         self._matrices = train / unit, test / unit
         super().__init__(study, data, "Fisher", [train, test])
@@ -83,23 +80,16 @@ class Words(Kernels):
     """Histograms of the "fast", "grey" or "colour" words."""
 
     def __init__(self, study: Study, data: DataSet, name: str, words: int | None = None) -> None:
-        paths = data.train.paths, data.test.paths
-        self.train, self.test = features.histograms(
-            study.cache, data.name, *paths, name, words or study.sizes.words, study.progress
-        )
+        self.train, self.test = features.histograms(study, data, name, words or study.sizes.words)
         parts = [each for part in (self.train, self.test) for each in (part.data, part.indices)]
         super().__init__(study, data, name, parts)
-
-    @cached_property
-    def _unit_l1(self) -> tuple[Rows, Rows]:
-        return as_rows(self.train, "chi2"), as_rows(self.test, "chi2")
-
-    @cached_property
-    def _unit_l2(self) -> tuple[Rows, Rows]:
-        return as_rows(self.train, "linear"), as_rows(self.test, "linear")
+        self._rows: dict[str, tuple[Rows, Rows]] = {}
 
     def rows(self, kernel: str) -> tuple[Rows, Rows]:
-        return self._unit_l1 if KERNELS[kernel].histogram else self._unit_l2
+        norm = "chi2" if KERNELS[kernel].histogram else "linear"
+        if norm not in self._rows:
+            self._rows[norm] = as_rows(self.train, norm), as_rows(self.test, norm)
+        return self._rows[norm]
 
     def matrices(self, kernel: str) -> tuple[Array, Array]:
         inner = inner_kernel(kernel)

@@ -32,6 +32,10 @@ class DataSet:
     def title(self) -> str:
         return TITLES[self.name]
 
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return *self.train.paths, *self.test.paths
+
 
 def find_sets(folder: Path, per_class: int | None = None) -> dict[str, DataSet]:
     """The sub-folders named in `TITLES`, cut to `per_class` images of each class if given."""

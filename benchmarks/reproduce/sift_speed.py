@@ -4,17 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 import cv2
 import numpy as np
 
 from edge_nsvm.benchmarks.reproduce import features
-from edge_nsvm.benchmarks.reproduce.data import DataSet, find_sets
+from edge_nsvm.benchmarks.reproduce.data import find_sets
 from edge_nsvm.benchmarks.reproduce.sift_peer import VlfeatWords, cosines
+from edge_nsvm.benchmarks.reproduce.study import Sizes, Study
 from edge_nsvm.benchmarks.result_page import least_cpu_s, table, timing_note, write_report
 from edge_nsvm.cli import run_command
-from edge_nsvm.engine.kernels import available_kernels, start_workers
+from edge_nsvm.common.progress import progress_bar
+from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.settings import Vocabulary
 from edge_nsvm.features.sift.settings import PARTS, SiftSettings
 from edge_nsvm.features.sift.words import channel_arrays
@@ -29,13 +32,10 @@ COMPARISONS = (15, 50)
 """The kd-tree's limits. Ratios are to the lowest, where VLFeat is fastest."""
 
 
-def report(data: DataSet, cache: Path) -> Iterator[str]:
-    paths = data.train.paths, data.test.paths
-    vocabulary = {
-        key: array
-        for channel in PARTS
-        for key, array in features.vocabulary(cache, data.name, *paths, channel).items()
-    }
+def report(study: Study) -> Iterator[str]:
+    data, vocabulary = study.chosen("fmd"), dict[str, Any]()
+    for channel in PARTS:
+        vocabulary |= features.vocabulary(study, data, channel, FEATURES.words)
     sample = data.test.paths[:: len(data.test.paths) // TIMED_PHOTOS + 1]
     images = [np.atleast_3d(read_image(path)) for path in sample]
     images = [np.broadcast_to(image, (*image.shape[:2], 3)).copy() for image in images]
@@ -49,11 +49,10 @@ def _peer(settings: SiftSettings, vocabulary: Vocabulary) -> VlfeatWords:
 
 
 def _speed(images: Sequence[Pixels], vocabulary: Vocabulary) -> Iterator[str]:
-    kernels, rows = available_kernels(), []
+    rows = []
     for channels in (("grey",), ("grey", "colour")):
         settings = replace(FEATURES, blocks=pyramid_blocks(*channels))
-        peer = _peer(settings, vocabulary)
-        finders = [settings.word_finder(vocabulary, start_workers(1, name)) for name in kernels]
+        peer, ours = _peer(settings, vocabulary), settings.word_finder(vocabulary, start_workers())
         times_s = []
         for image in images:
             descriptors = peer.describe(image)
@@ -62,12 +61,10 @@ def _speed(images: Sequence[Pixels], vocabulary: Vocabulary) -> Iterator[str]:
                 sift_s + sum(least_cpu_s(partial(peer.find, descriptors, c, n)) for c in channels)
                 for n in COMPARISONS
             ]
-            ours = [least_cpu_s(partial(each.find, image), 2) for each in finders]
-            times_s.append([sift_s, *theirs, *ours])
-        sift_ms, *ms = 1e3 * np.mean(times_s, 0)
-        theirs_ms, ours_ms = ms[: len(COMPARISONS)], ms[len(COMPARISONS) :]
+            times_s.append([sift_s, *theirs, least_cpu_s(partial(ours.find, image), 2)])
+        sift_ms, *theirs_ms, ours_ms = 1e3 * np.mean(times_s, 0)
         cells = [f"{each:,.0f}" for each in (len(descriptors), sift_ms, *theirs_ms)]
-        cells += [f"{each:,.1f} ({theirs_ms[0] / each:.1f}×)" for each in ours_ms]
+        cells.append(f"{ours_ms:,.0f} ({theirs_ms[0] / ours_ms:.1f}×)")
         rows.append((" and ".join(channels), *cells))
     yield "## Image to words, in ms"
     yield (
@@ -76,7 +73,7 @@ def _speed(images: Sequence[Pixels], vocabulary: Vocabulary) -> Iterator[str]:
         f"{timing_note()}"
     )
     limits = [f"VLFeat, {count} comparisons" for count in COMPARISONS]
-    yield table(("Channels", "Descriptors", "VLFeat's SIFT alone", *limits, *kernels), rows)
+    yield table(("Channels", "Descriptors", "VLFeat's SIFT alone", *limits, "Ours"), rows)
 
 
 def _agreement(images: Sequence[Pixels], photos: Photos, vocabulary: Vocabulary) -> Iterator[str]:
@@ -112,7 +109,8 @@ def _agreement(images: Sequence[Pixels], photos: Photos, vocabulary: Vocabulary)
 def main(data: Path, cache: Path, output: Path) -> None:
     """Time the paper profile's words against VLFeat's, on the first data set in DATA."""
     cv2.setNumThreads(1)
-    body = "\n\n".join(report(next(iter(find_sets(data).values())), cache)) + "\n"
+    study = Study(find_sets(data), Sizes(), cache, output.parent, progress_bar)
+    body = "\n\n".join(report(study)) + "\n"
     write_report(output, "The `paper` profile against VLFeat", "reproduce.sift_speed DATA", body)
 
 

@@ -6,11 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from edge_nsvm.benchmarks.cache import Arrays
 from edge_nsvm.benchmarks.reproduce import plots, published
 from edge_nsvm.benchmarks.reproduce.channel import Words
 from edge_nsvm.benchmarks.reproduce.scores import LEGEND, Scores
-from edge_nsvm.benchmarks.reproduce.study import Study
+from edge_nsvm.benchmarks.reproduce.study import Arrays, Study
 from edge_nsvm.benchmarks.result_page import least_cpu_s, table, timing_note
 from edge_nsvm.training.estimators import (
     NSVM,

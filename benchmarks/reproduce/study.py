@@ -1,13 +1,20 @@
 """One run's data, sizes, cache and output folder."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeAlias
+from zipfile import BadZipFile
 
-from edge_nsvm.benchmarks.cache import Arrays, cached_arrays
+import numpy as np
+
 from edge_nsvm.benchmarks.reproduce.data import DataSet
+from edge_nsvm.common.files import replacing
 from edge_nsvm.common.progress import Progress
+
+Arrays: TypeAlias = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -36,14 +43,18 @@ class Study:
         """The set that a table was published on, or else the first that there is."""
         return self.sets.get(name) or next(iter(self.sets.values()))
 
-    def remember(self, step: str, inputs: object, compute: Callable[[], Arrays]) -> Arrays:
+    def remember(
+        self, step: str, inputs: object, compute: Callable[[], Arrays], folder: str = "steps"
+    ) -> Arrays:
         """The result of `compute`, kept on disk under the `repr` of all that it depends on."""
         key = hashlib.sha256(repr((step, inputs)).encode()).hexdigest()[:20]
-
-        def announced() -> Arrays:
-            self.progress(step, 0, 1)
-            arrays = compute()
-            self.progress(step, 1, 1)
-            return arrays
-
-        return cached_arrays(self.cache / "steps" / f"{key}.npz", announced)
+        path = self.cache / folder / f"{key}.npz"
+        with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(path) as stored:
+            return dict(stored)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.progress(step, 0, 1)
+        arrays = compute()
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savez(file, **arrays)
+        self.progress(step, 1, 1)
+        return arrays

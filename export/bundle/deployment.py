@@ -11,6 +11,7 @@ from pathlib import Path
 from edge_nsvm import devices
 from edge_nsvm.common.boards import Board
 from edge_nsvm.common.errors import EdgeNsvmError
+from edge_nsvm.common.files import check_writable, guarding_inputs, note_inputs
 
 ASSETS = Path(devices.__file__).parent / "assets"
 DEFAULT_CONFIG, TAUGHT_CONFIG = ASSETS / "default-config.toml", ASSETS / "taught-config.toml"
@@ -71,11 +72,6 @@ def check_deployment(deployment: Deployment) -> Needs:
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:
-    if output.exists() and not output.is_file():
-        raise EdgeNsvmError(
-            f"{output}: the output must be an ordinary file, not a folder or device"
-        )
-    if any(
-        output.exists() and path.exists() and output.samefile(path) for path in filter(None, inputs)
-    ):
-        raise EdgeNsvmError(f"{output}: the output would replace an input. Give it another name")
+    with guarding_inputs():
+        note_inputs(filter(None, inputs))
+        check_writable(output)

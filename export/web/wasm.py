@@ -2,7 +2,6 @@
 
 import logging
 import os
-import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
@@ -11,6 +10,7 @@ from pathlib import Path
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.extras import needs_extra
 from edge_nsvm.devices.cache import cached
+from edge_nsvm.devices.programs import run_program
 from edge_nsvm.engine.sources import FOLDER
 from edge_nsvm.export.sensor import SOURCES
 
@@ -67,13 +67,5 @@ def _build(zig: Path, folder: Path) -> None:
 
 
 def _cc(zig: Path, scratch: str, *arguments: str | Path) -> None:
-    done = subprocess.run(
-        [zig / "zig", "cc", *_TARGET, *arguments],
-        cwd=scratch,
-        env=os.environ | {"ZIG_GLOBAL_CACHE_DIR": scratch, "ZIG_LOCAL_CACHE_DIR": scratch},
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if done.returncode:
-        raise EdgeNsvmError(f"ziglang could not build the engine:\n{done.stderr[-2000:]}")
+    caches = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), scratch)
+    run_program(zig / "zig", "cc", *_TARGET, *arguments, folder=Path(scratch), variables=caches)

@@ -1,5 +1,7 @@
 import json
 import os
+import shutil
+import sys
 
 import cv2
 import pytest
@@ -66,9 +68,12 @@ def test_picamera2s_clash_with_numpy_has_its_fix(tmp_path, monkeypatch, source, 
         ({"opencv-python": "4.9", "opencv-python-headless": "4.9"}, "pip uninstall opencv-python"),
     ],
 )
-def test_packages_that_cannot_work_together_are_named(monkeypatch, packages, fix):
-    monkeypatch.setattr(doctor, "_version", packages.get)
-    monkeypatch.setattr(doctor, "_import_fault", lambda module: None)
+def test_packages_that_cannot_work_together_are_named(monkeypatch, tmp_path, packages, fix):
+    for name, version in packages.items():
+        (record := tmp_path / f"{name.replace('-', '_')}-{version}.dist-info").mkdir()
+        (record / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
+    monkeypatch.setattr(sys, "executable", shutil.which("true"))  # Every import succeeds.
     check = doctor.check_numpy()
     assert fix in check.fix if fix else check.status == "ok"
 

@@ -122,7 +122,7 @@ def test_missing_wheels_are_named_with_the_command_that_builds_them(model_path, 
 
 
 def test_the_output_never_replaces_an_input_or_a_folder(deployment, tmp_path):
-    with pytest.raises(EdgeNsvmError, match="would replace an input"):
+    with pytest.raises(EdgeNsvmError, match="it is the input"):
         export_bundle(deployment, deployment.model)
-    with pytest.raises(EdgeNsvmError, match="ordinary file"):
+    with pytest.raises(EdgeNsvmError, match="it is a folder"):
         export_bundle(deployment, tmp_path)

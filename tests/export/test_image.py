@@ -200,17 +200,17 @@ def test_a_disk_that_fills_at_the_end_leaves_nothing(deployment, tmp_path, outpu
     refused(deployment, make_base(tmp_path), output, "card.img: cannot write: No space left")
 
 
-def test_a_write_that_debugfs_drops_is_noticed(deployment, tmp_path, output, monkeypatch):
-    monkeypatch.setattr(writer, "_make_room", lambda *arguments: None)
-    (tmp_path / "large").write_bytes(b"x" * (16 * MIB))
-    too_large = replace(deployment, model=tmp_path / "large")
-    refused(too_large, make_base(tmp_path), output, "could not be written")
+def test_a_write_that_debugfs_drops_is_noticed(tmp_path):
+    subprocess.run([program("mke2fs"), "-qt", "ext4", tmp_path / "root.ext4", "4M"], check=True)
+    write_tree(tmp_path / "tree", {"large": b"x" * (4 * MIB)})
+    with pytest.raises(EdgeNsvmError, match="/large could not be written"):
+        Ext4(tmp_path / "root.ext4").add(tmp_path / "tree", {})
 
 
 def test_the_base_is_never_the_output(deployment, tmp_path):
     base = make_base(tmp_path)
     (tmp_path / "link.img").symlink_to(base)
-    with pytest.raises(EdgeNsvmError, match="would replace an input"):
+    with pytest.raises(EdgeNsvmError, match="it is the input"):
         export_image(deployment, tmp_path / "link.img", base)
 
 

@@ -5,7 +5,6 @@ from edge_nsvm import EdgeNsvmError
 from edge_nsvm.common.memory import MIB
 from edge_nsvm.training import memory, train
 from edge_nsvm.training import photos as reading
-from edge_nsvm.training.tasks.classify import trainer
 from edge_nsvm.training.tasks.classify.augmentations import USUAL
 from edge_nsvm.training.tasks.classify.profiles import BALANCED
 
@@ -53,7 +52,7 @@ def test_running_out_is_said_and_no_photo_is_blamed(photos, monkeypatch, caplog,
     def fail(*arguments, **options):
         raise error
 
-    monkeypatch.setattr(trainer.Photos, "_read", fail)
+    monkeypatch.setattr(reading, "read_image", fail)
     with pytest.raises(EdgeNsvmError, match="ran out of memory"):
         train(photos)
     assert "Skipped" not in caplog.text

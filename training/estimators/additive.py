@@ -5,7 +5,7 @@ vectors s. Both evaluators take dense float32 rows, normalised, and return Σ_d 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
@@ -97,6 +97,7 @@ class Tables:
         return np.stack([_loops.sum_tables(rows, self.scales, each) for each in self.entries], 1)
 
 
+@dataclass(repr=False, eq=False)
 class FastAdditiveSVM(OneAgainstRest):
     """Trains as `KernelSVM` does, and scores in a time that hardly depends on the support vectors.
 
@@ -104,18 +105,11 @@ class FastAdditiveSVM(OneAgainstRest):
     `bins` pieces.
     """
 
-    def __init__(
-        self,
-        kernel: str = "intersection",
-        *,
-        C: float = 10.0,
-        evaluation: str = "linear",
-        bins: int = 32,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.evaluation = evaluation
-        self.bins = bins
+    kernel: str = "intersection"
+    _: KW_ONLY
+    C: float = 10.0
+    evaluation: str = "linear"
+    bins: int = 32
 
     def _check_parameters(self) -> None:
         check_choice("kernel", self.kernel, ADDITIVE_KERNELS)

@@ -17,7 +17,10 @@ _INPUT = {"accept_sparse": "csr", "ensure_all_finite": False}
 
 
 class OneAgainstRest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Subclasses name their `kernel`, and fit and score normalised sparse rows."""
+    """Subclasses name their `kernel`, and fit and score normalised sparse rows.
+
+    They are dataclasses of their parameters, which leave `repr` and equality to scikit-learn.
+    """
 
     kernel: str
 

@@ -1,6 +1,7 @@
 """Late fusion: one classifier per channel, and the mean of their scores."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,14 +24,14 @@ def fuse(scores: Sequence[Array], spreads: Sequence[float]) -> Array:
     return np.asarray(np.mean(scaled, axis=0))
 
 
+@dataclass(repr=False, eq=False)
 class LateFusion(OneAgainstRest):
     """Fuses channels that stand side by side in X.
 
     `channels` pairs each of this package's estimators with its columns: a slice or indices.
     """
 
-    def __init__(self, channels: Sequence[tuple[OneAgainstRest, Any]] = ()) -> None:
-        self.channels = channels
+    channels: Sequence[tuple[OneAgainstRest, Any]] = ()
 
     def _check_parameters(self) -> None:
         if not self.channels:

@@ -1,6 +1,7 @@
 """The non-linear SVM in input space (Sharma, Jurie and Pérez, 2014)."""
 
 from collections import deque
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from edge_nsvm.training.estimators.lanes import Array, Rows
 from edge_nsvm.training.estimators.primal import Primal
 
 
+@dataclass(repr=False, eq=False)
 class NSVM(OneAgainstRest):
     """Scores k(w, x) + b, with one signed vector w for each class.
 
@@ -39,28 +41,16 @@ class NSVM(OneAgainstRest):
     coef_, intercept_ : w (classes × dimensions) and b. Two exclusive classes share one row.
     """
 
-    def __init__(
-        self,
-        kernel: str = "rbf-chi2",
-        *,
-        solver: str = "distil",
-        gamma: float = 1.0,
-        C: float = 10.0,
-        regularisation: float = 1e-4,
-        margin: float = 0.05,
-        rate: float | None = None,
-        epochs: int = 100,
-        random_state: Any = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.solver = solver
-        self.gamma = gamma
-        self.C = C
-        self.regularisation = regularisation
-        self.margin = margin
-        self.rate = rate
-        self.epochs = epochs
-        self.random_state = random_state
+    kernel: str = "rbf-chi2"
+    _: KW_ONLY
+    solver: str = "distil"
+    gamma: float = 1.0
+    C: float = 10.0
+    regularisation: float = 1e-4
+    margin: float = 0.05
+    rate: float | None = None
+    epochs: int = 100
+    random_state: Any = 0
 
     def _check_parameters(self) -> None:
         check_choice("kernel", self.kernel, NSVM_KERNELS)

@@ -6,6 +6,7 @@ that is plain ‖u‖², so a linear SVM solves it. With degree 1 it is ∫h′�
 own norm, and the classifier tends to that kernel's SVM as the bins shrink.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from edge_nsvm.training.estimators.lanes import Array, Rows
 _TOP_IN_MEANS = 4
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class SplineSVM(OneAgainstRest):
     """Piecewise-linear (`degree=1`), quadratic or cubic functions of `bins` pieces each.
 
@@ -37,20 +39,11 @@ class SplineSVM(OneAgainstRest):
 
     kernel = "intersection"
 
-    def __init__(
-        self,
-        *,
-        degree: int = 1,
-        bins: int = 8,
-        C: float = 10.0,
-        tol: float = 0.1,
-        random_state: Any = 0,
-    ) -> None:
-        self.degree = degree
-        self.bins = bins
-        self.C = C
-        self.tol = tol
-        self.random_state = random_state
+    degree: int = 1
+    bins: int = 8
+    C: float = 10.0
+    tol: float = 0.1
+    random_state: Any = 0
 
     def _check_parameters(self) -> None:
         check_choice("degree", self.degree, (1, 2, 3))

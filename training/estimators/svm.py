@@ -1,5 +1,6 @@
 """The baselines, solved by scikit-learn: kernel SVM, linear SVM, and explicit χ² maps."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -29,13 +30,14 @@ def solve_precomputed(matrix: Array, signs: Array, cost: float) -> tuple[Array, 
     return coefficients, biases
 
 
+@dataclass(repr=False, eq=False)
 class KernelSVM(OneAgainstRest):
     """The exact SVM, for any of `KERNELS`. Scoring visits every support vector."""
 
-    def __init__(self, kernel: str = "rbf-chi2", *, C: float = 10.0, gamma: float = 1.0) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
+    kernel: str = "rbf-chi2"
+    _: KW_ONLY
+    C: float = 10.0
+    gamma: float = 1.0
 
     def _check_parameters(self) -> None:
         check_choice("kernel", self.kernel, KERNELS)
@@ -57,15 +59,15 @@ class KernelSVM(OneAgainstRest):
         return np.asarray(np.concatenate(parts) + self.intercept_)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class LinearSVM(OneAgainstRest):
     """LIBLINEAR's hinge-loss SVM on ℓ2-normalised rows, which may be negative."""
 
     kernel = "linear"
 
-    def __init__(self, *, C: float = 10.0, tol: float = 0.1, random_state: Any = 0) -> None:
-        self.C = C
-        self.tol = tol
-        self.random_state = random_state
+    C: float = 10.0
+    tol: float = 0.1
+    random_state: Any = 0
 
     def _check_parameters(self) -> None:
         check_positive(C=self.C, tol=self.tol)
@@ -86,16 +88,13 @@ class LinearSVM(OneAgainstRest):
         return np.asarray(self._mapped(rows) @ self.coef_.T + self.intercept_)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class ExplicitMapSVM(LinearSVM):
     """A linear SVM on Vedaldi and Zisserman's χ² map: 2 · steps − 1 values per dimension."""
 
     kernel = "chi2"
 
-    def __init__(
-        self, *, steps: int = 4, C: float = 10.0, tol: float = 0.1, random_state: Any = 0
-    ) -> None:
-        super().__init__(C=C, tol=tol, random_state=random_state)
-        self.steps = steps
+    steps: int = 4
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, View, load_model, save_model
-from edge_nsvm.benchmarks.static_host import StaticHost
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.export.web import export_web
 from edge_nsvm.features.extractor import Extractor
@@ -26,6 +25,7 @@ from tests.engine.random_heads import random_head_model
 from tests.engine.random_models import random_model
 from tests.engine.test_other_cpus import BLOCKS, extremes, sizes
 from tests.support import DATA, PATTERNS, ROOT, photo, program
+from tests.support.static_host import StaticHost
 from tests.web.pages import PATIENCE_S, browser_tab
 
 pytestmark = pytest.mark.slow

@@ -13,13 +13,13 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from edge_nsvm import Classifier, View, load_model, read_image, save_model
-from edge_nsvm.benchmarks.static_host import StaticHost
 from edge_nsvm.export.web import export_web
 from edge_nsvm.export.web.wasm import ASSETS
 from edge_nsvm.zones import Zone
 from tests.engine.random_heads import random_head_model
 from tests.export import scenes
 from tests.support import photo, real_data
+from tests.support.static_host import StaticHost
 from tests.web.pages import PHONE, chromium, open_tab
 
 pytestmark = pytest.mark.slow

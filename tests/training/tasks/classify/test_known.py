@@ -6,10 +6,11 @@ import pytest
 
 from edge_nsvm import Classifier, read_image
 from edge_nsvm.benchmarks import pklot, sets
-from edge_nsvm.benchmarks.conditions import blank_frames, covered_frames, under
+from edge_nsvm.benchmarks.conditions import under
 from edge_nsvm.training.data.folders import read_classes
 from edge_nsvm.training.tasks.classify.trainer import train
 from tests.support import real_data, with_head
+from tests.support.blank_frames import blank_frames, covered_frames
 
 pytestmark = pytest.mark.slow
 

@@ -1,4 +1,4 @@
-"""A static web host on loopback, for the web export's benchmark and tests."""
+"""A static web host on loopback, for the web export."""
 
 import threading
 from collections.abc import Mapping
