@@ -42,7 +42,7 @@ _OPTIONS = (
     click.option(
         "--zones",
         type=_PATH,
-        help="A zones file for the service. The models that it names go along.",,
+        help="A zones file for the service. The models that it names go along.",
     ),
     click.option(
         "--wheels",

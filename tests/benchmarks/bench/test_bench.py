@@ -1,6 +1,9 @@
 import json
 import re
 import shutil
+import threading
+import time
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +12,8 @@ from edge_nsvm.benchmarks.bench.energy import Battery
 from edge_nsvm.benchmarks.bench.report import Figure, Run, merge, read_runs, to_json
 from edge_nsvm.benchmarks.peers import MOBILENET_V1_025
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.power import sampler
+from edge_nsvm.inference.classifier import Classifier
+from edge_nsvm.power import open_energy, sampler
 from tests.power.fakes import fake_vcgencmd, write_attributes, write_model
 from tests.support import ROOT, edge_nsvm, real_data
 from tests.web.pages import chromium
@@ -105,16 +109,22 @@ def test_a_meter_gives_measured_energy_with_and_without_idle_power(quick, tmp_pa
     def meter(watts):
         write_attributes(tmp_path, "hwmon/hwmon0", name="ina226", power1_input=int(watts * 1e6))
 
-    def window(energy, step, frames, seconds, real=measure._window):
-        watts = 2 if step is measure._rest else 5
-        meter(watts)
-        while energy._sampler.watts != watts:
-            measure._rest(None)
-        return real(energy, step, frames, 0.5)
+    def open_at_rest(root):
+        meter(2)
+        busy.clear()
+        return open_energy(root)
 
-    meter(2)
-    monkeypatch.setattr(measure, "_window", window)
-    run = measure.measure(quick, root=tmp_path)
+    def classify(self, frame, real=Classifier.classify):
+        if not busy.is_set():
+            busy.set()
+            meter(5)
+            time.sleep(10 * sampler.PERIOD_S)
+        return real(self, frame)
+
+    busy = threading.Event()
+    monkeypatch.setattr(measure, "open_energy", open_at_rest)
+    monkeypatch.setattr(Classifier, "classify", classify)
+    run = measure.measure(replace(quick, seconds=0.5), root=tmp_path)
     alone, whole = found(run, "energy_mj").values()
     assert (alone.basis, whole.basis) == ("measured", "measured")
     assert alone.value / whole.value == pytest.approx(3 / 5, rel=0.2)
