@@ -14,9 +14,11 @@ INLINE void project_summary(const Known *known, int axis_count, float *restrict 
         summary[slot] = sqrtf(summary[slot]) * known->gains[slot] - known->centre[slot];
     const float *axes = known->axes;
     float sums[MAX_AXES] = {0};
-    for (int slot = 0; slot < known->slot_count; slot++, axes += axis_count)
+    for (int slot = 0; slot < known->slot_count; slot++, axes += axis_count) {
         for (int axis = 0; axis < axis_count; axis++)
             sums[axis] += summary[slot] * axes[axis];
+        KEEP(axes); /* or GCC vectorises over the slots, by transposing the axes */
+    }
     memcpy(point, sums, sizeof sums);
 }
 
@@ -29,6 +31,18 @@ INLINE void add_squares(const float *points, const float *point, int axes, ptrdi
         }
 }
 
+INLINE float dot(const float *a, const float *b, int count) {
+    float lanes[8] = {0}, sum = 0;
+    for (; count >= 8; count -= 8, a += 8, b += 8) {
+        EACH_OF_8(k, lanes[k] += a[k] * b[k])
+        KEEP(a);
+    }
+    while (count--)
+        sum += a[count] * b[count];
+    EACH_OF_8(k, sum += lanes[k])
+    return sum;
+}
+
 VECTORISED static float novelty_of(const Known *known, const Histogram *histogram,
                                    float *restrict summary) {
     memset(summary, 0, known->slot_count * sizeof *summary);
@@ -38,7 +52,7 @@ VECTORISED static float novelty_of(const Known *known, const Histogram *histogra
             summary[slot] += histogram->values[i];
     }
     /* A constant count keeps the sums in registers. */
-    float point[MAX_AXES], residual = 0, outward = 0;
+    float point[MAX_AXES];
     if (known->axis_count == MAX_AXES)
         project_summary(known, MAX_AXES, summary, point);
     else if (known->axis_count == 16)
@@ -47,10 +61,8 @@ VECTORISED static float novelty_of(const Known *known, const Histogram *histogra
         project_summary(known, 8, summary, point);
     else
         project_summary(known, known->axis_count, summary, point);
-    for (int slot = 0; slot < known->slot_count; slot++) {
-        residual += summary[slot] * summary[slot];
-        outward += known->outlier_axis ? summary[slot] * known->outlier_axis[slot] : 0;
-    }
+    float residual = dot(summary, summary, known->slot_count);
+    float outward = known->outlier_axis ? dot(summary, known->outlier_axis, known->slot_count) : 0;
     int count = known->prototype_count;
     float *restrict distances = summary + known->slot_count;
     memcpy(distances, known->residuals, count * sizeof *distances);

@@ -14,62 +14,78 @@ AVX2 INLINE __m256i byte_pairs(int first, int second) {
     return _mm256_set1_epi16((short)(first | second << 8));
 }
 
-/* Two rows at a time. Weights reach 128, so they take maddubs's unsigned side, and pixels are
- * moved to the signed range and back. */
-AVX2 INLINE void blend_row(const uint8_t *first, ptrdiff_t stride, const uint8_t *weights,
-                           int count, int bytes, uint8_t *restrict target) {
-    const __m256i middle = _mm256_set1_epi8(-128), one = _mm256_set1_epi16(1 << (15 - BLEND_BITS));
-    for (int next = 0; next < bytes; next += 32) {
-        int x = min_int(next, bytes - 32);
-        __m256i low = _mm256_setzero_si256(), high = low;
+/* Two rows at a time. Weights reach 128, which a signed byte holds only as -128, so sums are
+ * negative until they are rounded. */
+AVX2 INLINE __m256i two_weights(const uint8_t *weights, int tap, int count) {
+    uint16_t two = weights[tap];
+    if (tap + 1 < count)
+        memcpy(&two, weights + tap, sizeof two);
+    return _mm256_sub_epi8(_mm256_setzero_si256(), _mm256_set1_epi16((short)two));
+}
+
+AVX2 INLINE void blend_vector(const uint8_t *at, ptrdiff_t stride, const uint8_t *weights,
+                              int count, uint8_t *restrict target) {
+    const __m256i one = _mm256_set1_epi16(-(1 << (15 - BLEND_BITS)));
+    __m256i low = _mm256_setzero_si256(), high = low;
+    for (int tap = 0; tap < count; tap += 2) {
+        __m256i a = load(at + tap * stride), b = load(at + min_int(tap + 1, count - 1) * stride);
+        __m256i w = two_weights(weights, tap, count);
+        __asm__("" : "+x"(a), "+x"(b)); /* or GCC loads each twice */
+        low = _mm256_add_epi16(low, _mm256_maddubs_epi16(_mm256_unpacklo_epi8(a, b), w));
+        high = _mm256_add_epi16(high, _mm256_maddubs_epi16(_mm256_unpackhi_epi8(a, b), w));
+    }
+    store(target,
+          _mm256_packus_epi16(_mm256_mulhrs_epi16(low, one), _mm256_mulhrs_epi16(high, one)));
+}
+
+AVX2 INLINE void blend_row(const uint8_t *first, ptrdiff_t stride, const uint8_t *restrict weights,
+                           int count, ptrdiff_t bytes, uint8_t *restrict target) {
+    ptrdiff_t x = 0;
+    for (; x + 64 <= bytes; x += 64) {
         /* A frame is seldom in the cache, and the hardware's prefetch stops at each page. */
-        if (bytes > 256 && !(next & 32))
-            for (int tap = 0; tap < count; tap++)
-                __builtin_prefetch(first + (count + tap) * stride + x, 0, 2);
-        for (int tap = 0; tap < count; tap += 2) {
-            int paired = tap + 1 < count;
-            __m256i a = _mm256_xor_si256(load(first + tap * stride + x), middle);
-            __m256i b = _mm256_xor_si256(load(first + (tap + paired) * stride + x), middle);
-            __m256i w = byte_pairs(weights[tap], paired ? weights[tap + 1] : 0);
-            low = _mm256_add_epi16(low, _mm256_maddubs_epi16(w, _mm256_unpacklo_epi8(a, b)));
-            high = _mm256_add_epi16(high, _mm256_maddubs_epi16(w, _mm256_unpackhi_epi8(a, b)));
-        }
-        __m256i mean =
-            _mm256_packs_epi16(_mm256_mulhrs_epi16(low, one), _mm256_mulhrs_epi16(high, one));
-        store(target + x, _mm256_xor_si256(mean, middle));
+        for (int tap = 0; bytes > 96 && tap < max_int(count - 1, 1); tap++)
+            __builtin_prefetch(first + (count + tap) * stride + x, 0, 2);
+        blend_vector(first + x, stride, weights, count, target + x);
+        blend_vector(first + x + 32, stride, weights, count, target + x + 32);
+    }
+    for (; x < bytes; x += 32) {
+        x = x < bytes - 32 ? x : bytes - 32;
+        blend_vector(first + x, stride, weights, count, target + x);
     }
 }
 
-AVX2 void nsvm_blend_avx2(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps,
-                          int rows, int bytes, uint8_t *target, ptrdiff_t target_stride) {
-    if (bytes < 32) {
-        nsvm_blend_c(source, source_stride, taps, rows, bytes, target, target_stride);
-        return;
-    }
-    for (int row = 0; row < rows; row++, taps++, target += target_stride) {
+AVX2 INLINE void blend_rows(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps,
+                            int rows, int bytes, uint8_t *target, ptrdiff_t target_stride) {
+    for (const Taps *end = taps + rows; taps < end; taps++, target += target_stride) {
         const uint8_t *first = source + taps->first * source_stride;
         /* A constant count unrolls the taps and keeps their weights in registers. */
 #define BLEND(count) blend_row(first, source_stride, taps->weights, count, bytes, target)
-        switch (taps->count) {
-        case 2:
-            BLEND(2);
-            break;
-        case 3:
+        if (taps->count == 3)
             BLEND(3);
-            break;
-        case 4:
+        else if (taps->count == 4)
             BLEND(4);
-            break;
-        case 5:
+        else if (taps->count == 2)
+            BLEND(2);
+        else if (taps->count == 5)
             BLEND(5);
-            break;
-        case 6:
+        else if (taps->count == 6)
             BLEND(6);
-            break;
-        default:
+        else
             BLEND(taps->count);
-        }
     }
+}
+
+AVX2 static void blend_avx2(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps,
+                            int rows, int bytes, uint8_t *target, ptrdiff_t target_stride) {
+    /* A strip's columns, of one channel or three, are so short that a loop would cost as much. */
+    if (bytes < 32)
+        nsvm_blend_c(source, source_stride, taps, rows, bytes, target, target_stride);
+    else if (bytes == 32)
+        blend_rows(source, source_stride, taps, rows, 32, target, target_stride);
+    else if (bytes == 96)
+        blend_rows(source, source_stride, taps, rows, 96, target, target_stride);
+    else
+        blend_rows(source, source_stride, taps, rows, bytes, target, target_stride);
 }
 
 /* 16 x 16 bytes in 8 registers: rows i and i + 8 share one. */
@@ -289,60 +305,57 @@ AVX2 static int collect_avx2(const uint32_t *counts, int count, uint32_t first, 
     return (int)found;
 }
 
-AVX2 INLINE void score_lanes(Term term, const uint32_t *bins, const float *values, int count,
-                             const uint16_t *weights, int classes, const float *scales,
+AVX2 INLINE void score_lanes(Term term, int vectors, const uint32_t *bins, const float *values,
+                             int count, const uint16_t *weights, int classes, const float *scales,
                              float *sums) {
-    const __m256 sign = _mm256_set1_ps(-0.0f), scale = _mm256_loadu_ps(scales);
-    __m256 sum = _mm256_setzero_ps();
+    enum { AHEAD = 32 }; /* The frame has pushed the weights out of the cache. */
+    const __m256 sign = _mm256_set1_ps(-0.0f);
+    __m256 sum[2] = {_mm256_setzero_ps(), _mm256_setzero_ps()};
     for (int i = 0; i < count; i++) {
         const __m128i *row = (const __m128i *)(weights + (size_t)bins[i] * classes);
-        __m256 w = _mm256_mul_ps(_mm256_cvtph_ps(_mm_loadu_si128(row)), scale);
-        __m256 x = _mm256_set1_ps(values[i]), size = _mm256_andnot_ps(sign, w);
-        __m256 part = _mm256_mul_ps(x, w);
-        if (term == TERM_CHI2)
-            part = _mm256_div_ps(part, _mm256_add_ps(x, size));
-        else if (term == TERM_INTERSECTION)
-            part = _mm256_or_ps(_mm256_min_ps(x, size), _mm256_and_ps(sign, w));
-        sum = _mm256_add_ps(sum, part);
+        if (vectors > 1)
+            __builtin_prefetch(weights + (size_t)bins[min_int(i + AHEAD, count - 1)] * classes + 8);
+        UNROLL for (int k = 0; k < vectors; k++) {
+            __m256 w = _mm256_cvtph_ps(_mm_loadu_si128(row + k)) * _mm256_loadu_ps(scales + 8 * k);
+            __m256 x = _mm256_set1_ps(values[i]), size = _mm256_andnot_ps(sign, w);
+            if (term == TERM_INTERSECTION)
+                sum[k] += _mm256_or_ps(_mm256_min_ps(x, size), _mm256_and_ps(sign, w));
+            else
+                sum[k] += term == TERM_CHI2 ? x * w / (x + size) : x * w;
+        }
     }
-    _mm256_storeu_ps(sums, sum);
+    UNROLL for (int k = 0; k < vectors; k++) _mm256_storeu_ps(sums + 8 * k, sum[k]);
 }
 
-AVX2 void nsvm_score_avx2(Term term, const uint32_t *bins, const float *values, int count,
-                          const uint16_t *weights, int classes, const float *scales, float *sums) {
+AVX2 static void score_avx2(Term term, const uint32_t *bins, const float *values, int count,
+                            const uint16_t *weights, int classes, const float *scales,
+                            float *sums) {
+#define SCORE(term, vectors)                                                                       \
+    score_lanes(term, vectors, bins, values, count, weights + c, classes, scales + c, sums + c)
     for (int c = 0; c < classes; c += 8)
-        if (term == TERM_CHI2)
-            score_lanes(TERM_CHI2, bins, values, count, weights + c, classes, scales + c, sums + c);
+        if (term == TERM_CHI2 && classes - c > 8)
+            SCORE(TERM_CHI2, 2), c += 8;
+        else if (term == TERM_CHI2)
+            SCORE(TERM_CHI2, 1);
         else
-            score_lanes(term, bins, values, count, weights + c, classes, scales + c, sums + c);
+            SCORE(term, 1);
 }
 
-const Kernels nsvm_kernels_avx2 = {
-    .name = "avx2",
-    .blend = nsvm_blend_avx2,
-    .transpose = transpose_avx2,
-    .pool_band = pool_band_avx2,
-    .finish_cells = finish_cells_avx2,
-    .project = project_avx2,
-    .descend = descend_avx2,
-    .sum_cells = sum_cells_avx2,
-    .lbp = lbp_avx2,
-    .collect = collect_avx2,
-    .score = nsvm_score_avx2,
-    .convolve = nsvm_convolve_avx2,
-};
-const Kernels nsvm_kernels_avx512vnni = {
-    .name = "avx512vnni",
-    .blend = nsvm_blend_avx512vnni,
-    .transpose = transpose_avx2,
-    .pool_band = pool_band_avx2,
-    .finish_cells = finish_cells_avx2,
-    .project = project_avx2,
-    .descend = nsvm_descend_avx512vnni,
-    .sum_cells = sum_cells_avx2,
-    .lbp = lbp_avx2,
-    .collect = collect_avx2,
-    .score = nsvm_score_avx512vnni,
-    .convolve = nsvm_convolve_avx2,
-};
+#define SET(set, descent)                                                                          \
+    const Kernels nsvm_kernels_##set = {                                                           \
+        .name = #set,                                                                              \
+        .blend = blend_avx2,                                                                       \
+        .transpose = transpose_avx2,                                                               \
+        .pool_band = pool_band_avx2,                                                               \
+        .finish_cells = finish_cells_avx2,                                                         \
+        .project = project_avx2,                                                                   \
+        .descend = descent,                                                                        \
+        .sum_cells = sum_cells_avx2,                                                               \
+        .lbp = lbp_avx2,                                                                           \
+        .collect = collect_avx2,                                                                   \
+        .score = score_avx2,                                                                       \
+        .convolve = nsvm_convolve_avx2,                                                            \
+    }
+SET(avx2, descend_avx2);
+SET(avx512vnni, nsvm_descend_avx512vnni);
 #endif

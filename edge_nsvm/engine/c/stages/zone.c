@@ -117,48 +117,127 @@ Image nsvm_lay_out_warp(const Image *source, const Quad *quad, Arena *arena) {
     return target;
 }
 
-/* Bilinear. `plane` is a copy, so that the compiler knows that no store changes it. */
-INLINE void sample(Picture plane, int channels, int rgb565, const int32_t *xs, const int32_t *ys,
-                   int count, uint8_t *restrict target) {
-    plane.rgb565 = rgb565;
-    /* The last pixel is reached as the far end of the pair before it. */
-    ptrdiff_t across = plane.width > 1 ? plane.pixel_stride : 0;
-    ptrdiff_t down = plane.height > 1 ? plane.row_stride : 0;
+/* Sampling is bilinear, in three loops over a run of pixels. Compilers vectorise the first and the
+ * last. */
+enum { RUN = sizeof(void *) == 8 ? 256 : 32 }; /* a microcontroller's stack is small */
+typedef struct {
+    int32_t columns[RUN], rows[RUN]; /* of the first of the 2 x 2 pixels around each place */
+    uint32_t right[RUN], below[RUN]; /* the weights of the others, in 128ths and 64ths */
+    uint32_t around[4][RUN];         /* their channels, or for grey all four in the first */
+} Run;
+
+/* `columns` and `rows` come in as places. The last pixel is the far end of the pair before it. */
+VECTORISED static void find_pixels(Run *run, int count, int width, int height) {
     for (int i = 0; i < count; i++) {
-        int x = clamp_int(xs[i] - PIXEL / 2, 0, (plane.width - 1) * PIXEL);
-        int y = clamp_int(ys[i] - PIXEL / 2, 0, (plane.height - 1) * PIXEL);
-        int column = max_int(x - 1, 0) >> PLACE_BITS, row = max_int(y - 1, 0) >> PLACE_BITS;
-        const uint8_t *at = plane.data + row * down + column * across;
-        /* The channels go through the sums together, 21 bits apart. */
-        uint64_t corners[4] = {0};
-        UNROLL for (int k = 0; k < 4; k++) UNROLL for (int c = 0; c < channels; c++) corners[k] |=
-            (uint64_t)channel_of(&plane, at + k % 2 * across + k / 2 * down, c) << 21 * c;
-        uint32_t right = (uint32_t)(x - column * PIXEL),
-                 below = (uint32_t)(y - row * PIXEL + 1) / 2;
-        uint64_t sums = (corners[0] * (PIXEL - right) + corners[1] * right) * (PIXEL / 2 - below) +
-                        (corners[2] * (PIXEL - right) + corners[3] * right) * below +
-                        (1 + (1 << 21) + ((uint64_t)1 << 42)) * (PIXEL * PIXEL / 4);
-        UNROLL for (int c = 0; c < channels; c++) *target++ =
-            (uint8_t)(sums >> (21 * c + 2 * PLACE_BITS - 1));
+        int x = clamp_int(run->columns[i] - PIXEL / 2, 0, (width - 1) * PIXEL);
+        int y = clamp_int(run->rows[i] - PIXEL / 2, 0, (height - 1) * PIXEL);
+        run->columns[i] = max_int(x - 1, 0) >> PLACE_BITS;
+        run->rows[i] = max_int(y - 1, 0) >> PLACE_BITS;
+        run->right[i] = (uint32_t)(x - run->columns[i] * PIXEL);
+        run->below[i] = (uint32_t)(y - run->rows[i] * PIXEL + 1) / 2;
     }
 }
 
-void nsvm_warp(const Image *source, const Quad *quad, const Image *target) {
-    int32_t xs[PLACE_RUN], ys[PLACE_RUN];
-    for (int i = 0; i < source->count; i++) {
-        Picture plane = source->planes[i];
-        uint8_t *out = (uint8_t *)target->planes[i].data;
-        for (int y = 0; y < quad->height; y++)
-            for (int x = 0; x < quad->width; x += PLACE_RUN) {
-                int count = min_int(PLACE_RUN, quad->width - x);
-                nsvm_quad_places(quad, quad->width, quad->height, y, x, count, &plane, xs, ys);
-                if (plane.channels == 1)
-                    sample(plane, 1, 0, xs, ys, count, out);
-                else if (plane.rgb565)
-                    sample(plane, 3, 1, xs, ys, count, out);
-                else
-                    sample(plane, 3, 0, xs, ys, count, out);
-                out += count * plane.channels;
-            }
+INLINE uint32_t bytes_at(const uint8_t *at, int count) {
+    uint32_t bytes = 0;
+    memcpy(&bytes, at, count);
+    return bytes;
+}
+
+INLINE uint32_t colour_at(const Picture *plane, const uint8_t *at) {
+    return (uint32_t)(channel_of(plane, at, 0) | channel_of(plane, at, 1) << 8 |
+                      channel_of(plane, at, 2) << 16);
+}
+
+/* With `packed`, a pixel's channels lie together and the next pixel follows. They are then read in
+ * the order of memory, and as one word. `plane` is a copy, which no store can change. */
+INLINE void gather(Picture plane, int channels, int packed, int count, Run *run) {
+    ptrdiff_t across = plane.width > 1 ? plane.pixel_stride : 0;
+    ptrdiff_t down = plane.height > 1 ? plane.row_stride : 0;
+    const uint8_t *data = plane.data - (packed && channels > 1 && plane.channel_stride < 0 ? 2 : 0);
+    for (int i = 0; i < count; i++) {
+        const uint8_t *at =
+            data + run->rows[i] * down + run->columns[i] * (packed && channels == 1 ? 1 : across);
+        if (channels == 1 && packed)
+            run->around[0][i] = bytes_at(at, 2) | bytes_at(at + down, 2) << 16;
+        else if (channels == 1)
+            run->around[0][i] =
+                at[0] | at[across] << 8 | at[down] << 16 | (uint32_t)at[down + across] << 24;
+        else
+            EACH_OF_4(k, {
+                const uint8_t *pixel = at + k % 2 * across + k / 2 * down;
+                /* The fourth byte is taken from between the pair. */
+                run->around[k][i] =
+                    packed ? bytes_at(pixel - k % 2, 4) >> k % 2 * 8 : colour_at(&plane, pixel);
+            })
     }
+}
+
+/* From the upper and the lower pair, each already blended across. */
+INLINE uint32_t blend_down(uint32_t upper, uint32_t lower, uint32_t below) {
+    return (upper * (PIXEL / 2) + (lower - upper) * below + PIXEL * PIXEL / 4) >>
+           (2 * PLACE_BITS - 1);
+}
+
+/* Two bytes, 16 bits apart, are blended at once. */
+INLINE uint32_t blend_across(uint32_t left, uint32_t right, uint32_t weight) {
+    return (left & 0xff00ff) * PIXEL + ((right & 0xff00ff) - (left & 0xff00ff)) * weight;
+}
+
+VECTORISED static void blend_grey(Run *run, int count, uint8_t *restrict target) {
+    for (int i = 0; i < count; i++) {
+        uint32_t rows = blend_across(run->around[0][i], run->around[0][i] >> 8, run->right[i]);
+        target[i] = (uint8_t)blend_down(rows & 0xffff, rows >> 16, run->below[i]);
+    }
+}
+
+VECTORISED static void blend_colour(Run *run, int count, int swapped, uint8_t *restrict target) {
+    for (int i = 0; i < count; i++) {
+        uint32_t a = run->around[0][i], b = run->around[1][i], right = run->right[i];
+        uint32_t c = run->around[2][i], d = run->around[3][i], below = run->below[i];
+        uint32_t upper = blend_across(a, b, right), lower = blend_across(c, d, right);
+        uint32_t greens = blend_across((a >> 8 & 255) | (c << 8 & 0xff0000),
+                                       (b >> 8 & 255) | (d << 8 & 0xff0000), right);
+        uint32_t first = blend_down(upper & 0xffff, lower & 0xffff, below);
+        uint32_t last = blend_down(upper >> 16, lower >> 16, below);
+        target[3 * i] = (uint8_t)(swapped ? last : first);
+        target[3 * i + 1] = (uint8_t)blend_down(greens & 0xffff, greens >> 16, below);
+        target[3 * i + 2] = (uint8_t)(swapped ? first : last);
+    }
+}
+
+static void sample(const Picture *plane, Run *run, int count, uint8_t *target) {
+    /* A small core may trap a word at any address. */
+    int packed =
+        sizeof(void *) == 8 && plane->width > 1 && !plane->rgb565 &&
+        (plane->channels == 1 ? plane->pixel_stride == 1
+                              : labs(plane->channel_stride) == 1 &&
+                                    (plane->pixel_stride == 3 || plane->pixel_stride == 4));
+    if (plane->channels == 1) {
+        packed ? gather(*plane, 1, 1, count, run) : gather(*plane, 1, 0, count, run);
+        blend_grey(run, count, target);
+        return;
+    }
+    packed ? gather(*plane, 3, 1, count, run) : gather(*plane, 3, 0, count, run);
+    blend_colour(run, count, packed && plane->channel_stride < 0, target);
+}
+
+/* A run goes on from row to row, as the target's pixels do. */
+void nsvm_warp(const Image *source, const Quad *quad, const Image *target) {
+    int width = quad->width, pixels = width * quad->height;
+    Run run;
+    for (int first = 0; first < pixels; first += RUN)
+        for (int i = 0, count = min_int(RUN, pixels - first); i < source->count; i++) {
+            const Picture *plane = &source->planes[i];
+            if (!i || plane->width != plane[-1].width || plane->height != plane[-1].height) {
+                for (int y = first / width, x = first % width, done = 0; done < count; y++) {
+                    int part = min_int(width - x, count - done);
+                    nsvm_quad_places(quad, width, quad->height, y, x, part, plane,
+                                     run.columns + done, run.rows + done);
+                    done += part, x = 0;
+                }
+                find_pixels(&run, count, plane->width, plane->height);
+            }
+            sample(plane, &run, count, (uint8_t *)target->planes[i].data + first * plane->channels);
+        }
 }
