@@ -36,6 +36,9 @@ class _Amount(click.FloatRange):
 @click.option("--peer", "peers", type=_PATH, multiple=True, help="Measure this .tflite model too.")
 @click.option("--photos", type=_PATH, help="Make the frames from this folder, not from noise.")
 @click.option(
+    "--video", type=_PATH, help="Measure whole runs on this, not on a clip of the frames."
+)
+@click.option(
     "--seconds", type=_Amount(0.01, 600), default=Plan.seconds, help="Of each measurement."
 )
 @click.option(
@@ -63,6 +66,7 @@ def bench(
     model_path: Path,
     peers: tuple[Path, ...],
     photos: Path | None,
+    video: Path | None,
     seconds: float,
     rate: float,
     battery_wh: float,
@@ -80,7 +84,8 @@ def bench(
         output /= "comparison" if merging else "bench"
     if not output.parent.is_dir():
         raise EdgeNsvmError(f"{output.parent}: there is no such folder")
-    plan = Plan(model_path, peers, photos, seconds, Battery(rate, battery_wh), idle_watts, name)
+    battery = Battery(rate, battery_wh)
+    plan = Plan(model_path, peers, photos, seconds, battery, idle_watts, name, video)
     runs = merge(reports) if merging else [measure(plan, progress_bar)]
     click.echo(to_json(runs) if as_json else markdown(runs))
     write_report(runs, output)

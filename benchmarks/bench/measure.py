@@ -1,8 +1,10 @@
 """Measures a model, and any peers, on this machine."""
 
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
@@ -14,6 +16,7 @@ from edge_nsvm.benchmarks.bench.launch import launch
 from edge_nsvm.benchmarks.bench.machine import machine_details, machine_name, throttling
 from edge_nsvm.benchmarks.bench.report import ESTIMATED, MEASURED, Figure, Run
 from edge_nsvm.benchmarks.bench.subjects import Step, Subject, made_up_frames, read_frames
+from edge_nsvm.benchmarks.bench.whole_run import panning_clip, watch
 from edge_nsvm.common.boards import detect_board
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
@@ -38,6 +41,7 @@ class Plan:
     battery: Battery = field(default_factory=Battery)
     idle_watts: float | None = None
     name: str | None = None
+    video: Path | None = None
 
 
 def measure(plan: Plan, progress: Progress = silent, root: Path = Path("/")) -> Run:
@@ -51,11 +55,15 @@ def measure(plan: Plan, progress: Progress = silent, root: Path = Path("/")) -> 
     details = machine_details(root, bool(plan.peers))
     details["Model"] = f"{model.profile} profile, {len(model.classes)} classes"
     details["Frames"] = f"640×480 BGR, {'from photos' if plan.photos else 'made up'}"
+    details["Video"] = composed(plan.video.name) if plan.video else "640×480 H.264, of one frame"
     details["Throttling before"] = throttling()
     temperatures = [read_temperature_c(root)]
 
     # Energy goes first, while the machine is still cool and really idle.
     figures, energy_note = _measure_energy(steps, frames, plan, root, progress)
+    with tempfile.TemporaryDirectory() as scratch:
+        video = plan.video or panning_clip(Path(scratch, "clip.mp4"), frames[0])
+        figures += _whole_runs(subjects, video, plan.seconds, root, progress)
     for threads in _thread_counts():
         times = _time(_open(subjects, threads, frames), frames, plan.seconds, threads, progress)
         temperatures.append(read_temperature_c(root))
@@ -76,9 +84,28 @@ def measure(plan: Plan, progress: Progress = silent, root: Path = Path("/")) -> 
     return Run(composed(plan.name or machine_name(root)), details, tuple(figures), notes)
 
 
+def _whole_runs(
+    subjects: Sequence[Subject], video: Path, seconds: float, root: Path, progress: Progress
+) -> Iterator[Figure]:
+    for done, subject in enumerate(subjects, 1):
+        with closing(watch(subject, video)) as verdicts, open_energy(root) as energy:
+            next(verdicts)
+            energy.take()
+            start_s, end_s = time.process_time(), time.monotonic() + seconds
+            count = next(n for n, _ in enumerate(verdicts, 1) if time.monotonic() >= end_s)
+            cpu_ms, spent = 1e3 * (time.process_time() - start_s), energy.take()
+        basis, idle = (MEASURED, "with") if spent.includes_idle else (ESTIMATED, "without")
+        yield Figure("verdict_cpu_ms", subject.name, "1 thread", MEASURED, cpu_ms / count)
+        part = f"{idle} idle power"
+        yield Figure("verdict_energy_mj", subject.name, part, basis, spent.energy_mj / count)
+        progress("Whole runs", done, len(subjects))
+
+
 _NOTES = (
-    "Times run from a frame in memory to its result, resizing included, on one thread unless they "
-    "say otherwise. They leave out the camera and decoding.",
+    "A verdict's cost is the whole process's: reading and decoding the video, and classifying "
+    "every frame. A peer reads it with OpenCV's capture.",
+    "Other times run from a frame in memory to its result, resizing included, on one thread unless "
+    "they say otherwise. They leave out the camera and decoding.",
     "Cold start and peak memory are those of a new Python process that imports NumPy and OpenCV, "
     "loads the model and classifies one frame at a time. Its files are already in the page cache.",
 )

@@ -16,6 +16,8 @@ MAX_FILE_BYTES = 8 << 20
 BASES = MEASURED, EMULATED, ESTIMATED = "measured", "emulated", "estimated"
 TOTAL = "total"
 METRICS = {
+    "verdict_cpu_ms": "CPU time per verdict, from the video's bytes on, in ms",
+    "verdict_energy_mj": "Energy per verdict, from the video's bytes on, in mJ",
     "time_ms": "Time per frame, in ms (the median, where measured)",
     "time_p99_ms": "Time per frame, 99th percentile, in ms",
     "frames_per_s": "Frames per second",

@@ -14,7 +14,7 @@ from edge_nsvm.cameras.colour import to_bgr
 from edge_nsvm.cameras.device import STALL_S, Asleep, Device, Request
 from edge_nsvm.cameras.find import AUTO, find_camera
 from edge_nsvm.cameras.pacing import Backoff, RateLimit
-from edge_nsvm.cameras.sizes import DEFAULT_AREA
+from edge_nsvm.cameras.sizes import DEFAULT_AREA, LeastArea
 from edge_nsvm.cameras.source import Frame, Outage, Source
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.frames import Image, Pixels
@@ -47,7 +47,7 @@ class Camera(Source):
     though a camera that is silent or out of reach is first tried for `wake_s`. After the first
     frame, the camera is reopened for as long as it takes. `admit` is told the memory that
     reading will take, before the first frame and whenever frames grow. It refuses that by raising
-    `EdgeNsvmError`, which ends the frames.
+    `EdgeNsvmError`, which ends the frames. With `least_area`, frames are not converted to BGR.
     """
 
     def __init__(
@@ -59,11 +59,12 @@ class Camera(Source):
         repeat: bool = False,
         admit: Admit | None = None,
         wake_s: float = 0.0,
+        least_area: LeastArea | None = None,
     ) -> None:
         self._wake_s = wake_s
         self._address = find_camera(source)
         self.name = self._address.name
-        self._request, self._repeat = Request(area, fps, Admission(admit)), repeat
+        self._request, self._repeat = Request(area, fps, Admission(admit), least_area), repeat
 
     def frames(
         self, stopped: Callable[[], bool] = lambda: False
@@ -199,7 +200,8 @@ class _Reader(threading.Thread):
             device.grab()
         while not self._closing.is_set():
             device.grab()
-            if not self._limit.allows(now_s := time.monotonic()):
+            now_s = time.monotonic()
+            if not (device.thins or self._limit.allows(now_s)):
                 self._heard_s = now_s
                 continue
             with self._changed:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,10 +17,15 @@ from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
 
 from edge_nsvm.cameras.admission import Admission
+from edge_nsvm.cameras.device import Request
+from edge_nsvm.cameras.hardware import Hardware
 from edge_nsvm.cameras.hdr import tone_map
+from edge_nsvm.cameras.planes import planes_of
+from edge_nsvm.cameras.sizes import halvings
+from edge_nsvm.cameras.thinning import Thinning
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import decoder_bytes
-from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.frames import Image, Pixels
 from edge_nsvm.pictures.levels import from_samples
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
@@ -31,6 +37,8 @@ _ASSUMED_FPS = 25
 _REORDERING_S = 0.5
 """Time that steps back further than this has started anew, as where two recordings are joined."""
 _MOST_FAULTS_IN_A_ROW = 10_000
+_HELD_BYTES_A_PIXEL = 2
+"""Of packets that wait undecoded: four seconds of 1080p at 8 Mbit/s."""
 _ANY_METADATA: dict[str, Any] = (
     {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 )
@@ -64,18 +72,26 @@ def open_container(
 
 
 class Decoder:
-    """The main video of `container`, which it closes. The reader holds `held_frames` in BGR."""
+    """The main video of `container`, which it closes. The reader holds `held_frames`.
+
+    A `remote` one is a camera's, which may be live.
+    """
 
     frame: av.VideoFrame
     """The one that `frames` gave last."""
 
-    def __init__(self, container: InputContainer, admission: Admission, held_frames: int) -> None:
-        self._container, self._admission, self._held_frames = container, admission, held_frames
+    def __init__(
+        self, container: InputContainer, request: Request, held_frames: int, remote: bool = False
+    ) -> None:
+        self._container, self._admission = container, request.admission
+        self._held_frames, self._least_area = held_frames, request.least_area
         self._reformatter = VideoReformatter()
         self._offset_s: float | None = None
+        self._first_s: float | None = None
         self.clock_s = 0.0
         """The time of `frame` since the first one."""
-        self.faults = self.key_frame_count = 0
+        self.count = self.left_out = self.faults = self.key_frame_count = 0
+        """`count` is of the frames up to `frame`, whether they were decoded or not."""
         try:
             self._stream = _main_video(container)
             self._codec = self._stream.codec_context
@@ -86,7 +102,7 @@ class Decoder:
             raise
         # Each further thread holds frames of its own, and delays every frame by one.
         self._codec.thread_count = 1
-        self._codec.options = {"max_pixels": str(_most_pixels(admission))}
+        self._codec.options = {"max_pixels": str(_most_pixels(request.admission))}
         if self._codec.name == "mjpeg":
             # Or the missing part of a JPEG would be made up.
             self._codec.options["err_detect"] = "explode"
@@ -95,11 +111,26 @@ class Decoder:
         """As the header has it, or 0."""
         self.declared_frames = self._stream.frames
         name, flags = container.format.name, Flags(container.format.flags)
+        self._is_avi = name == "avi"
         self.is_still = name == "image2" or name.endswith("_pipe")
         """Whether this is a format of photos, of which there may yet be several in a row."""
-        self.is_playlist = name in ("hls", "dash")
+        self.is_live = remote and not (self.duration_s or name in ("hls", "dash"))
+        """Its packets come as they are filmed. Those of files and playlists come in bursts."""
         self.is_joinable = bool(flags & (Flags.ts_discont | Flags.no_timestamps))
         """Whether recordings of this format play on when one is appended to another."""
+        self._options = dict(self._codec.options)
+        self._reduced: dict[int, av.VideoCodecContext] = {}
+        self._matrix: NDArray[np.int32] | None = None
+        self._thinning: Thinning[Packet] = Thinning(
+            request.fps or math.inf, self._codec.codec.intra_only
+        )
+        self._thins = bool(request.fps)
+        self._unseen: list[int] = []
+        """The times of a file's packets that `count` has yet to include."""
+        self._packet_s = self._frame_s = -math.inf
+        # At a frame a second or fewer, leaving packets out saves more than hardware does.
+        is_busy = self.is_live and self._codec.name == "h264" and (request.fps or math.inf) > 1
+        self._hardware = Hardware(self._stream) if is_busy and not Hardware.has_hung else None
 
     def packets(self) -> Iterator[Packet]:
         """To the end, past damage. The last is empty, and brings out the frames held back."""
@@ -115,22 +146,37 @@ class Decoder:
                 in_a_row += 1
 
     def frames(self, packet: Packet) -> Iterator[av.VideoFrame]:
-        """Those that `packet` completes. A damaged packet gives none, and counts in `faults`."""
+        """Those that `packet` completes. A damaged packet gives none, and counts in `faults`.
+
+        With the request's `fps`, many that are not wanted are left out.
+        """
         self.faults += packet.is_corrupt
-        try:
-            frames = self._codec.decode(packet)
-        except av.FFmpegError:
-            frames = []
-            self.faults += 1
-            if not self._codec.width and self._codec.name == "mjpeg":
-                self._admit_jpeg(packet)
-        self._admit()
-        while frames:
-            self.frame = frames.pop(0)
-            self.faults += self.frame.is_corrupt
-            self.key_frame_count += self.frame.key_frame
-            self._advance(self.frame)
-            yield self.frame
+        for each, clock_s in self._needed(packet):
+            is_spare = self._thins and not self._thinning.is_due(clock_s)
+            self._codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
+            frames = self._decode(each)
+            while frames:
+                self.frame = frames.pop(0)
+                self.faults += self.frame.is_corrupt
+                self.key_frame_count += self.frame.key_frame
+                self._advance(self.frame)
+                # Of packets that were held back, only the last shows the present.
+                arrived_s = clock_s if each is packet else -math.inf
+                self._frame_s = arrived_s if self.is_live else self.clock_s
+                yield self.frame
+        if not packet.size and self._unseen:
+            self._pass_over()
+
+    def is_wanted(self) -> bool:
+        """Whether the request's `fps` takes `frame`. It is asked once for each that is whole."""
+        is_wanted = not self._thins or self._thinning.takes(self._frame_s)
+        self.left_out += not is_wanted
+        return is_wanted
+
+    @property
+    def is_resting(self) -> bool:
+        """No frame is wanted yet, so none is decoded."""
+        return self._thinning.is_holding
 
     def key_frames(self) -> Iterator[av.VideoFrame]:
         packets = (packet for packet in self.packets() if packet.is_keyframe or not packet.size)
@@ -142,6 +188,14 @@ class Decoder:
         ticks = (clock_s - self._offset_s) / self._stream.time_base
         self._container.seek(round(ticks), stream=self._stream)
         self.clock_s = -math.inf
+
+    def image(self, buffer: Pixels | None) -> tuple[Image, Pixels | None]:
+        """`frame` as the request asks for it, and the buffer for the next."""
+        is_plain = (self._stream.sample_aspect_ratio or 1) == 1 and self.frame.color_trc not in _HDR
+        if self._least_area and is_plain and (planes := planes_of(self.frame)):
+            return planes if self._matrix is None else planes.map(self._upright), None
+        pixels = self.to_bgr(buffer)
+        return pixels, pixels
 
     def to_bgr(self, buffer: Pixels | None = None) -> Pixels:
         """`frame` as a player shows it, in `buffer` if that fits."""
@@ -156,11 +210,11 @@ class Decoder:
         )
         values: NDArray[Any] = converted.to_ndarray()
         if thermal:
-            return from_samples(_upright(values, frame).copy())
+            return from_samples(self._upright(values).copy())
         if mapped:
             hlg, wide_gamut = frame.color_trc == _HLG, frame.color_primaries != ColorPrimaries.BT709
             values = tone_map(values, hlg=hlg, wide_gamut=wide_gamut)
-        pixels = _upright(values, frame)
+        pixels = self._upright(values)
         # The buffer may be a thermal frame, which would keep its samples.
         if type(buffer) is not np.ndarray or buffer.shape != pixels.shape:
             buffer = np.empty(pixels.shape, np.uint8)
@@ -171,9 +225,95 @@ class Decoder:
         self._codec.flush_buffers()
         self._container.close()
 
+    def _needed(self, packet: Packet) -> list[tuple[Packet, float]]:
+        """The packets to decode now, with their times. One that has none counts as due."""
+        thinning, now_s = self._thinning, time.monotonic()
+        if self._hardware and self._hardware.failed:
+            self._hardware = None
+        if not (self._thins and packet.size) or self._hardware:
+            return [(packet, now_s if self.is_live else math.inf)]
+        if self.is_live:
+            clock_s = now_s
+        elif packet.pts is None or (self._is_avi and self._codec.has_b_frames):
+            return thinning.add(packet, math.inf, 1, 0)
+        else:
+            clock_s = self._place(packet.pts, packet.is_keyframe)
+        if packet.is_keyframe and thinning.key_frame(clock_s):
+            self._pass_over()
+        if not (self.is_live or packet.is_discard):
+            self._unseen.append(cast(int, packet.pts))
+        self._packet_s = max(self._packet_s, clock_s)
+        most_bytes = _HELD_BYTES_A_PIXEL * self._codec.width * self._codec.height
+        needed = thinning.add(packet, clock_s, packet.size, most_bytes)
+        self.left_out += not needed
+        return needed
+
+    def _place(self, ticks: int, is_key: bool) -> float:
+        """A packet's time, as `clock_s` will have it."""
+        time_s = float(ticks * (self._stream.time_base or 0))
+        if self._first_s is None:
+            self._first_s = time_s
+        clock_s = time_s + (-self._first_s if self._offset_s is None else self._offset_s)
+        if is_key and clock_s < self._packet_s - _REORDERING_S:
+            self._pass_over()
+            clock_s = self._packet_s + self.period_s
+            self._offset_s = clock_s - time_s
+        return clock_s
+
+    def _pass_over(self) -> None:
+        """Up to here, no more frames will be decoded."""
+        self._codec.flush_buffers()
+        if self.count and not self.is_live:
+            self.count += len(self._unseen)
+            self.clock_s = max(self.clock_s, self._packet_s)
+        self._unseen.clear()
+
+    def _decode(self, packet: Packet) -> list[av.VideoFrame]:
+        try:
+            frames = self._reduced_jpeg(packet) or (self._hardware or self._codec).decode(packet)
+        except av.FFmpegError:
+            frames = []
+            self.faults += 1
+            if not self._codec.width and self._codec.name == "mjpeg":
+                self._admit_jpeg(packet)
+        self._admit()
+        return frames
+
+    def _reduced_jpeg(self, packet: Packet) -> list[av.VideoFrame]:
+        """No frame where the stream's own decoder must see to it, as after a change of size."""
+        width, height = size = self._codec.width, self._codec.height
+        # Only the stream's own decoder reports that a file's header turns the frames.
+        is_first = not self.count and self.duration_s and not self.is_still
+        if self._codec.name != "mjpeg" or not self._least_area or not packet.size or is_first:
+            return []
+        if not (times := halvings(width * height, self._least_area())):
+            return []
+        if not (codec := self._reduced.get(times)):
+            codec = av.CodecContext.create("mjpeg", "r")
+            codec.thread_count, codec.options = 1, self._options | {"lowres": str(times)}
+            self._reduced = {times: codec}
+        with suppress(av.FFmpegError):
+            frames = codec.decode(packet)
+            return frames if (codec.coded_width, codec.coded_height) == size else []
+        return []
+
+    def _upright(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        """A display matrix takes the stored (x, y) to (ax + cy, bx + dy)."""
+        if self._matrix is None:
+            return pixels
+        a, b, _, c, d = self._matrix
+        if abs(b) > abs(a):
+            pixels, a, d = pixels.swapaxes(0, 1), c, b
+        return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+
     def _advance(self, frame: av.VideoFrame) -> None:
+        if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
+            self._matrix = np.frombuffer(cast(bytes, matrix), np.int32, 5).copy()
+        later = [ticks for ticks in self._unseen if frame.pts is None or ticks > frame.pts]
+        self.count += max(len(self._unseen) - len(later), 1) if self.count else 1
+        self._unseen = later
         # AVI stores only when to decode, and the times to show that FFmpeg makes up are jumbled.
-        ticks = frame.dts if self._container.format.name == "avi" else frame.pts
+        ticks = frame.dts if self._is_avi else frame.pts
         time_s = None if ticks is None else float(ticks * (self._stream.time_base or 0))
         if self._offset_s is None:
             self._offset_s = -(time_s or 0.0)
@@ -234,13 +374,3 @@ def _duration_s(container: InputContainer, stream: av.VideoStream) -> float:
 def _most_pixels(admission: Admission) -> int:
     """Larger frames are refused by FFmpeg, before they take memory."""
     return int(min(MAX_PIXELS, admission.most_pixels))
-
-
-def _upright(pixels: Pixels, frame: av.VideoFrame) -> Pixels:
-    """A display matrix takes the stored (x, y) to (ax + cy, bx + dy)."""
-    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
-        return pixels
-    a, b, _, c, d = np.frombuffer(cast(bytes, matrix), np.int32, 5)
-    if abs(b) > abs(a):
-        pixels, a, d = pixels.swapaxes(0, 1), c, b
-    return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from edge_nsvm.cameras.admission import Admission
+from edge_nsvm.cameras.sizes import LeastArea
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.pictures.frames import Image, Pixels, YuvPlanes
 
@@ -27,19 +28,22 @@ class Request:
     fps: float | None
     admission: Admission
     """To be asked for the memory that reading takes, with the three frames that `Camera` holds."""
+    least_area: LeastArea | None = None
 
 
 class Device(Protocol):
     """An open camera, used by one thread. Faults raise `EdgeNsvmError` with the bare cause."""
 
     settling_frames: int = 0
+    thins: bool = False
+    """It gives only the frames that the request's `fps` asks for."""
     key_frames: int | None = None
     """As `Frame` has them, up to the frame last retrieved."""
 
     def grab(self) -> None:
         """Wait for the next frame, or raise once it is overdue. A file's end raises `EOFError`."""
 
-    def retrieve(self, buffer: Pixels | None) -> tuple[Image, Pixels] | None:
+    def retrieve(self, buffer: Pixels | None) -> tuple[Image, Pixels | None] | None:
         """The grabbed frame and its buffer, which is `buffer` if that fits. None if damaged."""
 
     def interrupt(self) -> None:

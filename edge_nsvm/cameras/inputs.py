@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edge_nsvm.cameras.admission import Admission, Admit, OverBudget
 from edge_nsvm.cameras.redact import redact
+from edge_nsvm.cameras.sizes import LeastArea
 from edge_nsvm.cameras.source import Frame, Source
 from edge_nsvm.cameras.video import is_video, reading_bytes, video_frames
 from edge_nsvm.common.errors import EdgeNsvmError
@@ -22,8 +23,8 @@ _log = logging.getLogger(__name__)
 class Files(Source):
     """A file that cannot be read is named in the log, counted in `skipped` and passed over.
 
-    `fps` thins videos to that many frames per second of their own time. `admit` is as for
-    `Camera`, and is told of the dearest file at once.
+    `fps` thins videos to that many frames per second of their own time. `least_area`, which
+    photos ignore, and `admit` are as for `Camera`. `admit` is told of the dearest file at once.
     """
 
     def __init__(
@@ -33,9 +34,10 @@ class Files(Source):
         fps: float | None = None,
         levels: Levels | None = None,
         admit: Admit | None = None,
+        least_area: LeastArea | None = None,
     ) -> None:
         self._paths = [path for given in inputs for path in _expand(given)]
-        self._fps, self._levels = fps, levels
+        self._fps, self._levels, self._least_area = fps, levels, least_area
         self.skipped = 0
         self._admission = Admission()
         if admit:
@@ -71,7 +73,10 @@ class Files(Source):
                 self.skipped += 1
 
     def _video_frames(self, path: Path, stopped: Callable[[], bool]) -> Iterable[Frame]:
-        with closing(video_frames(path, fps=self._fps, admission=self._admission)) as frames:
+        frames = video_frames(
+            path, fps=self._fps, admission=self._admission, least_area=self._least_area
+        )
+        with closing(frames):
             for frame in frames:
                 yield frame
                 if stopped():

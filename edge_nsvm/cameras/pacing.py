@@ -12,14 +12,14 @@ class RateLimit:
 
     def __init__(self, fps: float | None) -> None:
         self._period_s = 1 / fps if fps else 0.0
-        self._due_s = -math.inf
+        self.due_s = -math.inf
 
     def allows(self, clock_s: float) -> bool:
-        if clock_s < self._due_s - 1e-9:
+        if clock_s < self.due_s - 1e-9:
             return False
         # Keeping to the schedule holds the mean rate; after a gap it starts afresh, with no burst.
-        on_time = clock_s - self._due_s < self._period_s
-        self._due_s = (self._due_s if on_time else clock_s) + self._period_s
+        on_time = clock_s - self.due_s < self._period_s
+        self.due_s = (self.due_s if on_time else clock_s) + self._period_s
         return True
 
 

@@ -1,10 +1,15 @@
 """Frame sizes that are as small as a model allows and all show the same field of view."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from edge_nsvm.pictures.frames import View
+
+LeastArea: TypeAlias = Callable[[], float]
+"""The pixels that the next frame must keep, which may be infinite. A source that is given one hands
+over frames as they are decoded, mostly `YuvPlanes`, and decodes JPEGs no larger than that needs."""
 
 DEFAULT_AREA = 640 * 480
 WHOLE_FIELD = 0.99
@@ -17,10 +22,20 @@ _WIDTH_STEP = 128
 _LEAST_STEPS = 2
 
 
-def adequate_area(working_area: int, view: View) -> int:
+def needed_area(working_area: float, view: View) -> float:
     """The pixels that a whole frame needs for its cropped part to cover a model's working area."""
     _, _, width, height = view.crop
-    return min(math.ceil(_AREA_MARGIN * working_area / (width * height)), _LARGEST_AREA)
+    return _AREA_MARGIN * working_area / (width * height)
+
+
+def adequate_area(working_area: int, view: View) -> int:
+    """As much of that as a camera is asked for."""
+    return min(math.ceil(needed_area(working_area, view)), _LARGEST_AREA)
+
+
+def halvings(pixels: int, least_area: float) -> int:
+    """How often a JPEG's decoder may halve its sides."""
+    return sum(pixels >= least_area * 4**times for times in (1, 2, 3))
 
 
 @dataclass(frozen=True)

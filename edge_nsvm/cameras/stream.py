@@ -77,7 +77,7 @@ class Stream(DecodedDevice):
                 except (av.ExitError, TimeoutError):
                     silent = True
             if silent:
-                if count > _FEW_FRAMES or gap_s >= _LONGEST_GAP_S:
+                if count + video.left_out > _FEW_FRAMES or gap_s >= _LONGEST_GAP_S:
                     raise Asleep(f"gave no frame for {gap_s:g} s")
                 self._link.gap_s = 2 * gap_s
             elif video.is_still and (missed := 0 if count else missed + 1) <= _FEW_FRAMES:
@@ -92,8 +92,9 @@ class Stream(DecodedDevice):
                 raise EdgeNsvmError("the stream has ended")
 
     def _connect(self, answer_s: float, gap_s: float) -> Decoder:
-        url, admission = self._link.url, self._request.admission
-        connect = partial(open_container, url, admission, (answer_s, gap_s))
+        url, request = self._link.url, self._request
+        connect = partial(open_container, url, request.admission, (answer_s, gap_s))
+        decoder = partial(Decoder, request=request, held_frames=3, remote=True)
         try:
             with suppress(*[av.InvalidDataError] if url.lower().startswith("http") else []):
                 container = connect(_OPTIONS)
@@ -101,17 +102,16 @@ class Stream(DecodedDevice):
                     container.format.name != "mpjpeg"
                     or container.streams.video[0].codec_context.width
                 ):
-                    return Decoder(container, admission, held_frames=3)
+                    return decoder(container)
                 container.close()
             # Many small cameras get MJPEG's framing wrong. This goes by the JPEGs alone.
-            return Decoder(connect({"probesize": "32"}, "mjpeg"), admission, held_frames=3)
+            return decoder(connect({"probesize": "32"}, "mjpeg"))
         except av.ExitError:
             raise Asleep(f"gave no frame for {answer_s:g} s") from None
 
     def _whole_frames(self, video: Decoder, gap_s: float) -> Generator[None, None, None]:
         """After damage, frames are left out up to the next key frame, as they build on it."""
-        # Files and playlists come in bursts. Other streams come as they are filmed.
-        playback = Playback() if video.duration_s or video.is_playlist else None
+        playback = None if video.is_live else Playback()
         faults, whole, waiting_s = 0, True, time.monotonic()
         for packet in _in_time(video.packets(), gap_s):
             # At the end of a live stream, the frames that the decoder holds back are old.
@@ -124,12 +124,17 @@ class Stream(DecodedDevice):
                 if whole:
                     if playback:
                         self._interrupted.wait(playback.wait_s(video.clock_s, time.monotonic()))
-                    yield
+                    if video.is_wanted():
+                        yield
                     waiting_s = time.monotonic()
+            if video.is_resting:
+                waiting_s = time.monotonic()
             if time.monotonic() - waiting_s > max(WAIT_S, self._link.gap_s):
                 raise EdgeNsvmError(
                     f"sent no whole picture for {WAIT_S:g} s. Shorten its key frame interval"
                 )
+        if playback:
+            self._interrupted.wait(playback.wait_s(video.clock_s, time.monotonic()))
 
 
 def _in_time(packets: Iterator[Packet], gap_s: float) -> Iterator[Packet]:

@@ -1,13 +1,15 @@
 """USB cameras, through OpenCV's V4L2 back end."""
 
+import math
 import os
 from contextlib import ExitStack
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import cv2
 
 from edge_nsvm.cameras.device import SETTLING_FRAMES, STALL_S, Asleep, Device, Request
+from edge_nsvm.cameras.sizes import halvings
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.memory import camera_bytes
 from edge_nsvm.pictures.frames import Pixels
@@ -15,6 +17,10 @@ from edge_nsvm.pictures.frames import Pixels
 # Webcams crop their sensor to fit a shape, so only sizes of one shape are ever asked for.
 _SIZES = ((320, 240), (640, 480), (1280, 960))
 _COMMON_SIZE = (640, 480)
+_READ_HALVED = (
+    *(cv2.IMREAD_COLOR, cv2.IMREAD_REDUCED_COLOR_2),
+    *(cv2.IMREAD_REDUCED_COLOR_4, cv2.IMREAD_REDUCED_COLOR_8),
+)
 _MOST_DAMAGED = 5
 """In a row. A few are normal on a busy bus, and are left out."""
 
@@ -41,6 +47,10 @@ class UsbCamera(Device):
                 self._ask_for(_COMMON_SIZE)
             request.admission.ask(*self._size, camera_bytes(*self._size))
             unless_admitted.pop_all()
+        is_jpeg = self._capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"MJPG")
+        # OpenCV would decode it at full size. Without conversion, it hands over the JPEG itself.
+        is_raw = request.least_area and is_jpeg and self._capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+        self._least_area = request.least_area if is_raw else None
 
     def grab(self) -> None:
         if not self._capture.grab():
@@ -48,13 +58,18 @@ class UsbCamera(Device):
 
     def retrieve(self, buffer: Pixels | None) -> tuple[Pixels, Pixels] | None:
         decoded, pixels = self._capture.retrieve(buffer)
+        frame: Any = pixels
+        if decoded and self._least_area:
+            times = halvings(math.prod(self._size), self._least_area())
+            frame = cv2.imdecode(pixels, _READ_HALVED[times]) if pixels.size else None
+            decoded = frame is not None
         self._damaged = 0 if decoded else self._damaged + 1
         if self._damaged > _MOST_DAMAGED:
             raise EdgeNsvmError("gives frames that cannot be decoded")
         if not decoded:
             return None
         # OpenCV 4.11 hands over a BGR24 camera's frame as one long row.
-        frame = pixels.reshape(*self._size[::-1], -1) if len(pixels) == 1 else pixels
+        frame = frame.reshape(*self._size[::-1], -1) if len(frame) == 1 else frame
         return cast(Pixels, frame), cast(Pixels, pixels)
 
     def close(self) -> None:

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 
 from edge_nsvm.cameras.admission import Admission
 from edge_nsvm.cameras.device import Device, Request
-from edge_nsvm.cameras.pacing import Playback, RateLimit
+from edge_nsvm.cameras.pacing import Playback
+from edge_nsvm.cameras.sizes import LeastArea
 from edge_nsvm.cameras.source import Frame
 from edge_nsvm.common.errors import EdgeNsvmError
-from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.pictures.frames import Image, Pixels
 
 if TYPE_CHECKING:
     from edge_nsvm.cameras.decoder import Decoder
@@ -27,21 +28,25 @@ _NEAR_S = 2.0
 
 
 def video_frames(
-    path: str | Path, *, fps: float | None = None, admission: Admission | None = None
+    path: str | Path,
+    *,
+    fps: float | None = None,
+    admission: Admission | None = None,
+    least_area: LeastArea | None = None,
 ) -> Generator[Frame, None, None]:
     """A file's frames, upright and in BGR, each with its number and its time in the file.
 
     `fps` thins them by that time. The next frame overwrites `image`, so copy it to keep it. Damage
     is passed over with a warning, and a file with no frame at all raises `EdgeNsvmError`.
+    With `least_area`, frames are not converted to BGR.
     """
-    name, limit, buffer = str(path), RateLimit(fps), None
-    with _named(path), _opened(path, admission) as video:
-        for index in _play(video, name):
-            if limit.allows(video.clock_s):
-                buffer = video.to_bgr(buffer)
-                yield Frame(
-                    buffer, name, index, video.clock_s, video.key_frame_count, video.clock_s
-                )
+    name, buffer = str(path), None
+    request = Request(0, fps, admission or Admission(), least_area)
+    with _named(path), _opened(path, request) as video:
+        for _ in _play(video, name):
+            image, buffer = video.image(buffer)
+            clock_s = video.clock_s
+            yield Frame(image, name, video.count - 1, clock_s, video.key_frame_count, clock_s)
 
 
 def sample_video(path: str | Path, count: int) -> Generator[Frame, None, None]:
@@ -71,7 +76,7 @@ def reading_bytes(path: Path) -> int:
     """The most that `video_frames` takes, as far as can be told without decoding all."""
     admission = Admission()
     if path.is_file():  # What is read from a pipe is gone.
-        with suppress(EdgeNsvmError), _opened(path, admission) as video:
+        with suppress(EdgeNsvmError), _opened(path, Request(0, None, admission)) as video:
             # Frames change size where recordings were joined, and always at a key frame.
             for _ in video.key_frames() if video.is_joinable else ():
                 pass
@@ -82,14 +87,14 @@ class DecodedDevice(Device):
     """A device whose `grab` leaves its frame in a decoder, and waits on `_interrupted`."""
 
     _video: "Decoder"
+    thins = True
 
     def __init__(self) -> None:
         self._interrupted = threading.Event()
 
-    def retrieve(self, buffer: Pixels | None) -> tuple[Pixels, Pixels]:
-        pixels = self._video.to_bgr(buffer)
+    def retrieve(self, buffer: Pixels | None) -> tuple[Image, Pixels | None]:
         self.key_frames = None if self._video.is_still else self._video.key_frame_count
-        return pixels, pixels
+        return self._video.image(buffer)
 
     def interrupt(self) -> None:
         self._interrupted.set()
@@ -99,15 +104,16 @@ class PlayedFile(DecodedDevice):
     """A file at its own pace, as a stand-in for a camera."""
 
     def __init__(self, path: Path, request: Request) -> None:
-        self._video = _open(path, request.admission, held_frames=3)
+        self._video = _open(path, request, held_frames=3)
         self._frames = _play(self._video, str(path))
         super().__init__()
         self._playback = Playback()
 
     def grab(self) -> None:
-        if next(self._frames, None) is None:
-            raise EOFError
+        frame = next(self._frames, None)
         self._interrupted.wait(self._playback.wait_s(self._video.clock_s, time.monotonic()))
+        if frame is None:
+            raise EOFError
 
     def close(self) -> None:
         self._frames.close()
@@ -124,11 +130,9 @@ def _falls_short(video: "Decoder", reached_s: float, duration_s: float) -> bool:
     return reached_s + video.period_s < 0.9 * duration_s - slack_s
 
 
-def _play(video: "Decoder", name: str) -> Generator[int, None, None]:
-    count = 0
-    for count, _ in enumerate(_decoded(video), 1):
-        yield count - 1
-    if not count:
+def _play(video: "Decoder", name: str) -> Generator[object, None, None]:
+    yield from filter(lambda _: video.is_wanted(), _decoded(video))
+    if not (count := video.count):
         raise EdgeNsvmError("holds no frame that can be decoded")
     # Some containers only estimate their length, and others count frames that are not shown.
     if count < 0.9 * video.declared_frames:
@@ -172,18 +176,19 @@ def _spread(video: "Decoder", path: str | Path, count: int) -> Iterator[None]:
         yield
 
 
-def _open(path: str | Path, admission: Admission | None = None, held_frames: int = 1) -> "Decoder":
+def _open(path: str | Path, request: Request | None = None, held_frames: int = 1) -> "Decoder":
     from edge_nsvm.cameras.decoder import Decoder, open_container
 
-    admission = admission or Admission()
+    request = request or Request(0, None, Admission())
     with _plain_errors():
         # FFmpeg would read `12:30.mp4` as a protocol.
-        return Decoder(open_container(f"file:{os.fspath(path)}", admission), admission, held_frames)
+        container = open_container(f"file:{os.fspath(path)}", request.admission)
+        return Decoder(container, request, held_frames)
 
 
 @contextmanager
-def _opened(path: str | Path, admission: Admission | None = None) -> Iterator["Decoder"]:
-    with closing(_open(path, admission)) as video, _plain_errors():
+def _opened(path: str | Path, request: Request | None = None) -> Iterator["Decoder"]:
+    with closing(_open(path, request)) as video, _plain_errors():
         yield video
 
 

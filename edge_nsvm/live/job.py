@@ -181,9 +181,21 @@ class Job(Source):
 
     def _events(self, stopped: Callable[[], bool]) -> Generator[Frame | Outage, None, None]:
         settings = self.settings
+        # Pictures that are shown or kept are to be taught from, so they keep all their detail.
+        keeps_pictures = any(each.needs and each.needs.opencv for each in settings.chosen())
+
+        def least_area() -> float:
+            return math.inf if keeps_pictures or self.teaching else self.models.least_area
+
         if settings.camera is None:
             levels = self.models.classifiers[0].model.view.levels
-            files = Files(settings.inputs, fps=settings.fps, levels=levels, admit=self._admit)
+            files = Files(
+                settings.inputs,
+                fps=settings.fps,
+                levels=levels,
+                admit=self._admit,
+                least_area=least_area,
+            )
             try:
                 yield from files.frames(stopped)
             finally:
@@ -200,6 +212,7 @@ class Job(Source):
                 repeat=self._alone,
                 admit=self._admit,
                 wake_s=wake_s,
+                least_area=least_area,
             )
 
         yield from (

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 
 from edge_nsvm.cameras import adequate_area
+from edge_nsvm.cameras.sizes import needed_area
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.fields import Field
 from edge_nsvm.inference.classifier import Classifier
@@ -24,6 +26,10 @@ from edge_nsvm.models.novelty import DEFAULT_UNKNOWN
 from edge_nsvm.outputs.addresses import pin_rules
 from edge_nsvm.zones import Zone, read_plan
 from edge_nsvm.zones.readings import Plan
+
+_VIEW_AREA = 320 * 240
+"""What following the view looks at."""
+_BACKBONE_AREA = 224 * 224
 
 
 class Models:
@@ -129,6 +135,21 @@ class Models:
         by_zone = self._by_zone.items()
         areas = (camera_area(each.model, [zone] if zone else []) for zone, each in by_zone)
         return max(areas, default=0)
+
+    @cached_property
+    def least_area(self) -> float:
+        """The pixels that a JPEG must keep, for its verdicts to stay as they are."""
+        areas = (_least_area(each.model, zone) for zone, each in self._by_zone.items())
+        return max(areas, default=math.inf)
+
+
+def _least_area(model: Model, zone: Zone | None) -> float:
+    # An inspector would take any change of texture for a fault. A counter of format 3 goes by the
+    # pixels in a zone to tell whether it was taught on such zones.
+    if model.head.alarm or (zone and model.counted):
+        return math.inf
+    working_area = max(model.features.area, _BACKBONE_AREA if model.head.backbone else 0)
+    return max(needed_area(working_area / (zone.share if zone else 1), model.view), _VIEW_AREA)
 
 
 def camera_area(model: Model, zones: Sequence[Zone] = ()) -> int:

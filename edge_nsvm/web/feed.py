@@ -88,7 +88,15 @@ class Feed(Output):
         self._follow_layout(records)
         heat = self._heat(image, records, {wish.zone for wish in wishes if wish.heat})
         samples = tuple(self._samples)
-        shot = Shot(to_bgr(image).copy(), records, self.layout, heat, samples, readings)
+        pixels = to_bgr(image)
+        shot = Shot(
+            pixels.copy() if pixels is image else pixels,
+            records,
+            self.layout,
+            heat,
+            samples,
+            readings,
+        )
         for wish in wishes:
             wish.shot.set_result(shot)
 

@@ -1,60 +1,24 @@
 """Against MediaMTX on loopback, fed by the ffmpeg program."""
 
 import itertools
-import json
 import signal
-import subprocess
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
 from edge_nsvm.cameras import Camera, Frame, Outage, probe_camera, stream
 from edge_nsvm.common.errors import EdgeNsvmError
 from tests.cameras.clips import encode, joined, marked
-from tests.support import program
-from tests.support.broker import reserved_port, wait_for, wait_until_listening
+from tests.support.rtsp_server import rtsp_server
 
 LIVE = {"x264-params": "bframes=0:scenecut=0"}
 
 
-@contextmanager
-def running(command, **options):
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    """Its address, with a login; a way to publish a clip over and over; and its process."""
-    folder = tmp_path_factory.mktemp("rtsp")
-    log = folder / "log"
-    with reserved_port() as port, log.open("wb") as output:
-        rights = [{"action": "publish"}, {"action": "read"}]
-        settings = {
-            **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
-            "rtspAddress": f"127.0.0.1:{port}",
-            "rtspTransports": ["tcp"],
-            "authInternalUsers": [{"user": "me", "pass": "hunter2", "permissions": rights}],
-            "paths": {"all_others": {}},
-        }
-        (folder / "mediamtx.yml").write_text(json.dumps(settings))
-        address = f"rtsp://me:hunter2@127.0.0.1:{port}"
-
-        @contextmanager
-        def publish(clip):
-            url, start = f"{address}/{clip.stem}", log.stat().st_size
-            source = ["-v", "fatal", "-re", "-stream_loop", "-1", "-i", clip, "-c", "copy"]
-            with running([program("ffmpeg"), *source, "-rtsp_transport", "tcp", "-f", "rtsp", url]):
-                wait_for(lambda: f"publishing to path '{clip.stem}'" in log.read_text()[start:])
-                yield url
-
-        with running([program("mediamtx")], cwd=folder, stdout=output) as process:
-            wait_until_listening(port)
-            yield address, publish, process
+    with rtsp_server(tmp_path_factory.mktemp("rtsp")) as served:
+        yield served
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265"])

@@ -189,7 +189,7 @@ def test_a_signal_ends_the_run_cleanly_even_on_a_stalled_camera(
         process.send_signal(number)
         _, errors = process.communicate(timeout=60)
     assert process.returncode == 0
-    assert errors.startswith("Frames: ")
+    assert errors.startswith("CPU time per frame: ")
 
 
 @pytest.mark.parametrize("arguments", [[], ["--changes-only"]])
