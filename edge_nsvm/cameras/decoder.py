@@ -286,7 +286,8 @@ class Decoder:
         is_first = not self.count and self.duration_s and not self.is_still
         if self._codec.name != "mjpeg" or not self._least_area or not packet.size or is_first:
             return []
-        if not (times := halvings(width * height, self._least_area())):
+        # At half size, FFmpeg's transform has no SIMD, and is slower than at full size.
+        if (times := halvings(width * height, self._least_area())) < 2:
             return []
         if not (codec := self._reduced.get(times)):
             codec = av.CodecContext.create("mjpeg", "r")

@@ -132,7 +132,7 @@ def test_jpegs_are_as_small_as_is_allowed_at_each_frame(tmp_path):
     clip = encode(tmp_path / "a.mov", [marked(100, 320, 160)] * 6, "mjpeg", turn=(90, False))
     areas = [0, 0, 80 * 40, 80 * 40 + 1, math.inf, 0]
     for frame, width in zip(
-        video_frames(clip, least_area=lambda: areas[0]), [320, 40, 80, 160, 320, 40], strict=True
+        video_frames(clip, least_area=lambda: areas[0]), [320, 40, 80, 320, 320, 40], strict=True
     ):
         areas.pop(0)
         expected = np.rot90(marked(100, width, width // 2))

@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -108,7 +109,6 @@ def month(folder: Path, lot: Path, days: float, width: int) -> tuple[list[float]
             for number, asked in itertools.product(range(CAMERAS), ("frame", "timeline", "events")):
                 assert run.ask(f"/cameras/c{number}/{asked}")[0] == 200
             resident.append(run.mib("VmRSS"))
-            progress_bar("Month", tenth, 10)
         on_disk = sum(path.stat().st_size for path in (folder / "history").glob("*/*"))
         return resident, run.mib("VmHWM"), len(run.lines), on_disk
 
@@ -228,15 +228,16 @@ def main(data: Path, days: float, count: int, output: Path) -> None:
     """DATA holds parking/pucpr. Everything stays on loopback."""
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in range(5)]
-        months = []
-        for width in (960, 1280):
-            resident, peak, changes, on_disk = month(
-                folders.pop(), data / "parking/pucpr", days, width
-            )
+        # Each part mostly waits for its cameras, so they run side by side.
+        with ProcessPoolExecutor(3) as parts:
+            killed, lot = parts.submit(kills, folders[0], count), data / "parking/pucpr"
+            runs = {w: parts.submit(month, folders.pop(), lot, days, w) for w in (960, 1280)}
+        months, outcome = [], killed.result()
+        for width, run in runs.items():
+            resident, peak, changes, on_disk = run.result()
             tenths = " ".join(f"{each:.0f}" for each in resident)
             size = f"{width}×{width * 9 // 16}"
             months.append([size, f"{changes:,}", tenths, round(peak), round(on_disk / MIB)])
-        outcome = kills(folders[0], count)
         reads = [
             ["100 zones' states", *million(folders[1], 100)],
             ["One count", *million(folders[2], 1)],

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_four_cameras_of_25_zones_with_history_stay_under_150_mib(tmp_path):
-    _, peak, changes, on_disk = service.month(tmp_path, real_data("parking/pucpr"), 0.3, 960)
+    _, peak, changes, on_disk = service.month(tmp_path, real_data("parking/pucpr"), 0.3, 1280)
     assert peak < 150 and changes >= 360 and on_disk > 1000 * changes
 
 
