@@ -36,6 +36,15 @@ def test_a_key_frame_every_ten_seconds_is_waited_for(server, tmp_path):
         assert next(frames).image[-1, -1].tolist() == pytest.approx([200] * 3, abs=5)
 
 
+def test_a_slow_rate_is_served_by_key_frames_alone(server, tmp_path):
+    pictures = [marked(200 if n % 5 else 60) for n in range(20)]
+    clip = encode(tmp_path / "slow.mp4", pictures, options=LIVE, gop_size=5)
+    with server[1](clip) as url, closing(Camera(url, fps=1).frames()) as frames:
+        seen = [(f.image[-1, -1, 0], f.clock_s) for f in itertools.islice(frames, 4)]
+    assert [level for level, _ in seen] == pytest.approx([60] * 4, abs=5)
+    assert seen[-1][1] - seen[0][1] > 2
+
+
 def test_frames_follow_a_stream_that_grows_and_shrinks(server, tmp_path):
     shown = {64: 60, 128: 180}
     parts = [

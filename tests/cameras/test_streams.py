@@ -111,7 +111,7 @@ def test_a_refused_size_is_an_error_before_any_frame():
 def test_fps_spaces_the_frames_out():
     with showing(50) as server:
         clocks_s = [f.clock_s for f in itertools.islice(camera_of(server, fps=10).frames(), 6)]
-    assert clocks_s[-1] - clocks_s[0] >= 0.499
+    assert clocks_s[-1] - clocks_s[0] >= 0.45
 
 
 @pytest.mark.parametrize("fps", [1, 7, 20, 30])

@@ -7,26 +7,33 @@ from contextlib import closing
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 
 from edge_nsvm.cameras import Camera, Outage, find, probe_camera
 from edge_nsvm.cameras.device import Address
 from edge_nsvm.common.errors import EdgeNsvmError
-from tests.live.fakes import grey
+from tests.live.fakes import grey, jpeg_of
 
 
 class Webcam:
+    format = "YUYV"
     sizes = ((320, 240), (640, 480), (1280, 720))
 
     def __init__(self, path, backend):
         self.path, self.count = Path(path).resolve(), 0
         self.asked = {cv2.CAP_PROP_FRAME_WIDTH: 1280, cv2.CAP_PROP_FRAME_HEIGHT: 720}
-        self.set = self.asked.__setitem__
+
+    def set(self, name, value):
+        self.asked[name] = value
+        return True
 
     def isOpened(self):
         return True
 
     def get(self, name):
+        if name == cv2.CAP_PROP_FOURCC:
+            return cv2.VideoWriter.fourcc(*self.format)
         wanted = self.asked[cv2.CAP_PROP_FRAME_WIDTH]
         size = min(self.sizes, key=lambda size: abs(size[0] - wanted))
         return size[name == cv2.CAP_PROP_FRAME_HEIGHT]
@@ -116,6 +123,22 @@ def test_a_frame_that_cannot_be_decoded_is_left_out_but_many_are_a_fault(plug, m
         assert not any(isinstance(event, Outage) for event in itertools.islice(frames, 10))
         good = itertools.repeat(False)
         assert "cannot be decoded" in next(e for e in frames if isinstance(e, Outage)).reason
+
+
+def test_a_cameras_jpegs_are_decoded_no_larger_than_is_needed(plug, monkeypatch):
+    plug(0, "webcam")
+    content = np.frombuffer(jpeg_of(grey(200, 1280, 720)), np.uint8)[None]
+    contents = itertools.cycle([content[:, :100], content])
+    monkeypatch.setattr(Webcam, "format", "MJPG")
+    monkeypatch.setattr(Webcam, "sizes", [(1280, 720)])
+    monkeypatch.setattr(
+        Webcam,
+        "retrieve",
+        lambda self, _: (self.asked[cv2.CAP_PROP_CONVERT_RGB] == 0, next(contents)),
+    )
+    with closing(Camera(least_area=lambda: 100_000).frames()) as frames:
+        image = next(frames).image
+    assert image.shape == (360, 640, 3) and image.min() == 200
 
 
 def test_opencv_is_told_to_wait_no_longer_than_we_do(plug, monkeypatch):
