@@ -76,7 +76,7 @@ class Hardware:
         if (frame.width, frame.height) != (self._like.width, self._like.height):
             raise ValueError("the size has changed")
         frame.colorspace, frame.color_range = self._like.colorspace, self._like.color_range
-        frame.key_frame = self._keys.pop(frame.pts)
+        frame.key_frame = self._keys.pop(frame.pts)  # type: ignore[misc]
         return frame
 
     def _frames(self, packet: "av.Packet[Any]") -> list[av.VideoFrame]:

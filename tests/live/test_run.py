@@ -74,7 +74,8 @@ def test_json_lines_have_the_scores_that_python_gives(run, photos, model_path):
             assert set(line["time_ms"]) == set(result.time_ms)
             assert line["energy_mj"] >= 0
             assert line["energy_source"].startswith(("measured:", "estimated:"))
-    assert re.search(r"median .* 99th percentile .*\n.*idle power.*\nPeak memory", done.stderr)
+    assert re.match(r"CPU time per frame: .*\nEnergy per frame: .*idle power", done.stderr)
+    assert re.search(r"median .* 99th percentile .*\nPeak memory", done.stderr)
 
 
 def test_an_unreadable_photo_is_named_and_skipped_and_fails_the_run_at_its_end(
