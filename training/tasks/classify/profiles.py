@@ -52,7 +52,7 @@ def fast_profile(name: str, side: int, scales: tuple[int, ...]) -> Profile:
 
 
 BALANCED = fast_profile("balanced", 256, (1000, 707, 500, 354))
-FAST = fast_profile("fast", 192, (1000, 600, 350))
+FAST = fast_profile("fast", 184, (1000, 500))
 TINY_BLOCKS = (
     Block("shape", 0.3),
     Block("shape", 0.3, rows=3),
