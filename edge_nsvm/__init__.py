@@ -27,7 +27,7 @@ __all__ = [
 _MODULES = {
     "Classifier": "inference.classifier",
     "EdgeNsvmError": "common.errors",
-    "Result": "inference.result",
+    "Result": "models.result",
     "View": "pictures.frames",
     "YuvPlanes": "pictures.frames",
     "load_model": "models.file",

@@ -8,6 +8,7 @@ import json
 import numpy as np
 import pytest
 
+import edge_nsvm
 from edge_nsvm import Classifier, load_model, save_model
 from tests.released import surface
 
@@ -59,3 +60,7 @@ def test_every_released_command_and_flag_remains():
 
 def test_every_released_json_key_remains(tmp_path):
     assert not set(RELEASED["json"]) - set(surface.json_keys(tmp_path))
+
+
+def test_every_promised_name_can_be_imported():
+    assert all(callable(getattr(edge_nsvm, name)) for name in edge_nsvm.__all__)
