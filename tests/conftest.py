@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -9,6 +11,11 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="run the tests that are marked slow too")
+
+
+def pytest_configure(config):
+    """Tests leave nothing in the user's own cache."""
+    os.environ.setdefault("EDGE_NSVM_CACHE", str(config.rootpath / ".pytest_cache" / "edge-nsvm"))
 
 
 def pytest_collection_modifyitems(config, items):

@@ -46,7 +46,7 @@ def with_background(model: Model, paths: Sequence[Path]) -> Model:
     if not any(frames):
         return model
     # The more that the light varied among them, the more it may in use.
-    margin = _GREY_MARGIN + (max(greys) - min(greys)) // 2 if greys else 0
+    margin = _GREY_MARGIN + max(greys) - min(greys) if greys else 0
     return replace(
         model,
         reference=reference if len(frames) >= _LEAST_PHOTOS and not greys else None,

@@ -48,10 +48,11 @@ def test_what_cannot_fit_is_refused_before_any_photo_is_read(photos, monkeypatch
     "error",
     [MemoryError(), RuntimeError("can't start new thread"), cv2.error("Insufficient memory")],
 )
-def test_running_out_is_said_and_no_photo_is_blamed(photos, monkeypatch, caplog, error):
+def test_running_out_is_said_and_no_photo_is_blamed(photos, tmp_path, monkeypatch, caplog, error):
     def fail(*arguments, **options):
         raise error
 
+    monkeypatch.setenv("EDGE_NSVM_CACHE", str(tmp_path))
     monkeypatch.setattr(reading, "read_image", fail)
     with pytest.raises(EdgeNsvmError, match="ran out of memory"):
         train(photos)

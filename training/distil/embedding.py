@@ -1,5 +1,6 @@
 """Pictures as unit vectors, whose dot product says how alike they look."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache
@@ -9,7 +10,7 @@ import numpy as np
 from edge_nsvm.engine.kernels import start_workers
 from edge_nsvm.features.extractor import Extractor
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.training.distil.cache import EmbeddingCache, picture_key
+from edge_nsvm.training.cache import Cache
 from edge_nsvm.training.distil.networks import Embed, Embeddings, Teacher
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.classify.profiles import FAST
@@ -23,12 +24,13 @@ def embed(
     """Of each readable photo, by its index. With no teacher, the words stand in for one."""
     if teacher is None:
         return _embed_by_words(photos, indices)
-    with closing(EmbeddingCache()) as stored:
+    with closing(Cache()) as stored:
 
         def look(embedder: Callable[[], Embed], _: int, pixels: Pixels) -> Embeddings:
-            key = picture_key(teacher.key, pixels)
-            found = stored.get(key)
-            return stored.put(key, embedder()(pixels)) if found is None else found
+            """By its pixels, so that a picture which is cut from a video again is found."""
+            key = teacher.key, pixels.shape, hashlib.sha256(pixels.tobytes()).digest()
+            found = stored.arrays(key, lambda: {"halves": embedder()(pixels).astype(np.float16)})
+            return found["halves"].astype(np.float32)
 
         return photos.map("Embedding pictures", lambda: cache(teacher.new_embedder), look, indices)
 

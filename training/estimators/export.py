@@ -36,7 +36,7 @@ def solver_for(kernel: str | NSVM) -> Solver:
 def _solve(kernel: str | NSVM, problem: Problem) -> Machine:
     solver = "distil" if len(problem.labels) <= MAX_DISTILLED_HISTOGRAMS else "algorithm1"
     estimator = NSVM(kernel, solver=solver) if isinstance(kernel, str) else clone(kernel)
-    rows = as_matrix(problem.histograms, len(problem.prior))
+    rows = as_matrix(problem.histograms, problem.bins)
     # As a matrix, so that two classes get a vector each, as the device expects.
     estimator.fit(rows, problem.labels[:, None] == np.arange(problem.classes))
     return Machine.rounded(

@@ -138,8 +138,9 @@ def test_a_second_training_embeds_nothing_and_gives_the_same_model(plain, pool):
 
 
 def test_a_damaged_cache_costs_only_time(pool, cache_folder, caplog):
-    cache_folder.mkdir()
-    (cache_folder / "embeddings.sqlite").write_bytes(b"not a database" * 100)
+    caplog.set_level("INFO")
+    cache_folder.mkdir(exist_ok=True)
+    (cache_folder / "training.sqlite").write_bytes(b"not a database" * 100)
     assert len(embed(Photos(pool[:3]), made_up("wise", 1))) == 3
     assert "not cached" in caplog.text
 

@@ -36,6 +36,7 @@ class Augmentation(IntEnum):
     REFRAMED = 5
     MIRRORED_REFRAMED = 6
     TURNED = 7
+    UPSIDE_DOWN = 8
 
 
 Plan: TypeAlias = tuple[Augmentation, ...]
@@ -51,18 +52,24 @@ def plan_for(photos: int, area: int, augment: bool = True, any_angle: bool = Fal
     if plan != USUAL:
         return plan
     extra = (Augmentation.HAZY, *(Augmentation.REFRAMED, Augmentation.MIRRORED_REFRAMED) * 4)
-    return plan + extra[: min(EXTRA_PIXELS // (photos * area), 9 if area < SMALL_AREA else 2)]
+    if area < SMALL_AREA:
+        return plan + extra[: EXTRA_PIXELS // (photos * area)]
+    return (*plan, *extra[: min(EXTRA_PIXELS // (photos * area), 2)], Augmentation.UPSIDE_DOWN)
 
 
 def augmented(
     pixels: Pixels, plan: Plan, area: int, random: np.random.Generator
 ) -> Iterator[Pixels]:
     """A picture for each entry of `plan`, for a model that works at `area` pixels."""
-    small = _shrunk(pixels, 3 * area) if max(plan) > max(USUAL) else pixels
+    small = (
+        _shrunk(pixels, 3 * area) if {Augmentation.HAZY, Augmentation.TURNED} & {*plan} else pixels
+    )
     for place, kind in enumerate(plan):
         match kind:
             case Augmentation.ORIGINAL | Augmentation.MIRRORED:
                 picture = pixels
+            case Augmentation.UPSIDE_DOWN:
+                picture = pixels[::-1, ::-1]
             case Augmentation.NOISY:
                 picture = degraded(pixels, area, random, noise=1, blur=0.15)
             case Augmentation.BLURRED:
@@ -86,17 +93,16 @@ def moved(pixels: Pixels, count: int, random: np.random.Generator) -> Iterator[P
     smooth = cv2.INTER_AREA if min(pixels.shape[:2]) > side else cv2.INTER_LINEAR
     small = cv2.resize(pixels, (side, side), interpolation=smooth)
     grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
-    centre = np.full(2, (side - 1) / 2)
-    for zoom, stretch, turn, slant, *shift in random.uniform(-1, 1, (count, 6)) * _MOVES:
-        linear = np.array([[np.exp(zoom + stretch), turn + slant], [-turn, np.exp(zoom)]])
-        matrix = np.column_stack([linear, centre - linear @ centre + np.multiply(shift, side)])
-        # A crop's margins hold its neighbours, which a few photos would tie to their class.
-        top, bottom, left, right = (random.uniform(-MARGIN_ODDS, 1, 4).clip(0) * side / 4).astype(
-            int
-        )
-        inner = grey[top : side - bottom, left : side - right]
-        matrix[:, 2] += linear @ (left, top)
-        border = cv2.BORDER_REPLICATE
+    zoom, stretch, turn, slant, *shift = (random.uniform(-1, 1, (count, 6)) * _MOVES).T
+    linear = np.transpose([[np.exp(zoom + stretch), -turn], [turn + slant, np.exp(zoom)]])
+    # A crop's margins hold its neighbours, which a few photos would tie to their class.
+    margins = (random.uniform(-MARGIN_ODDS, 1, (count, 4)).clip(0) * side / 4).astype(int)
+    centre = (side - 1) / 2
+    offsets = linear @ (margins[:, :2, None] - centre) + centre + side * np.transpose([shift])
+    for matrix, (left, top, right, bottom) in zip(
+        np.dstack([linear, offsets]), margins, strict=True
+    ):
+        inner, border = grey[top : side - bottom, left : side - right], cv2.BORDER_REPLICATE
         yield np.asarray(cv2.warpAffine(inner, matrix, (side, side), borderMode=border))
 
 

@@ -1,5 +1,6 @@
 """What training keeps of each photo: sparse histograms, and no pixels."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from edge_nsvm.features.fast import LAYOUT_PIXELS, FastSettings
 from edge_nsvm.features.settings import FeatureSettings, Vocabulary
 from edge_nsvm.models.looks import LAYOUT_ONLY
 from edge_nsvm.pictures.frames import Pixels
+from edge_nsvm.training.cache import Arrays
 from edge_nsvm.training.duplicates import fingerprint
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks.classify.augmentations import (
@@ -23,8 +25,8 @@ from edge_nsvm.training.tasks.classify.augmentations import (
 )
 from edge_nsvm.training.tasks.classify.solver.packed import PackedHistogram, pack
 
-MOVED_LAYOUTS, MOST_MOVES = 6000, 32
-"""In all, and of one photo."""
+MOVED_LAYOUTS, MOVES = 8000, (0, 1, 2, 4, 8, 16, 32)
+"""In all, and of one photo. That goes in steps, so that a few more photos seldom change it."""
 
 
 @dataclass(frozen=True)
@@ -56,20 +58,23 @@ def read_examples(
     seed: int,
     with_layouts: bool = False,
 ) -> list[Example]:
-    moves = min(MOVED_LAYOUTS // len(labels), MOST_MOVES)
+    moves = max(count for count in MOVES if count * len(labels) <= MOVED_LAYOUTS)
 
-    def read(tools: tuple[Extractor, Extractor], index: int, pixels: Pixels) -> Example:
-        (extractor, small), random = tools, np.random.default_rng([seed, index])
-        histograms, layouts, details = [], [], []
-        for picture in augmented(pixels, plan, features.area, random):
-            histograms.append(pack(extractor.extract(picture)))
+    def read(tools: tuple[Extractor, Extractor], _: int, pixels: Pixels) -> Arrays:
+        (extractor, small), mark = tools, fingerprint(pixels)
+        random = np.random.default_rng([seed, *mark.view("<u4")])
+        codes, layouts, details = {}, [], []
+        for place, picture in enumerate(augmented(pixels, plan, features.area, random)):
+            codes[str(place)] = pack(extractor.extract(picture)).codes
             details.append(extractor.engine.detail)
             layouts += [extractor.engine.layout()] if with_layouts else []
         if with_layouts:
             layouts += [small.run(picture).layout() for picture in moved(pixels, moves, random)]
-        own, others = np.split(np.array(layouts, np.uint8), [len(plan)])
-        mark = fingerprint(pixels)
-        return Example(index, labels[index], tuple(histograms), mark, details[0], own, others, plan)
+        return codes | {
+            "mark": mark,
+            "details": np.array(details),
+            "layouts": np.array(layouts, np.uint8),
+        }
 
     def new_extractors() -> tuple[Extractor, Extractor]:
         head, workers = LAYOUT_ONLY if with_layouts else None, start_workers()
@@ -79,4 +84,20 @@ def read_examples(
             Extractor(small, {}, workers, head=head),
         )
 
-    return list(photos.map("Reading photos", new_extractors, read).values())
+    words = [hashlib.sha256(vocabulary[name].tobytes()).digest() for name in sorted(vocabulary)]
+    settings = features, words, plan, seed, with_layouts, moves
+    return [
+        Example(
+            index,
+            labels[index],
+            tuple(PackedHistogram(found[str(place)]) for place in range(len(plan))),
+            found["mark"],
+            int(found["details"][0]),
+            found["layouts"][: len(plan)],
+            found["layouts"][len(plan) :],
+            plan,
+        )
+        for index, found in photos.cached_map(
+            "Reading photos", new_extractors, read, settings
+        ).items()
+    ]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from statistics import NormalDist
 from typing import TypeAlias
@@ -21,7 +22,7 @@ from edge_nsvm.training.tasks.classify.augmentations import SMALL_AREA, Augmenta
 from edge_nsvm.training.tasks.classify.examples import Example
 from edge_nsvm.training.tasks.classify.outliers import outliers
 from edge_nsvm.training.tasks.classify.profiles import TINY
-from edge_nsvm.training.tasks.classify.solver.packed import AnyHistogram, pack
+from edge_nsvm.training.tasks.classify.solver.packed import PackedHistogram, pack
 from edge_nsvm.training.tasks.classify.validation import HeldOut
 
 
@@ -66,8 +67,9 @@ OUTLIER_GAPS = (0.7, 2.0)
 nothing to that. Varied photos lie nearer to outliers, and have less room to give."""
 _IMPORTANCE = {"contrast": 0.8, "colour_shape": 0.6, "tone": 2.5, LBP: 0.8}
 """Of each channel in the summary; the others have 1."""
-LEAD_PER_SHARE = 8.0
-"""Bounds the lead that is asked for. Past the 0.12 that this gives by default, most are right."""
+TIE_SHARE, LEAD_PER_SHARE = 2 / 3, 8.0
+"""Ties get this part of novelty's share. That times the second bounds the lead that is asked for:
+past the 0.08 that it gives by default, most are right."""
 
 Indices: TypeAlias = NDArray[np.intp]
 Summaries: TypeAlias = NDArray[np.float32]
@@ -88,7 +90,7 @@ class Allowance:
     spread: float
     """The deviation of log novelty over other days."""
     spent: float = 0.5
-    """The part of the share that may be unknown which goes to novelty, and as much to ties."""
+    """The part of the share that may be unknown which goes to novelty."""
 
     def limited(self, known: Known, held_out: HeldOut) -> Known:
         """With the limits that suit these scores."""
@@ -99,8 +101,10 @@ class Allowance:
         other_days = poorer.mean() + self.spread * deviations
         limits = _log_limits(expected, shares, deviations)
         limits += self.doubt * (other_days - limits).clip(0)
-        leads = np.quantile(leads_of(held_out.scores[:, 1]), shares)
-        leads = np.minimum(leads, LEAD_PER_SHARE * shares)
+        ties = TIE_SHARE * shares
+        leads = np.minimum(
+            np.quantile(leads_of(held_out.scores[:, 1]), ties), LEAD_PER_SHARE * ties
+        )
         return replace(known, limits=np.exp(limits).astype("f4"), leads=leads.astype("f4"))
 
 
@@ -144,11 +148,11 @@ def learn_known(
 
 
 def _log_novelties(
-    known: Known, histograms: Sequence[AnyHistogram], features: FeatureSettings
+    known: Known, histograms: Sequence[PackedHistogram], features: FeatureSettings
 ) -> NDArray[np.float64]:
     engine, novelties = histogram_engine(features, known.tables()), []
     for histogram in histograms:
-        engine.run_histogram(histogram.bins, histogram.values)
+        engine.run_histogram(*histogram.unpacked())
         novelties.append(engine.novelty)
     return np.asarray(np.log(np.maximum(novelties, 1e-9)))
 
@@ -205,9 +209,11 @@ class _Summariser:
                 gains += [(importance / placement.weight) ** 0.5] * (int(pooled.max()) + 1)
         self.gains = np.array(gains or [1.0], np.float32)
         self.slots = np.where(slots < 0, len(self.gains), slots).astype(np.uint16)
+        self.summary = cache(self._summary)
 
-    def summary(self, histogram: AnyHistogram) -> Summaries:
-        sums = np.bincount(self.slots[histogram.bins], histogram.values, len(self.gains) + 1)
+    def _summary(self, histogram: PackedHistogram) -> Summaries:
+        bins, values = histogram.unpacked()
+        sums = np.bincount(self.slots[bins], values, len(self.gains) + 1)
         return np.sqrt(sums[:-1]).astype(np.float32) * self.gains
 
 

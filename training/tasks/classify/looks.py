@@ -11,20 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.models.looks import Looks
-from edge_nsvm.training.calibration import choose_share
 from edge_nsvm.training.data.folds import Fold
 from edge_nsvm.training.tasks.classify.examples import Example
 
 LOOKS_PER_CLASS, LOOKS_PER_PHOTO = 32, 8
+"""Or one a photo if that is more; and at most."""
 MAX_LAYOUTS = 8000
 WIDTH = 0.75
 """Gamma, times the layouts' mean squared distance from their centre."""
 RIDGE = 0.05
 ITERATIONS = 6
-WORD_SHARES = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 1.0)
-"""The words keep a say, since only they see colour. Above 0.7, looks are not worth their time."""
-USUAL_SHARE = 0.5
-"""Photos of one sitting are often all right either way. On other days the two err apart."""
+MERITS, WORD_SHARES = (0.65, 1.15, 2.0), (0.85, 0.5, 0.35)
+"""The words' share, by the looks' `_merit`. They keep a say, since only they see colour. Below the
+least merit, looks do more harm than good."""
+HOPELESS_MERIT = 0.5
 
 Scores = NDArray[np.float64]
 
@@ -32,33 +32,48 @@ Scores = NDArray[np.float64]
 def learn_looks(
     examples: Sequence[Example],
     folds: Sequence[Fold[Example]],
+    first_folds: int,
     words: Scores,
     places: Sequence[int],
     most: int,
 ) -> tuple[Looks | None, Scores]:
     """The looks, if validation bears them out, and what they add to the held-out scores.
 
-    `words` is [held-out photo][one of `places` in its plan][class].
+    `words` is [held-out photo][one of `places` in its plan][class]. Only the `first_folds` are
+    tried where those show that layout tells little.
     """
     classes = words.shape[2]
-    count = min(most, LOOKS_PER_CLASS * classes, LOOKS_PER_PHOTO * len(examples))
+    count = min(
+        most, max(LOOKS_PER_CLASS * classes, len(examples)), LOOKS_PER_PHOTO * len(examples)
+    )
     if count < 2 * classes or not examples[0].layouts.size:
         return None, np.zeros_like(words)
-    scores = np.vstack(
-        [
-            _scores(
-                _fit(fold.taught, count), np.array([e.layouts for e in fold.held_out])[:, places]
-            )
-            for fold in folds
-        ]
-    )
     labels = np.array([example.label for fold in folds for example in fold.held_out])
-    share = choose_share(words[:, 0], scores[:, 0], labels, WORD_SHARES, USUAL_SHARE)
-    if share == 1:
-        return None, np.zeros_like(words)
+    scores = words[:0]
+    for done, fold in enumerate(folds, 1):
+        layouts = np.array([example.layouts for example in fold.held_out])[:, places]
+        scores = np.vstack([scores, _scores(_fit(fold.taught, count), layouts)])
+        merit = _merit(scores[:, 0], words[: len(scores), 0], labels[: len(scores)])
+        if done >= first_folds and merit < (HOPELESS_MERIT if folds[done:] else MERITS[0]):
+            return None, np.zeros_like(words)
+    share = round(float(np.interp(merit, MERITS, WORD_SHARES)), 2)
     looks, rest = _fit(examples, count), np.float32(1 - share)
     weights, biases = rest * looks.weights, rest * looks.biases
     return replace(looks, weights=weights, biases=biases, word_share=share), rest * scores
+
+
+def _merit(looks: Scores, words: Scores, labels: NDArray[np.intp]) -> float:
+    """The looks' d′ + 1 over the words', where d′ is the mean margin over its deviation.
+
+    Photos of one sitting are often all right either way, and the margins still tell them apart.
+    """
+
+    def separation(scores: Scores) -> float:
+        own = labels[:, None] == np.arange(scores.shape[1])
+        margins = scores[own] - np.where(own, -np.inf, scores).max(1)
+        return max(float(margins.mean() / max(margins.std(), 0.1)) + 1, 0.1)
+
+    return separation(looks) / separation(words)
 
 
 def _fit(examples: Sequence[Example], count: int) -> Looks:

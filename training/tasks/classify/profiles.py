@@ -22,7 +22,7 @@ class Profile:
     """Whether training also learns from mirrored and degraded augmentations."""
     most_fingerprints: int | None = None
     """Of the training photos, where those of all would be much of the model's size."""
-    most_looks: int = 384
+    most_looks: int = 1024
     """Of the further vectors over the layout block, each of 256 bytes."""
 
 

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,11 +15,12 @@ from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.features.extractor import histogram_engine
 from edge_nsvm.features.fast import FastSettings
-from edge_nsvm.features.settings import FeatureSettings
+from edge_nsvm.features.settings import FeatureSettings, Vocabulary
 from edge_nsvm.models.heads.classify import Nsvm
 from edge_nsvm.models.machine import MAX_CLASSES, Machine
 from edge_nsvm.models.model import Model
 from edge_nsvm.pictures.frames import View
+from edge_nsvm.training.cache import Cache
 from edge_nsvm.training.calibration import fit_svm_temperature, fit_temperature
 from edge_nsvm.training.data.depth import with_levels
 from edge_nsvm.training.data.folders import Dataset, read_classes
@@ -40,9 +42,12 @@ from edge_nsvm.training.tasks.classify.recipe import Recipe, choose_recipe
 from edge_nsvm.training.tasks.classify.sizes import candidates
 from edge_nsvm.training.tasks.classify.solver import Solver, nsvm
 from edge_nsvm.training.tasks.classify.validation import HeldOut
+from edge_nsvm.training.tasks.classify.vocabulary import VOCABULARY_PHOTOS
 
 MAX_PHOTOS = 50_000
-PHOTOS_TO_CHOOSE_BY = 500
+ROUND_COUNTS = (2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000, 3000)
+PHOTOS_TO_CHOOSE_BY = 60
+"""Few are enough, as augmentations and looks are left out only where they clearly fail."""
 PHOTOS_TO_VALIDATE_BY = 1200
 LEAST_GAIN = 0.03
 """In validation accuracy, for which a larger working size than the photos suggest is kept."""
@@ -113,7 +118,7 @@ def _train_at(
     plan = plan_for(len(dataset.paths), features.area, profile.augment, any_angle)
     reading_bytes = photos.threads * photos.decode_bytes
     plan = fitting_plan(plan, len(dataset.paths), classes, features, reading_bytes)
-    vocabulary = profile.learn_vocabulary(features, photos, seed)
+    vocabulary = _vocabulary(profile, photos, dataset.labels, seed)
     release_freed()
     has_margins = solver is nsvm.solve
     with_layouts = has_margins and isinstance(features, FastSettings) and not any_angle
@@ -154,7 +159,7 @@ def _train_at(
         finally:
             threads.shutdown(cancel_futures=True)
     words, tested = np.vstack(scored), [example for fold in folds for example in fold.held_out]
-    looks, added = learn_looks(examples, folds, words, probes(plan), profile.most_looks)
+    looks, added = learn_looks(examples, folds, len(few), words, probes(plan), profile.most_looks)
     progress("Training", len(folds) + 1, len(folds) + 1)
 
     held_out = HeldOut(
@@ -184,6 +189,22 @@ def _train_at(
     )
 
 
+def _vocabulary(profile: Profile, photos: Photos, labels: Sequence[int], seed: int) -> Vocabulary:
+    """From a round number of each class's first photos, so that a few more seldom change it."""
+    chosen: list[int] = []
+    for label in np.unique(labels):
+        own = np.flatnonzero(np.equal(labels, label))
+        chosen += own[: max(count for count in ROUND_COUNTS if count <= len(own))].tolist()
+    first = photos.only(chosen)
+    first = first.only(first.sample(VOCABULARY_PHOTOS, seed))
+    keys = [first.key(index) for index in range(len(first.paths))]
+    with closing(Cache()) as stored:
+        return stored.arrays(
+            (profile.name, profile.features, seed, keys),
+            lambda: dict(profile.learn_vocabulary(profile.features, first, seed)),
+        )
+
+
 def probe_scores(
     machine: Machine, examples: Sequence[Example], features: FeatureSettings
 ) -> NDArray[np.float64]:
@@ -199,8 +220,7 @@ def device_scores(
     """One augmentation of each photo, by default none, through the scorer that a device uses."""
     engine, scores = histogram_engine(features, machine.tables()), []
     for example in examples:
-        histogram = example.histograms[augmentation]
-        engine.run_histogram(histogram.bins, histogram.values)
+        engine.run_histogram(*example.histograms[augmentation].unpacked())
         scores.append(engine.scores())
     return np.array(scores)
 

@@ -27,7 +27,7 @@ WHITENING = 0.4
 """0 leaves the descriptors as they are; 1 gives their strong directions equal variance."""
 ITERATIONS = 6
 SAMPLES_PER_NODE = 8192
-MAX_PHOTOS = 400
+VOCABULARY_PHOTOS = 400
 MAX_SAMPLES = 300_000
 SAMPLES_PER_PHOTO = 1500
 CLIPPED_SHARE = 0.002
@@ -61,7 +61,7 @@ class _Projection:
 def learn_vocabulary(settings: FastSettings, photos: Photos, seed: int) -> Vocabulary:
     # A shallower tree has fewer nodes to fill.
     budget = MAX_SAMPLES // 4 ** (3 - settings.depth)
-    chosen = photos.sample(MAX_PHOTOS, seed)
+    chosen = photos.sample(VOCABULARY_PHOTOS, seed)
     count = min(SAMPLES_PER_PHOTO, budget // len(chosen))
 
     def sample(extractor: Extractor, index: int, pixels: Pixels) -> Pixels:

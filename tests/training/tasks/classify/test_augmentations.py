@@ -18,7 +18,7 @@ def test_any_photo_can_be_augmented(shape):
 
 def test_few_small_photos_get_the_most_augmentations():
     lengths = [len(plan_for(*job)) for job in ((60, 64**2), (60, 256**2), (1500, 256**2))]
-    assert lengths == [13, 6, 4]
+    assert lengths == [13, 7, 5]
     assert plan_for(6000, 64**2) == plan_for(60, 64**2, augment=False) == USUAL[:1]
 
 

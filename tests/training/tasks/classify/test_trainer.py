@@ -93,6 +93,19 @@ def test_mirrored_copies_are_dropped_where_left_and_right_are_the_classes(tmp_pa
     assert Classifier(trained.model).classify(photo("stripes", 50)[:, ::-1]).nearest == "right"
 
 
+def test_upside_down_copies_are_dropped_where_up_and_down_are_the_classes(tmp_path):
+    def arrow(seed, turns):
+        pixels = photo("dots", seed) // 4
+        cv2.fillConvexPoly(pixels, np.array([[40, 5 + seed], [10, 55], [70, 55]]), (255,) * 3)
+        return np.rot90(pixels, turns)
+
+    write_class(tmp_path / "up", [arrow(seed, 0) for seed in range(8)])
+    write_class(tmp_path / "down", [arrow(seed, 2) for seed in range(8, 16)])
+    trained = train(tmp_path, profile="fast")
+    assert Augmentation.UPSIDE_DOWN in trained.examples[0].plan
+    assert Augmentation.UPSIDE_DOWN not in trained.recipe.augmentations
+
+
 def test_a_blank_class_can_be_taught(tmp_path):
     write_class(tmp_path / "dark", [np.full((60, 80), level, np.uint8) for level in range(6)])
     write_class(tmp_path / "lit", [photo("dots", seed) for seed in range(6)])

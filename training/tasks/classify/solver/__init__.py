@@ -16,8 +16,7 @@ class Problem:
     histograms: Sequence[AnyHistogram]
     labels: NDArray[np.intp]
     classes: int
-    prior: NDArray[np.float32]
-    """How much each bin should count. A solver may ignore it."""
+    bins: int
     augmentations: int = 1
     """How many of the histograms each photo gave."""
     blocks: tuple[int, ...] = ()

@@ -15,10 +15,6 @@ cdef extern from "solver.h" nogil:
         const uint16_t *codes
         int count
 
-    ctypedef struct Scratch:
-        uint32_t *bins
-        float *values
-
     ctypedef struct Dual:
         const float *prior
         const float *along
@@ -32,12 +28,13 @@ cdef extern from "solver.h" nogil:
         float *totals
 
     int c_pack_row "pack_row"(const uint32_t *, const float *, int, uint16_t *)
-    int c_unpack_row "unpack_row"(Row, Scratch)
-    float dual_pass(const Dual *, const Row *, const int32_t *, int, Scratch)
-    void bin_moments(const Row *, int, double *, Scratch)
-    void row_moments(const Row *, int, const float *, const float *, float *, Scratch)
-    void trial_moments(const Row *, int, const float *, float *, float *, Scratch)
-    void row_scores(const Row *, int, const float *, const float *, float *, float *, Scratch)
+    int c_unpack_row "unpack_row"(Row, uint32_t *, float *)
+    size_t last_bin(Row)
+    float dual_pass(const Dual *, const Row *, const int32_t *, int)
+    void bin_moments(const Row *, int, double *)
+    void row_moments(const Row *, int, const float *, const float *, float *)
+    void trial_moments(const Row *, int, const float *, float *, float *)
+    void row_scores(const Row *, int, const float *, const float *, float *, float *)
 
 
 LANES = C_LANES
@@ -48,19 +45,6 @@ cdef float *floats(array, tuple shape) except NULL:
         raise ValueError(f"expected a contiguous array of shape {shape}")
     cdef float[::1] flat = array.reshape(-1)
     return &flat[0]
-
-
-cdef class Room:
-    """A `Scratch` and the arrays that own it."""
-
-    cdef Scratch scratch
-    cdef object bins, values
-
-    def __cinit__(self, int size):
-        self.bins, self.values = np.empty(size + 1, np.uint32), np.empty(size + 1, np.float32)
-        cdef uint32_t[::1] bins = self.bins
-        cdef float[::1] values = self.values
-        self.scratch = Scratch(&bins[0], &values[0])
 
 
 def pack_row(const uint32_t[::1] bins, const float[::1] values):
@@ -75,33 +59,28 @@ def pack_row(const uint32_t[::1] bins, const float[::1] values):
 
 
 def unpack_row(const uint16_t[::1] codes):
-    cdef Room room = Room(codes.shape[0])
-    count = c_unpack_row(Row(&codes[0], codes.shape[0]), room.scratch)
-    return room.bins[:count], room.values[:count]
+    bins, values = np.empty(codes.shape[0], np.uint32), np.empty(codes.shape[0], np.float32)
+    cdef uint32_t[::1] into = bins
+    count = c_unpack_row(Row(&codes[0], codes.shape[0]), &into[0], floats(values, values.shape))
+    return bins[:count], values[:count]
 
 
 cdef class Rows:
     cdef Row *rows
     cdef readonly int count, bins
-    cdef int longest
     cdef object owners
 
     def __cinit__(self, histograms, int bins):
         cdef const uint16_t[::1] codes
-        cdef Py_ssize_t j, last
         self.owners = [h.codes if hasattr(h, "codes") else pack_row(h.bins, h.values) for h in histograms]
         self.bins = bins
         self.rows = <Row *>calloc(len(self.owners), sizeof(Row))
         if not self.rows:
             raise MemoryError
         for codes in self.owners:
-            last = 0
-            for j in range(codes.shape[0]):
-                last += codes[j] >> 10
-            if not (codes.shape[0] and last < bins):
+            if not (codes.shape[0] and last_bin(Row(&codes[0], codes.shape[0])) < <size_t>bins):
                 raise ValueError("a histogram is empty or too long")
             self.rows[self.count] = Row(&codes[0], codes.shape[0])
-            self.longest = max(self.longest, codes.shape[0])
             self.count += 1
 
     def __dealloc__(self):
@@ -109,39 +88,34 @@ cdef class Rows:
 
     def bin_moments(self):
         cdef double[:, ::1] moments = np.zeros((self.bins, 3))
-        cdef Room room = Room(self.longest)
         with nogil:
-            bin_moments(self.rows, self.count, &moments[0, 0], room.scratch)
+            bin_moments(self.rows, self.count, &moments[0, 0])
         return np.asarray(moments)
 
     def row_moments(self, first, second):
         cdef float[:, ::1] out = np.empty((self.count, 2), np.float32)
         cdef float *a = floats(first, (self.bins,))
         cdef float *b = floats(second, (self.bins,))
-        cdef Room room = Room(self.longest)
         with nogil:
-            row_moments(self.rows, self.count, a, b, &out[0, 0], room.scratch)
+            row_moments(self.rows, self.count, a, b, &out[0, 0])
         return np.asarray(out)
 
     def trial_moments(self, trials):
         cdef float[:, :, ::1] out = np.zeros((2, self.bins, LANES), np.float32)
         cdef float *weights = floats(trials, (self.bins, LANES))
-        cdef Room room = Room(self.longest)
         with nogil:
-            trial_moments(self.rows, self.count, weights, &out[0, 0, 0], &out[1, 0, 0], room.scratch)
+            trial_moments(self.rows, self.count, weights, &out[0, 0, 0], &out[1, 0, 0])
         return np.asarray(out)
 
     def scores(self, weights, roots):
         cdef float[:, :, ::1] out = np.empty((2, self.count, LANES), np.float32)
         cdef float *w = floats(weights, (self.bins, LANES))
         cdef float *a = floats(roots, (self.bins, LANES))
-        cdef Room room = Room(self.longest)
         with nogil:
-            row_scores(self.rows, self.count, w, a, &out[0, 0, 0], &out[1, 0, 0], room.scratch)
+            row_scores(self.rows, self.count, w, a, &out[0, 0, 0], &out[1, 0, 0])
         return np.asarray(out)
 
     def dual_pass(self, kernel, state, const int32_t[::1] order):
-        cdef Room room = Room(self.longest)
         cdef float violation
         row, lanes = (self.count,), (self.count, LANES)
         cdef Dual dual = Dual(
@@ -151,5 +125,5 @@ cdef class Rows:
             floats(state.totals, (2, LANES)),
         )
         with nogil:
-            violation = dual_pass(&dual, self.rows, &order[0], order.shape[0], room.scratch)
+            violation = dual_pass(&dual, self.rows, &order[0], order.shape[0])
         return violation

@@ -56,7 +56,9 @@ def solve_dual(
 
     Unless `hinged`, the targets are any real numbers, under a squared loss on both sides.
     """
-    roots, totals = (np.zeros((size, LANES), np.float32) for size in (rows.bins, 2))
+    # Aligned, so that no bin's lanes straddle two lines of the CPU's cache.
+    room, totals = np.zeros((rows.bins + 1) * LANES, np.float32), np.zeros((2, LANES), np.float32)
+    roots = room[-room.ctypes.data // 4 % LANES :][: rows.bins * LANES].reshape(-1, LANES)
     state = DualState(targets, hinged, np.zeros_like(targets), roots, totals)
     random = np.random.default_rng(0)
     for _ in range(MAX_PASSES):

@@ -39,13 +39,13 @@ _TRIALS = 3.0 ** np.arange(-4, LANES - 4)
 
 
 def _levelled(problem: Problem, variances: NDArray[np.float64]) -> Floats:
-    """The prior, with steady bins raised against restless ones. A block keeps its variance."""
+    """How much each bin counts: steady ones more than restless. A block keeps its variance."""
     factors = np.ones(len(variances), np.float32)
     for start, stop in pairwise((*problem.blocks, len(variances))):
         own = variances[start:stop].clip(0) + 1e-12
         raised = (own + 0.1 * own.mean()) ** -LEVELLING
         factors[start:stop] = raised * own.sum() / (raised @ own)
-    return problem.prior * factors
+    return factors
 
 
 def _hellinger_svm(
@@ -104,7 +104,7 @@ class _Conversion:
 
 def solve(problem: Problem) -> Machine:
     """Each `LANES` classes are rounded as they come, so no float32 matrix is ever whole."""
-    weights = np.empty((len(problem.prior), problem.classes), np.float16)
+    weights = np.empty((problem.bins, problem.classes), np.float16)
     scales, biases = np.empty(problem.classes, np.float32), np.empty(problem.classes)
     for lanes, exact, offsets, gain in _solve_by_lanes(problem):
         part, count = Machine.rounded("rbf-chi2", exact, offsets, GAMMA, gain), len(scales[lanes])
@@ -120,7 +120,7 @@ def solve_unrounded(problem: Problem) -> tuple[Floats, NDArray[np.float64], floa
 
 
 def _solve_by_lanes(problem: Problem) -> Iterator[tuple[slice, Floats, NDArray[np.float64], float]]:
-    rows = Rows(problem.histograms, len(problem.prior))
+    rows = Rows(problem.histograms, problem.bins)
     moments = rows.bin_moments()
     solutions = _hellinger_svm(problem, rows, moments, TOLERANCE, lambda a, b: (a, b))
     conversion = _Conversion(rows, moments)
@@ -137,7 +137,7 @@ def _solve_by_lanes(problem: Problem) -> Iterator[tuple[slice, Floats, NDArray[n
 
 def quick_scores(problem: Problem, others: Rows) -> Floats:
     """The Hellinger SVM's scores of `others`: enough to compare settings by."""
-    rows = Rows(problem.histograms, len(problem.prior))
+    rows = Rows(problem.histograms, problem.bins)
     scores = _hellinger_svm(
         problem, rows, rows.bin_moments(), QUICK_TOLERANCE, lambda a, b: others.scores(a, a)[1] + b
     )

@@ -14,9 +14,12 @@ from edge_nsvm.features.extractor import SparseHistogram
 from edge_nsvm.training.tasks.classify.solver._passes import pack_row, unpack_row
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class PackedHistogram:
     codes: NDArray[np.uint16]
+
+    def unpacked(self) -> tuple[NDArray[np.uint32], NDArray[np.float32]]:
+        return unpack_row(self.codes)
 
     @property
     def bins(self) -> NDArray[np.uint32]:

@@ -40,7 +40,7 @@ def test_the_dual_reaches_the_minimum_of_the_primal():
 def test_one_float16_vector_follows_the_kernel_svm_on_unseen_histograms(classes):
     _, sparse, labels = histograms(20 * classes, classes, seed=1)
     unseen, unseen_sparse, _ = histograms(100, classes, seed=2)
-    problem = Problem(sparse, labels, classes, np.ones(BINS, np.float32))
+    problem = Problem(sparse, labels, classes, BINS)
     machine = nsvm.solve(problem)
     x, w = unseen[..., None], machine.weights * machine.scales
     chi2 = (2 * x * w / (x + abs(w) + 1e-30)).sum(1, dtype=float)
@@ -54,9 +54,7 @@ def test_a_trusted_copy_outweighs_one_that_contradicts_it():
     twice = [each for each in sparse for _ in range(2)]
     opposed = np.c_[labels, 1 - labels].ravel()
     for trust, expected in (((2.5, 0.4), labels), ((0.4, 2.5), 1 - labels)):
-        problem = Problem(
-            twice, opposed, 2, np.ones(BINS, np.float32), augmentations=2, trust=trust
-        )
+        problem = Problem(twice, opposed, 2, BINS, augmentations=2, trust=trust)
         assert (nsvm.quick_scores(problem, Rows(sparse, BINS)).argmax(1) == expected).all()
 
 

@@ -2,6 +2,7 @@
 #ifndef NSVM_SOLVER_H
 #define NSVM_SOLVER_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { LANES = 8 };
@@ -14,16 +15,11 @@ typedef struct {
 } Row;
 enum { MAX_STEP = 63 };
 
-/* Room for one unpacked row: as many bins and values as the longest row has codes. */
-typedef struct {
-    uint32_t *bins;
-    float *values;
-} Scratch;
-
 /* The bins must rise. `codes` needs room for count + the last bin / MAX_STEP. Both functions
  * return how many they wrote. */
 int pack_row(const uint32_t *bins, const float *values, int count, uint16_t *codes);
-int unpack_row(Row row, Scratch into);
+int unpack_row(Row row, uint32_t *bins, float *values);
+size_t last_bin(Row row);
 
 /* The dual of LANES squared-hinge SVMs under the kernel
  *     K(x, z) = 1 + sum of prior[d] * (sqrt(x[d]) - mean[d]) * (sqrt(z[d]) - mean[d]).
@@ -43,22 +39,20 @@ typedef struct {
 } Dual;
 
 /* One pass of coordinate descent. Returns the mean squared violation of optimality. */
-float dual_pass(const Dual *dual, const Row *rows, const int32_t *order, int count, Scratch scratch);
+float dual_pass(const Dual *dual, const Row *rows, const int32_t *order, int count);
 
 /* Per bin: the count of non-zeros, and the sums of sqrt(x) and of x. */
-void bin_moments(const Row *rows, int count, double *moments, Scratch scratch);
+void bin_moments(const Row *rows, int count, double *moments);
 
 /* Per row, the sums of first[d] * sqrt(x[d]) and of second[d] * x[d]. */
-void row_moments(const Row *rows, int count, const float *first, const float *second, float *out,
-                 Scratch scratch);
+void row_moments(const Row *rows, int count, const float *first, const float *second, float *out);
 
 /* Per bin and lane, adds up chi2(trials[d], x[d]) in `sums`, and that times sqrt(x[d]) in
  * `products`. */
-void trial_moments(const Row *rows, int count, const float *trials, float *sums, float *products,
-                   Scratch scratch);
+void trial_moments(const Row *rows, int count, const float *trials, float *sums, float *products);
 
 /* Per row and lane, the chi-squared kernel with `weights`, and roots . sqrt(x). */
 void row_scores(const Row *rows, int count, const float *weights, const float *roots, float *chi2,
-                float *linear, Scratch scratch);
+                float *linear);
 
 #endif
