@@ -1,5 +1,7 @@
 """Seeded parts of a labelled set, and a folder of links to them."""
 
+import csv
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_nsvm.pictures.frames import Pixels
-from edge_nsvm.pictures.images import read_image
+from edge_nsvm.pictures.images import image_size, read_image
+from edge_nsvm.training.data.annotations.folder import Marked
 from edge_nsvm.training.data.folders import Dataset
 
 
@@ -36,4 +39,16 @@ def link_classes(dataset: Dataset, folder: Path) -> Path:
     for path, label in zip(dataset.paths, dataset.labels, strict=True):
         (parent := folder / dataset.classes[label]).mkdir(parents=True, exist_ok=True)
         (parent / f"{path.stem} {path.parent.name}{path.suffix}").symlink_to(path.resolve())
+    return folder
+
+
+def link_points(photos: Sequence[Marked], folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    rows: list[Sequence[object]] = [("image", "x", "y", "label")]
+    for each in photos:
+        (folder / each.path.name).symlink_to(each.path.resolve())
+        size = image_size(each.path)
+        rows += [(each.path.name, *np.multiply(m.centre, size), m.label) for m in each.marks]
+    with (folder / "points.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
     return folder

@@ -1,5 +1,6 @@
 """How long `edge-nsvm train` takes, from the command's start to its end, on all cores."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,19 +11,21 @@ import click
 import numpy as np
 
 from edge_nsvm.benchmarks.result_page import table, write_report
-from edge_nsvm.benchmarks.sets import link_classes, rows_per_class, subset
+from edge_nsvm.benchmarks.sets import link_classes, link_points, subset
 from edge_nsvm.cli import run_command
-from edge_nsvm.training.data.folders import Dataset, read_classes
+from edge_nsvm.training.data.annotations.folder import read_marked
+from edge_nsvm.training.data.folders import read_classes
+
+_JOBS = (("fmd", 5, 30), ("scene15", 15, 10), ("scene15", 15, 90))
+_MORE = 10
 
 
-def _seconds(dataset: Dataset, classes: int, per_class: int) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        rows = rows_per_class(dataset, per_class)
-        link_classes(subset(dataset, rows[np.take(dataset.labels, rows) < classes]), Path(folder))
-        command = [sys.executable, "-m", "edge_nsvm", "train", "."]
-        start = perf_counter()
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        return perf_counter() - start
+def _seconds(photos: Path, *options: str) -> str:
+    """The cache lies beside the photos, so it starts empty."""
+    command = [sys.executable, "-m", "edge_nsvm", "train", photos.name, *options]
+    environment, start = os.environ | {"EDGE_NSVM_CACHE": "cache"}, perf_counter()
+    subprocess.run(command, cwd=photos.parent, env=environment, check=True, capture_output=True)
+    return f"{perf_counter() - start:.1f}"
 
 
 @click.command()
@@ -31,16 +34,21 @@ def _seconds(dataset: Dataset, classes: int, per_class: int) -> float:
     "-o", "--output", type=click.Path(path_type=Path), default="docs/results/training-time.md"
 )
 def main(data: Path, output: Path) -> None:
-    """DATA holds fmd/ and scene15/."""
-    materials, scenes = (read_classes(data / name, "train") for name in ("fmd", "scene15"))
-    jobs = (("FMD", materials, 5, 30), ("Scene-15", scenes, 15, 10), ("Scene-15", scenes, 15, 100))
-    names = [f"{name}, {classes} classes × {count}" for name, _, classes, count in jobs]
-    seconds = [_seconds(*job[1:]) for job in jobs]
-    rows = zip(names, map("{:.1f}".format, seconds), strict=True)
+    """DATA holds fmd/, scene15/ and mall/."""
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for job, (name, classes, count) in enumerate(_JOBS):
+            every, photos = read_classes(data / name, "train"), Path(scratch, str(job), "photos")
+            by_class = (np.flatnonzero(np.equal(every.labels, c)) for c in range(classes))
+            in_turn = np.transpose([own[: count + _MORE] for own in by_class]).ravel()
+            rows.append([f"`{name}`, {classes} classes × {count}"])
+            for part in np.split(in_turn[: classes * count + _MORE], [classes * count]):
+                rows[-1].append(_seconds(link_classes(subset(every, part), photos)))
+        frames = link_points(read_marked(data / "mall", "train")[:90:3], Path(scratch, "mall"))
+        rows.append(["`mall`, a counter of 30 frames", _seconds(frames, "--task", "locate"), ""])
     body = (
-        "The `balanced` profile, start-up and validation included.\n\n"
-        f"{table(('Photos', 'Seconds'), rows)}\n\n"
-        f"Ten times the photos take {seconds[2] / seconds[1]:.1f} times as long.\n"
+        "The defaults, with start-up and validation. The further photos are the next by name.\n\n"
+        f"{table(('Photos', 'Seconds', 'Again, with ten more'), rows)}\n"
     )
     write_report(output, "Training time", "training_time DATA", body)
 

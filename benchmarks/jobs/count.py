@@ -1,6 +1,5 @@
 """Jobs that count."""
 
-import csv
 import json
 import math
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from edge_nsvm.benchmarks.jobs import peers
 from edge_nsvm.benchmarks.jobs.user import BASELINE, OURS, Bench, Figures, command, run
+from edge_nsvm.benchmarks.sets import link_points
 from edge_nsvm.pictures.images import image_size
 from edge_nsvm.training.data.annotations.folder import Marked, read_marked
 
@@ -23,7 +23,9 @@ def count(bench: Bench, data: Path, photos: int | None = None) -> Figures:
     taught, tested, more = read_marked(data, "train"), read_marked(data, "test"), {}
     taught = taught[:: len(taught) // (photos or len(taught))]
     if bench.method == OURS:
-        model = bench.train(_points(taught, bench.folder()) if photos else data, "--task", "locate")
+        model = bench.train(
+            link_points(taught, bench.folder()) if photos else data, "--task", "locate"
+        )
         lines = run(model, [each.path for each in tested])
         counts = np.array([sum(line["counts"].values()) for line in lines])
         found = json.loads(command("evaluate", data, "-m", model, "--json"))["per_class"]
@@ -39,17 +41,6 @@ def count(bench: Bench, data: Path, photos: int | None = None) -> Figures:
 
 def _counts(photos: Sequence[Marked]) -> NDArray[np.intp]:
     return np.array([len(each.marks) for each in photos])
-
-
-def _points(photos: Sequence[Marked], folder: Path) -> Path:
-    rows: list[Sequence[object]] = [("image", "x", "y", "label")]
-    for each in photos:
-        (folder / each.path.name).symlink_to(each.path.resolve())
-        size = image_size(each.path)
-        rows += [(each.path.name, *np.multiply(m.centre, size), m.label) for m in each.marks]
-    with (folder / "points.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(rows)
-    return folder
 
 
 def _density_counts(

@@ -91,8 +91,8 @@ def shared_reference(images: Iterable[Image], share: float = 1.0) -> Reference |
     photos = [_reduced(image) for image in images]
     for seed in photos[:: max(len(photos) // _SEEDS, 1)][:_SEEDS]:
         # A mean is known more surely than one photo, so a loose first round feeds a strict second.
-        found = _showing(reference_of(seed), photos, _CLEAR_MATCH // 2)
-        if len(found) < share * len(photos) or not found:
+        found = _showing(reference_of(seed), photos, _CLEAR_MATCH // 2, share)
+        if not found:
             continue
         centres = np.array([pose.point((0.5, 0.5)) if pose else (0.5, 0.5) for _, pose in found])
         usual = found[np.abs(centres - centres[:, None]).sum((1, 2)).argmin()][0]
@@ -102,7 +102,7 @@ def shared_reference(images: Iterable[Image], share: float = 1.0) -> Reference |
         others = [(photo, pose) for photo, pose in clear if photo is not usual]
         for count, (photo, pose) in enumerate(others, 2):
             _engine.Follower().learn(photo, reference, pose, count)
-        if len(_showing(reference, photos, _CLEAR_MATCH)) >= share * len(photos):
+        if _showing(reference, photos, _CLEAR_MATCH, share):
             return reference
     return None
 
@@ -113,12 +113,15 @@ def is_frame(image: Image) -> bool:
 
 
 def _showing(
-    reference: Reference | None, photos: list[Pixels], least_match: int
+    reference: Reference | None, photos: list[Pixels], least_match: int, share: float = 0
 ) -> list[tuple[Pixels, ViewPose | None]]:
+    """None at all, once it is plain that fewer than this `share` of them do."""
     follower, found = Follower(reference), []
-    for photo in photos if reference is not None else ():
+    for seen, photo in enumerate(photos if reference is not None else (), 1):
         if follower.see(photo).shows_scene and follower.match >= least_match:
             found.append((photo, follower.pose))
+        elif len(found) + len(photos) - seen < share * len(photos):
+            return []
     return found
 
 

@@ -1,12 +1,18 @@
 """The one step that would help most, where validation is weak."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
+from edge_nsvm.training.data.folds import Fold
 from edge_nsvm.training.evaluation.metrics import confusion_matrix, mean_class_accuracy
+from edge_nsvm.training.memory import solver_threads
 from edge_nsvm.training.tasks.classify.augmentations import SMALL_AREA, USUAL
 from edge_nsvm.training.tasks.classify.evaluation.small_differences import on_small_differences
+from edge_nsvm.training.tasks.classify.examples import Example
 from edge_nsvm.training.tasks.classify.trainer import TrainedWords
 
 WEAK = 0.9
@@ -54,12 +60,16 @@ def next_step(trained: TrainedWords, may_fuse: bool) -> list[str]:
 def _mended_by_doubling(trained: TrainedWords) -> float:
     """The share of its mistakes that a quick model of half the photos loses with them all."""
     recipe, classes = replace(trained.recipe, augmentations=USUAL[:1]), len(trained.model.classes)
-    errors = []
-    for every in (2, 1):
-        answers = []
-        for fold in trained.folds:
-            groups = ([e for e in fold.taught if e.label == label] for label in range(classes))
-            fewer = replace(fold, taught=[e for group in groups for e in group[::every]])
-            answers.append(recipe.quick_scores(fewer, trained.model.features, classes).argmax(1))
-        errors.append(1 - mean_class_accuracy(trained.held_out.labels, np.concatenate(answers)))
-    return 1 - errors[1] / max(errors[0], 1e-9)
+    features = trained.model.features
+
+    def answers(every: int, fold: Fold[Example]) -> NDArray[np.intp]:
+        groups = ([e for e in fold.taught if e.label == label] for label in range(classes))
+        fewer = replace(fold, taught=[e for group in groups for e in group[::every]])
+        return np.asarray(recipe.quick_scores(fewer, features, classes).argmax(1))
+
+    with ThreadPoolExecutor(solver_threads(features, classes)) as threads:
+        halved, whole = (
+            1 - mean_class_accuracy(trained.held_out.labels, np.concatenate(list(parts)))
+            for parts in [threads.map(partial(answers, every), trained.folds) for every in (2, 1)]
+        )
+    return 1 - whole / max(halved, 1e-9)

@@ -4,8 +4,6 @@ import logging
 import math
 from dataclasses import replace
 
-from tabulate import tabulate
-
 from edge_nsvm.common.memory import camera_bytes, format_size, video_bytes
 from edge_nsvm.training.tasks.classify.budget import LADDER, Budget, TradeOff
 from edge_nsvm.training.tasks.classify.next_step import next_step
@@ -50,6 +48,8 @@ def on_cascade(trained: TrainedWords) -> list[str]:
 
 
 def on_budget(trade_off: TradeOff, budget: Budget) -> list[str]:
+    from tabulate import tabulate  # Slow to load, and most trainings have no budget.
+
     rows = [
         (
             option.name,
