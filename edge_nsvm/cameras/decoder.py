@@ -87,7 +87,6 @@ class Decoder:
         self._held_frames, self._least_area = held_frames, request.least_area
         self._reformatter = VideoReformatter()
         self._offset_s: float | None = None
-        self._first_s: float | None = None
         self.clock_s = 0.0
         """The time of `frame` since the first one."""
         self.count = self.left_out = self.faults = self.key_frame_count = 0
@@ -103,9 +102,12 @@ class Decoder:
         # Each further thread holds frames of its own, and delays every frame by one.
         self._codec.thread_count = 1
         self._codec.options = {"max_pixels": str(_most_pixels(request.admission))}
-        if self._codec.name == "mjpeg":
+        self._is_jpeg = self._codec.name == "mjpeg"
+        if self._is_jpeg:
             # Or the missing part of a JPEG would be made up.
             self._codec.options["err_detect"] = "explode"
+        self._tick_s = float(self._stream.time_base or 0)
+        self._stretch = min(float(self._stream.sample_aspect_ratio or 1), 2)
         self.period_s = 1 / float(self._stream.guessed_rate or _ASSUMED_FPS)
         self.duration_s = _duration_s(container, self._stream)
         """As the header has it, or 0."""
@@ -121,15 +123,13 @@ class Decoder:
         self._options = dict(self._codec.options)
         self._reduced: dict[int, av.VideoCodecContext] = {}
         self._matrix: NDArray[np.int32] | None = None
-        self._thinning: Thinning[Packet] = Thinning(
-            request.fps or math.inf, self._codec.codec.intra_only
-        )
-        self._thins = bool(request.fps)
+        fps, self._thins = request.fps or math.inf, bool(request.fps)
+        self._thinning = Thinning[Packet](fps, self._codec.codec.intra_only)
         self._unseen: list[int] = []
         """The times of a file's packets that `count` has yet to include."""
         self._packet_s = self._frame_s = -math.inf
         # At a frame a second or fewer, leaving packets out saves more than hardware does.
-        is_busy = self.is_live and self._codec.name == "h264" and (request.fps or math.inf) > 1
+        is_busy = self.is_live and self._codec.name == "h264" and fps > 1
         self._hardware = Hardware(self._stream) if is_busy and not Hardware.has_hung else None
 
     def packets(self) -> Iterator[Packet]:
@@ -152,8 +152,8 @@ class Decoder:
         """
         self.faults += packet.is_corrupt
         for each, clock_s in self._needed(packet):
-            is_spare = self._thins and not self._thinning.is_due(clock_s)
-            self._codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
+            if self._thins:
+                self._codec.skip_frame = "DEFAULT" if self._thinning.is_due(clock_s) else "NONREF"
             frames = self._decode(each)
             while frames:
                 self.frame = frames.pop(0)
@@ -191,7 +191,7 @@ class Decoder:
 
     def image(self, buffer: Pixels | None) -> tuple[Image, Pixels | None]:
         """`frame` as the request asks for it, and the buffer for the next."""
-        is_plain = (self._stream.sample_aspect_ratio or 1) == 1 and self.frame.color_trc not in _HDR
+        is_plain = self._stretch == 1 and self.frame.color_trc not in _HDR
         if self._least_area and is_plain and (planes := planes_of(self.frame)):
             return planes if self._matrix is None else planes.map(self._upright), None
         pixels = self.to_bgr(buffer)
@@ -201,10 +201,9 @@ class Decoder:
         """`frame` as a player shows it, in `buffer` if that fits."""
         frame = self.frame
         mapped, thermal = frame.color_trc in _HDR, frame.format.name.startswith("gray16")
-        stretch = self._stream.sample_aspect_ratio or 1
         converted = self._reformatter.reformat(
             frame,
-            width=max(1, round(frame.width * min(stretch, 2))),
+            width=max(1, round(frame.width * self._stretch)),
             format="gray16le" if thermal else "bgr48le" if mapped else "bgr24",
             threads=1,
         )
@@ -250,10 +249,8 @@ class Decoder:
 
     def _place(self, ticks: int, is_key: bool) -> float:
         """A packet's time, as `clock_s` will have it."""
-        time_s = float(ticks * (self._stream.time_base or 0))
-        if self._first_s is None:
-            self._first_s = time_s
-        clock_s = time_s + (-self._first_s if self._offset_s is None else self._offset_s)
+        time_s = ticks * self._tick_s
+        clock_s = 0.0 if self._offset_s is None else time_s + self._offset_s
         if is_key and clock_s < self._packet_s - _REORDERING_S:
             self._pass_over()
             clock_s = self._packet_s + self.period_s
@@ -274,7 +271,7 @@ class Decoder:
         except av.FFmpegError:
             frames = []
             self.faults += 1
-            if not self._codec.width and self._codec.name == "mjpeg":
+            if not self._codec.width and self._is_jpeg:
                 self._admit_jpeg(packet)
         self._admit()
         return frames
@@ -284,7 +281,9 @@ class Decoder:
         width, height = size = self._codec.width, self._codec.height
         # Only the stream's own decoder reports that a file's header turns the frames.
         is_first = not self.count and self.duration_s and not self.is_still
-        if self._codec.name != "mjpeg" or not self._least_area or not packet.size or is_first:
+        if not (self._is_jpeg and self._least_area and packet.size):
+            return []
+        if is_first or self._matrix is not None:
             return []
         # At half size, FFmpeg's transform has no SIMD, and is slower than at full size.
         if (times := halvings(width * height, self._least_area())) < 2:
@@ -308,14 +307,15 @@ class Decoder:
         return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
 
     def _advance(self, frame: av.VideoFrame) -> None:
-        if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
-            self._matrix = np.frombuffer(cast(bytes, matrix), np.int32, 5).copy()
+        if frame.rotation or self._matrix is not None or not self.count:
+            matrix: Any = frame.side_data.get("DISPLAYMATRIX")
+            self._matrix = matrix and np.frombuffer(matrix, np.int32, 5).copy()
         later = [ticks for ticks in self._unseen if frame.pts is None or ticks > frame.pts]
         self.count += max(len(self._unseen) - len(later), 1) if self.count else 1
         self._unseen = later
         # AVI stores only when to decode, and the times to show that FFmpeg makes up are jumbled.
         ticks = frame.dts if self._is_avi else frame.pts
-        time_s = None if ticks is None else float(ticks * (self._stream.time_base or 0))
+        time_s = None if ticks is None else ticks * self._tick_s
         if self._offset_s is None:
             self._offset_s = -(time_s or 0.0)
         elif time_s is None:

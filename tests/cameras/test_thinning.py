@@ -74,6 +74,13 @@ def test_joined_recordings_are_thinned_by_one_clock(tmp_path, decoded):
     assert thinned_like_the_whole(clip, 0.5, decoded) == [0, 20, 40]
 
 
+def test_a_recording_that_starts_between_key_frames_is_counted_from_the_first(tmp_path, decoded):
+    clip = encode(tmp_path / "a.ts", textured(60), options=REGULAR, gop_size=10)
+    content = clip.read_bytes()
+    clip.write_bytes(content[len(content) // 4 // 188 * 188 :])
+    assert thinned_like_the_whole(clip, 0.5, decoded)[:2] == [0, 20]
+
+
 def played(fps, keys, count=1000, size_bytes=1):
     """The numbers of the packets that are decoded and of those that are used, at 25 a second."""
     thinning, decoded, used = Thinning(fps, False), [], []
@@ -129,14 +136,20 @@ def test_frames_that_the_engine_cannot_read_are_converted(settings, tmp_path):
 
 
 def test_jpegs_are_as_small_as_is_allowed_at_each_frame(tmp_path):
-    clip = encode(tmp_path / "a.mov", [marked(100, 320, 160)] * 6, "mjpeg", turn=(90, False))
+    clip = encode(tmp_path / "a.mov", [marked(100, 320, 160)] * 6, "mjpeg")
     areas = [0, 0, 80 * 40, 80 * 40 + 1, math.inf, 0]
     for frame, width in zip(
         video_frames(clip, least_area=lambda: areas[0]), [320, 40, 80, 320, 320, 40], strict=True
     ):
         areas.pop(0)
-        expected = np.rot90(marked(100, width, width // 2))
+        expected = marked(100, width, width // 2)
         assert np.abs(to_bgr(frame.image) - expected.astype(int)).mean() < 3
+
+
+def test_jpegs_that_a_header_turns_stay_upright(tmp_path):
+    clip = encode(tmp_path / "a.mov", [marked()] * 3, "mjpeg", turn=(90, False))
+    for frame in video_frames(clip, least_area=lambda: 0):
+        assert np.abs(to_bgr(frame.image) - np.rot90(marked()).astype(int)).mean() < 3
 
 
 def test_a_camera_whose_jpegs_shrink_is_not_reduced_too_far():

@@ -34,7 +34,7 @@ from tests.support import mjpeg_server, program
 from tests.support.broker import reserved_port, wait_until_listening
 from tests.support.rtsp_server import rtsp_server, running
 
-_SLOW_FPS, _QUALITY, _ROUNDS = 0.5, 80, 3
+_SLOW_FPS, _QUALITY, _ROUNDS = 0.5, 80, 5
 
 
 def _filmed(pictures: Iterable[Pixels], size: tuple[int, int]) -> Iterator[Pixels]:
@@ -68,9 +68,9 @@ def _run_ms(model: Path, source: str, fps: float | None, count: int) -> float:
 
 def cost(name: str, source: str, fps: float | None, model: Path, peers: Sequence[Peer]) -> list:
     every, is_camera = round(FPS / fps) if fps else 1, "://" in source
-    count = 3 if fps else KEY_INTERVAL * (1 if "MJPEG" in name else 2)
+    count = 3 if fps else KEY_INTERVAL * (2 if is_camera else 1)
     measures: list[Callable[[], float]] = [
-        lambda: every * _cpu_ms(_decoded(source), 2 * KEY_INTERVAL if fps else count),
+        lambda: every * _cpu_ms(_decoded(source), KEY_INTERVAL if fps else count),
         lambda: _run_ms(model, source, fps, count),
     ]
     for peer in () if is_camera else peers:
@@ -78,7 +78,7 @@ def cost(name: str, source: str, fps: float | None, model: Path, peers: Sequence
             lambda p=peer: _cpu_ms(map(p.run, captured(source, every)), 1 if fps else count)
         )
     rounds = [[measure() for measure in measures] for _ in range(1 if is_camera else _ROUNDS)]
-    plain_ms, ours_ms, *others = np.min(rounds, 0)
+    plain_ms, ours_ms, *others = np.median(rounds, 0)
     theirs = [f"{each:.1f} ({each / ours_ms:.1f}×)" for each in others] or [""] * len(peers)
     return [name, f"{plain_ms:.1f}", f"{ours_ms:.1f}", f"{ours_ms / plain_ms:.2f}", *theirs]
 
@@ -131,15 +131,15 @@ def likeness(name: str, model: Path, photos: Sequence[Path], clip: Path) -> list
 
 
 def likenesses(data: Path, folder: Path, model: Path) -> list[list]:
-    photos = list_images(data / "trashnet/test")[::3]
+    photos = list_images(data / "trashnet/test")
     h264 = write_clip(folder / "waste.mp4", map(read_image, photos), 2)
     with (mjpeg := folder / "waste.mjpeg").open("wb") as file:
         file.writelines(
-            jpeg(each, _QUALITY) for each in _filmed(map(read_image, photos), (1536, 1152))
+            jpeg(each, _QUALITY) for each in _filmed(map(read_image, photos[::3]), (1536, 1152))
         )
     return [
         likeness("H.264, BT.709 at limited range", model, photos, h264),
-        likeness("MJPEG of 1536×1152, decoded at a quarter", model, photos, mjpeg),
+        likeness("MJPEG of 1536×1152, decoded at a quarter", model, photos[::3], mjpeg),
     ]
 
 
@@ -166,7 +166,7 @@ H.264 has 4 Mbit/s, no B-frames and a key frame every 2 s, and the JPEGs have qu
 `run` has a `balanced` model and its defaults, so the gate is on for cameras. Its cost is that of
 its summary: all threads, from the first frame on. Plain decoding is PyAV's, of every frame, with no
 conversion. The peers are int8 models on LiteRT behind `cv2.VideoCapture`, which converts only the
-frames that they need. Files are the best of {_ROUNDS} rounds. {timing_note()}
+frames that they need. Files are the median of {_ROUNDS} rounds. {timing_note()}
 
 {table(("Source", "Plain decoding", "`run`", "Share of plain decoding", *peers), cost_rows)}
 
@@ -174,8 +174,8 @@ With no meter, energy is estimated from CPU time, so it has the same ratios.
 
 ## Accuracy
 
-The model was taught on a fifth of TrashNet's training photos. A third of its test photos are
-classified as they are, and as frames of a video. An unknown verdict counts as wrong.
+The model was taught on a fifth of TrashNet's training photos. Its test photos (for MJPEG a third of
+them, enlarged) are classified as they are, and as frames of a video. Unknown counts as wrong.
 
 {table(("Video", "Photos", "Whole BGR frames", "As `run` decodes", "Same label as BGR"), like_rows)}
 """
