@@ -15,6 +15,7 @@
 #define UNROLL_4 _Pragma("GCC unroll 4")
 /* Finishes an integer here, where GCC would load all later operands first, and spill them. */
 #define KEEP(value) __asm__ volatile("" : "+r"(value)::"memory")
+#define PREFETCH(at, bytes) __builtin_prefetch((const void *)((uintptr_t)(at) + (bytes)))
 typedef uint32_t __attribute__((may_alias)) Word;
 #else
 #define INLINE static inline
@@ -22,6 +23,7 @@ typedef uint32_t __attribute__((may_alias)) Word;
 #define UNROLL
 #define UNROLL_4
 #define KEEP(value)
+#define PREFETCH(at, bytes) (void)0
 typedef uint32_t Word;
 #endif
 

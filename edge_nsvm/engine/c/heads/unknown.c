@@ -7,19 +7,14 @@ void nsvm_lay_out_unknown(Frame *frame, Arena *arena) {
     frame->summary = borrow(arena, (known->slot_count + known->prototype_count) * sizeof(float));
 }
 
-/* Turns the summary into offsets from the centre, and gives their place along the axes. */
-INLINE void project_summary(const Known *known, int axis_count, float *restrict summary,
-                            float *restrict point) {
-    for (int slot = 0; slot < known->slot_count; slot++)
-        summary[slot] = sqrtf(summary[slot]) * known->gains[slot] - known->centre[slot];
-    const float *axes = known->axes;
-    float sums[MAX_AXES] = {0};
-    for (int slot = 0; slot < known->slot_count; slot++, axes += axis_count) {
-        for (int axis = 0; axis < axis_count; axis++)
-            sums[axis] += summary[slot] * axes[axis];
-        KEEP(axes); /* or GCC vectorises over the slots, by transposing the axes */
+/* Moves `point` along the axes by the offsets of some slots. */
+INLINE void add_slots(const float *offsets, int slots, const float *axes, ptrdiff_t count,
+                      float *restrict point) {
+    for (ptrdiff_t axis = 0; axis < count; axis++) {
+        float sum = 0;
+        EACH_OF_8(slot, if (slot < slots) sum += offsets[slot] * axes[slot * count + axis])
+        point[axis] += sum;
     }
-    memcpy(point, sums, sizeof sums);
 }
 
 INLINE void add_squares(const float *points, const float *point, int axes, ptrdiff_t count,
@@ -35,7 +30,7 @@ INLINE float dot(const float *a, const float *b, int count) {
     float lanes[8] = {0}, sum = 0;
     for (; count >= 8; count -= 8, a += 8, b += 8) {
         EACH_OF_8(k, lanes[k] += a[k] * b[k])
-        KEEP(a);
+        KEEP(a); /* or GCC vectorises over the passes, by transposing */
     }
     while (count--)
         sum += a[count] * b[count];
@@ -51,16 +46,14 @@ VECTORISED static float novelty_of(const Known *known, const Histogram *histogra
         if (slot < known->slot_count)
             summary[slot] += histogram->values[i];
     }
-    /* A constant count keeps the sums in registers. */
-    float point[MAX_AXES];
-    if (known->axis_count == MAX_AXES)
-        project_summary(known, MAX_AXES, summary, point);
-    else if (known->axis_count == 16)
-        project_summary(known, 16, summary, point);
-    else if (known->axis_count == 8)
-        project_summary(known, 8, summary, point);
-    else
-        project_summary(known, known->axis_count, summary, point);
+    for (int slot = 0; slot < known->slot_count; slot++)
+        summary[slot] = sqrtf(summary[slot]) * known->gains[slot] - known->centre[slot];
+    float point[MAX_AXES] = {0};
+    int slot = 0, axes = known->axis_count;
+    for (; slot + 8 <= known->slot_count; slot += 8)
+        add_slots(summary + slot, 8, known->axes + slot * axes, axes, point);
+    for (; slot < known->slot_count; slot++)
+        add_slots(summary + slot, 1, known->axes + slot * axes, axes, point);
     float residual = dot(summary, summary, known->slot_count);
     float outward = known->outlier_axis ? dot(summary, known->outlier_axis, known->slot_count) : 0;
     int count = known->prototype_count;

@@ -158,6 +158,8 @@ INLINE void gather(Picture plane, int channels, int packed, int count, Run *run)
     for (int i = 0; i < count; i++) {
         const uint8_t *at =
             data + run->rows[i] * down + run->columns[i] * (packed && channels == 1 ? 1 : across);
+        if (packed)
+            PREFETCH(at, 8 * down);
         if (channels == 1 && packed)
             run->around[0][i] = bytes_at(at, 2) | bytes_at(at + down, 2) << 16;
         else if (channels == 1)
