@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from edge_nsvm import training
 from edge_nsvm.benchmarks import vlfeat
+from edge_nsvm.benchmarks.avx2 import avx2_option
 from edge_nsvm.benchmarks.peers import MOBILENET_V1, MOBILENET_V1_025, MOBILENET_V2, Peer
 from edge_nsvm.benchmarks.result_page import table, write_report
 from edge_nsvm.benchmarks.sets import pixels_of, sample
@@ -129,8 +130,7 @@ def _frames_table(data: Path, dataset: Dataset, photos: Sequence[Pixels]) -> str
             "## Frame to label\n",
             f"From a 640×480 BGR array, or for `tiny` a 96×96 one, resize included for all; "
             f"{len(dataset.classes)} classes. "
-            "The peers run on LiteRT with XNNPACK, which uses the CPU's best instructions "
-            "whichever kernels we are held to. One thread unless said.\n",
+            "The peers run on LiteRT with XNNPACK. One thread unless said.\n",
             "| | Median ms | Against the peer |\n|---|---|---|",
             *rows,
         ]
@@ -158,12 +158,14 @@ def _jobs_table(data: Path) -> str:
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option("-o", "--output", type=click.Path(path_type=Path), default="docs/results/speed.md")
-def main(data: Path, output: Path) -> None:
+@avx2_option
+def main(data: Path, output: Path, cpu_note: str) -> None:
     """DATA holds fmd/, tflite/, meters/, mall/ and inspection/."""
     cv2.setNumThreads(1)
     dataset = sample(read_classes(data / "fmd", "train"), 100)
     photos = pixels_of(sample(read_classes(data / "fmd", "test"), 10))
     tables = [
+        cpu_note,
         _frames_table(data, dataset, photos),
         _jobs_table(data),
         _words_table(dataset, photos),

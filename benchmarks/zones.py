@@ -13,6 +13,7 @@ from statistics import median
 import click
 import cv2
 
+from edge_nsvm.benchmarks.avx2 import avx2_option
 from edge_nsvm.benchmarks.peers import MOBILENET_V2, Peer
 from edge_nsvm.benchmarks.pklot import CLASSES, read_bays
 from edge_nsvm.benchmarks.result_page import table, timing_note, write_report
@@ -76,7 +77,8 @@ def _zone_bytes(image: Pixels, classifier: Classifier, bay: Zone) -> float:
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option("-o", "--output", type=click.Path(path_type=Path), default="docs/results/zones.md")
-def main(data: Path, output: Path) -> None:
+@avx2_option
+def main(data: Path, output: Path, cpu_note: str) -> None:
     """DATA holds parking/pucpr and tflite/."""
     cv2.setNumThreads(1)
     photos = sorted((data / "parking/pucpr").glob("*.jpg"))
@@ -123,7 +125,7 @@ def main(data: Path, output: Path) -> None:
         f"`{classifier.model.profile}`. Straightening and following the view are included, "
         "and decoding is not. Each figure "
         f"is the median of {_ROUNDS} rounds of {_FRAMES} frames, taken in turn. The gate lets the "
-        f"first frame of each round through. {timing_note()}\n\n"
+        f"first frame of each round through. {timing_note()} {cpu_note}\n\n"
         f"{table(['', 'ms a frame', 'µs a bay', 'MobileNetV2 frames'], rows)}\n\n"
         f"Each further zone takes {_zone_bytes(image, classifier, zones[0]) / 1024:.1f} KiB, with "
         "its gate, as traced by `tracemalloc` between 1 and 1,000 zones.\n"
