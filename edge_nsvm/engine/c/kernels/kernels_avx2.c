@@ -44,7 +44,7 @@ AVX2 INLINE void blend_row(const uint8_t *first, ptrdiff_t stride, const uint8_t
     for (; x + 64 <= bytes; x += 64) {
         /* A frame is seldom in the cache, and the hardware's prefetch stops at each page. */
         for (int tap = 0; bytes > 96 && tap < max_int(count - 1, 1); tap++)
-            __builtin_prefetch(first + (count + tap) * stride + x, 0, 2);
+            PREFETCH(first, (count + tap) * stride + x);
         blend_vector(first + x, stride, weights, count, target + x);
         blend_vector(first + x + 32, stride, weights, count, target + x + 32);
     }
@@ -308,7 +308,7 @@ AVX2 static int collect_avx2(const uint32_t *counts, int count, uint32_t first, 
 AVX2 INLINE void score_lanes(Term term, int vectors, const uint32_t *bins, const float *values,
                              int count, const uint16_t *weights, int classes, const float *scales,
                              float *sums) {
-    enum { AHEAD = 32 }; /* The frame has pushed the weights out of the cache. */
+    enum { AHEAD = 64 }; /* The frame has pushed the weights out of the cache. */
     const __m256 sign = _mm256_set1_ps(-0.0f);
     __m256 sum[2] = {_mm256_setzero_ps(), _mm256_setzero_ps()};
     for (int i = 0; i < count; i++) {
