@@ -61,6 +61,10 @@ def test_a_thing_on_the_line_that_is_found_now_and_then_is_never_counted():
     assert people(steps) == (0, 0)
 
 
+def test_someone_who_appears_on_the_line_has_not_crossed_it():
+    assert people(walk(0.495, 0.9)) == (0, 0)
+
+
 def test_a_class_that_flickers_is_counted_as_what_it_mostly_is():
     steps = [
         [(*step[0][:2], "dog")] if n % 4 == 0 else step for n, step in enumerate(walk(0.1, 0.9))

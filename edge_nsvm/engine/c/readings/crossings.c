@@ -1,12 +1,9 @@
-/* An object has crossed once it is clear of a margin on the line's other side: twice the
- * noise of a centre, and so 1.2% of the picture at the least. Going back takes
- * 2.5 times that margin, so one that lingers on the line counts once. An object that appears or
- * vanishes within the margin counts by the side that it was on, so the pieces of a track that broke
- * there add up.
+/* An object has crossed once it has gone from clear of a margin on one side of the line to clear of
+ * it on the other. The margin is twice the noise of a centre, and so 1.2% of the picture at the
+ * least. Going back takes 2.5 times that margin, so one that lingers on the line counts once.
  *
- * For each line a track has five bits. `placed`: it has a side, which is `right` or left.
- * `cleared`: it has been beyond the margin. `through`: it last met the line between its ends.
- * `crossed`: its side has changed before. */
+ * For each line a track has four bits. `placed`: it has a side, which is `right` or left.
+ * `through`: it last met the line between its ends. `crossed`: its side has changed before. */
 #include "tracker.h"
 
 INLINE uint32_t with_bit(uint32_t bits, uint32_t bit, int set) {
@@ -31,24 +28,22 @@ int nsvm_cross(nsvm_tracker *tracker, int index, const nsvm_line *line, uint32_t
     uint32_t bit = (uint32_t)1 << index;
     int crossings = 0;
     for (Track *track = tracker->tracks; track < tracker->tracks + tracker->count; track++) {
-        if (track->misses && !track->ended)
+        if (track->misses)
             continue;
         float now = dot(minus(track->seen, from), rightwards);
         float before = dot(minus(track->before, from), rightwards);
         int right = now > 0;
-        if (!(track->placed & bit)) {
-            track->placed |= bit, track->right = with_bit(track->right, bit, right);
-        } else if (right != (before > 0)) {
+        if (right != (before > 0)) {
             Point step = minus(track->seen, track->before);
             float place =
                 dot(minus(along(track->before, step, before / (before - now)), from), span);
             track->through = with_bit(track->through, bit, place >= 0 && place <= length * length);
         }
-        track->cleared |= fabsf(now) > margin ? bit : 0;
-        if (right == !!(track->right & bit) || !is_believed(tracker, track))
+        if (fabsf(now) <= (track->crossed & bit ? 2.5f : 1) * margin)
             continue;
-        int far_enough = fabsf(now) > (track->crossed & bit ? 2.5f : 1) * margin;
-        if (!far_enough && !(track->ended && track->cleared & ~track->crossed & bit))
+        if (!(track->placed & bit))
+            track->placed |= bit, track->right = with_bit(track->right, bit, right);
+        if (right == !!(track->right & bit) || !is_believed(tracker, track))
             continue;
         track->right ^= bit, track->crossed |= bit;
         if (track->through & bit && track->label >= 0 && track->label < class_count)

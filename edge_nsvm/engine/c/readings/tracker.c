@@ -7,7 +7,7 @@
 /* Costs are twice a negative log-likelihood. A centre that no track explains for less is new. */
 #define NEW_COST 16.0f
 #define OTHER_CLASS_COST 4.0f
-#define UNCONFIRMED_COST 2.0f
+#define UNCONFIRMED_COST 4.0f
 /* Each second, a speed's variance grows by RESTLESS, and by AGILITY times its square. */
 #define RESTLESS 0.001f
 #define AGILITY 0.3f
