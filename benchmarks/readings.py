@@ -97,13 +97,19 @@ def _belt_rows(scratch: Path) -> Iterator[list[object]]:
         yield [step_px, fps, *run.lines[-1][-1]["crossings"]["part"].values()]
 
 
+def _lowest(x: float) -> float:
+    """The near edge of the ground that the tracks cover. People walk below it too, unmarked."""
+    return 0.45 + 0.225 * x
+
+
 def _lines() -> list[Line]:
-    ends = [((x, 0.0), (x, 1.0)) for x in np.linspace(0.25, 0.8, 8).tolist()]
-    ends += [((0.25, y), (0.85, y)) for y in np.linspace(0.3, 0.65, 6).tolist()]
+    ends = [((x, 0.0), (x, _lowest(x))) for x in np.linspace(0.25, 0.8, 8).tolist()]
+    ends += [((0.25, y), (0.85, y)) for y in np.linspace(0.3, 0.5, 6).tolist()]
     random = np.random.default_rng(1)
     while len(ends) < 32:
         (a, b), (c, d) = random.uniform((0.25, 0.2), (0.82, 0.9), (2, 2)).tolist()
-        ends += [((a, b), (c, d))] * bool(np.hypot(a - c, b - d) > 0.3)
+        if np.hypot(a - c, b - d) > 0.3 and b < _lowest(a) and d < _lowest(c):
+            ends.append(((a, b), (c, d)))
     return [Line(str(number), *each) for number, each in enumerate(ends)]
 
 
@@ -214,11 +220,12 @@ def main(data: Path, output: Path) -> None:
     body = f"""## People across a line
 
 PETS 2009 S2L1 (University of Reading; tracks by Anton Milan). The model is taught every tenth of
-the first {_TAUGHT_FRAMES} frames, and the tracker's constants were chosen on those frames alone.
-The other 495 are counted. The lines keep clear of the left quarter and the right edge, where people
-walk whom the tracks leave out. A true crossing takes a person's centre from {_MARGIN_PX} pixels on
-one side to {_MARGIN_PX} on the other. "Off" adds up the error of each line in each direction, so
-errors on different lines do not cancel.
+the first {_TAUGHT_FRAMES} frames, and the other 495 are counted. Constants were chosen on the
+first, but the augmentation of colour followed a missed red coat in the others. The lines keep to
+the ground that the tracks cover, since people walk unmarked at the sides and on the near lawn. A
+true crossing takes a person's centre from {_MARGIN_PX} pixels on one side to {_MARGIN_PX} on the
+other. The tracker asks more of someone who turns back, so it is off even from the true centres.
+"Off" adds up the error of each line in each direction, so errors on different lines do not cancel.
 
 {table(["Lines", "True", "Counted", "Off", "Share"], walkers)}
 
