@@ -10,29 +10,32 @@ from edge_nsvm.training.data.annotations.marks import Mark
 from edge_nsvm.training.tasks.network.layers import Floats
 
 SPREAD = 0.2
-"""An object's target is a Gaussian with this share of its box as the standard deviation."""
+"""An object's target is a Gaussian with this share of its class's usual box as the standard
+deviation. With its own box, a near object would have the mass of two, and be counted twice."""
 _LEAST_SPREAD_PIXELS = 4.8
 
 
 class MarkedCells:
-    def __init__(self, cells: Pixels, marks: Sequence[Mark], classes: Sequence[str]) -> None:
-        self.cells, self.marks, self._classes = cells, marks, len(classes)
-        self.size = 4 * np.array(cells.shape[1::-1]) + 6
-        """The level's width and height in pixels."""
+    def __init__(
+        self,
+        cells: Pixels,
+        marks: Sequence[Mark],
+        classes: Sequence[str],
+        boxes: NDArray[np.float64],
+    ) -> None:
+        """`boxes` is each class's usual width and height in pixels."""
+        self.cells, self.marks = cells, marks
         self._labels = np.array([classes.index(mark.label) for mark in marks], np.intp)
-        centres = np.array([mark.centre for mark in marks]).reshape(-1, 2) * self.size
-        sizes = np.array([mark.size for mark in marks]).reshape(-1, 2) * self.size
+        self.counts = np.bincount(self._labels, minlength=len(classes))
+        size = np.array(cells.shape[1::-1])
+        centres = np.array([mark.centre for mark in marks]).reshape(-1, 2) * (4 * size + 6)
         # In cells, counted to the first of a patch. No patch is centred nearer an edge than that.
-        last = np.array(cells.shape[1::-1]) - 2
-        self._centres = ((centres - 7) / 4).clip(0, last).astype(np.float32)
-        self._spreads = np.maximum(SPREAD * sizes, _LEAST_SPREAD_PIXELS).astype(np.float32) / 4
-
-    @property
-    def counts(self) -> NDArray[np.intp]:
-        return np.bincount(self._labels, minlength=self._classes)
+        self._centres = ((centres - 7) / 4).clip(0, size - 2).astype(np.float32)
+        spreads = np.maximum(SPREAD * boxes, _LEAST_SPREAD_PIXELS).astype(np.float32) / 4
+        self._spreads = spreads[self._labels]
 
     def targets(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Floats:
-        targets = np.zeros((self._classes, len(rows), len(columns)), np.float32)
+        targets = np.zeros((len(self.counts), len(rows), len(columns)), np.float32)
         ends = np.array([(columns[0], rows[0]), (columns[-1], rows[-1])])
         near = (abs(self._centres.clip(*ends) - self._centres) < 3 * self._spreads).all(1)
         centres, spreads, labels = self._centres[near], self._spreads[near], self._labels[near]

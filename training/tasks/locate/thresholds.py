@@ -35,9 +35,10 @@ _RADII = (0.4, 0.25, 0.55)
 """As shares of a class's usual box, the preferred first."""
 _POINT_RADII = (1, 2, 3, 5)
 _WORTH_CHANGING = 0.015
-CROWD, _STEADINESS = 5, 0.2
-"""With this many objects a photo, this share of the mass's faults is forgiven. It changes less
-than peaks do with the light and the crowd, which held-out photos of the same hour do not show."""
+CROWD, _STEADINESS = 10, 0.2
+"""The mass is for classes with this many objects a photo: among fewer, it finds a large one twice.
+This share of its faults is forgiven, since it changes less than peaks do with the light and the
+crowd, which held-out photos of the same hour do not show."""
 _SMOOTHING = np.exp(-0.5 * (np.arange(-6, 7) / 2) ** 2)
 _PULL = 1e-4
 """Merit given up for each squared step from even odds, which settles a threshold that few objects
@@ -77,11 +78,13 @@ def choose_peaks(trials: Sequence[Trial], classes: Sequence[str], boxes: Numbers
     pointed, tried = ~boxes.any(1), []
     held_out = [(network, fold.held_out) for network, fold in trials]
     photos = [each for _, part in held_out for each in part]
-    for summed, n in product((False, True), range(len(_POINT_RADII if pointed.any() else _RADII))):
+    crowded = np.mean([photo.counts for photo in photos], 0) >= CROWD
+    ways = (False, True) if crowded.any() else (False,)
+    for summed, n in product(ways, range(len(_POINT_RADII if pointed.any() else _RADII))):
         radii = np.rint(boxes / 8 * _RADII[n % len(_RADII)]).clip(1, MAX_RADIUS)
         radii[pointed] = _POINT_RADII[n]
         peaks = np.insert(radii, 0, 128, axis=1).astype(np.int32)
-        units = np.full(len(classes), summed, np.int32)
+        units = (crowded & summed).astype(np.int32)
         if summed:
             units = _units(_mass_of_one(_find(held_out, classes, peaks, units, every=False)))
         finds = _find(held_out, classes, peaks, units)
@@ -89,8 +92,7 @@ def choose_peaks(trials: Sequence[Trial], classes: Sequence[str], boxes: Numbers
 
     best, own = np.zeros(len(classes), np.intp), np.arange(len(classes))
     merits = np.array([each.merit for each in tried])
-    crowded = np.mean([photo.counts for photo in photos], 0) >= CROWD
-    merits += _STEADINESS * (1 - merits) * crowded * np.array([each.units > 0 for each in tried])
+    merits += _STEADINESS * (1 - merits) * np.array([each.units > 0 for each in tried])
     for n in range(1, len(tried)):
         best[merits[n] > merits[best, own] + _WORTH_CHANGING] = n
     columns = zip(*(vars(each).values() for each in tried), strict=True)

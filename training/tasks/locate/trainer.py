@@ -26,6 +26,7 @@ from edge_nsvm.training.tasks import Trained
 from edge_nsvm.training.tasks.locate.matching import nearest_gaps
 from edge_nsvm.training.tasks.locate.samples import MarkedCells
 from edge_nsvm.training.tasks.locate.thresholds import CROWD, Trial, carry_over, choose_peaks
+from edge_nsvm.training.tasks.network.fitting import Augmentation
 from edge_nsvm.training.tasks.network.model import (
     MAX_SIDE,
     MIN_SIDE,
@@ -43,10 +44,11 @@ GAP_PIXELS = 10
 """Three objects in four have at least this far to their nearest neighbour's centre."""
 MAX_ENLARGEMENT = 1.75
 LEAST_MARKS = 5
-DILATIONS = ((1, 1, 2), (1, 2, 4), (1, 3, 6), (1, 3, 9))
+DILATIONS = ((1, 2, 4), (1, 3, 6), (1, 3, 9))
 SCALES = (1.0, 0.85, 1.18, 0.92, 1.09, 0.8, 1.25)
 """Few photos get all of these, so that the network cannot learn their pixels by heart."""
 _SAMPLES = 210
+AUGMENTATION = Augmentation(upright=True, tint=0.4, noise=True)
 STEPS = 800
 """For up to 50 photos with objects. More photos get more, up to `_MOST_STEPS`."""
 _MOST_STEPS = 6000
@@ -119,9 +121,11 @@ class _Lesson:
             draws /= [4 if self.marks[index] else 1 for index in indices]
             indices = sorted(indices[i] for i in draws.argsort()[:most])
         sides = [min(round(side * scale), MAX_SIDE) for scale in scales[: most // len(indices)]]
+        boxes = side * self.boxes()
 
         def read(readers: list[CellReader], index: int, pixels: Pixels) -> list[MarkedCells]:
-            return [MarkedCells(r.read(pixels), self.marks[index], self.classes) for r in readers]
+            marks = self.marks[index]
+            return [MarkedCells(r.read(pixels), marks, self.classes, boxes) for r in readers]
 
         return self.photos.map("Reading", lambda: list(map(CellReader, sides)), read, indices)
 
@@ -143,7 +147,7 @@ def train(
     classes, boxes = lesson.classes, lesson.boxes()
     side = size or _choose_side(lesson, boxes, progress)
     _warn_of_small(classes, side * boxes)
-    largest = side * (boxes.max() if boxes.all() else max(boxes.max(), 80 / side))
+    largest = side * boxes.max()
     dilations = next((d for d in DILATIONS if 16 * sum(d) + 14 >= 1.25 * largest), DILATIONS[-1])
     samples = lesson.samples(side, SCALES[: max(3, _SAMPLES // len(lesson.marks))])
     positives = sum(bool(each[0].marks) for each in samples.values())
@@ -151,9 +155,10 @@ def train(
     objects = sum(map(len, lesson.marks.values()))
     parts, kinds = lesson.split(list(samples))
     folds = [fold.of(list(samples.values())) for fold in parts.folds[:_TRIED_FOLDS]]
-    job = Job(list(chain(*samples.values())), len(classes), dilations, steps, upend=False)
+    job = Job(list(chain(*samples.values())), len(classes), dilations, steps, AUGMENTATION)
     if len(classes) == 1 and objects >= CROWD * len(lesson.marks):
-        job = replace(job, unmirrored=0)  # A crowd faces both ways.
+        # A crowd faces both ways.
+        job = replace(job, augmentation=replace(AUGMENTATION, unmirrored=0))
     jobs = [replace(job, samples=list(chain(*fold.taught)), steps=steps // 2) for fold in folds]
     network, *others = fit_all([job, *jobs], seed, "Training", progress)
     trials = _trials(others, folds)
@@ -257,7 +262,7 @@ def _choose_side(lesson: _Lesson, boxes: NDArray[np.float64], progress: Progress
         samples = lesson.samples(trial, SCALES[:1])
         parts = lesson.split(list(samples))[0].folds[:_TRIED_FOLDS]
         folds = [fold.of(list(samples.values())) for fold in parts]
-        job = Job((), len(lesson.classes), DILATIONS[1], TRIAL_STEPS, upend=False)
+        job = Job((), len(lesson.classes), DILATIONS[0], TRIAL_STEPS, AUGMENTATION)
         jobs = [replace(job, samples=list(chain(*fold.taught))) for fold in folds]
         networks = fit_all(jobs, lesson.seed, f"Trying {trial} pixels", progress)
         chosen = choose_peaks(_trials(networks, folds), lesson.classes, trial * boxes)

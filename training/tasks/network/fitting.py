@@ -21,11 +21,11 @@ RATE = 0.01
 POSITIVE_WEIGHT = 3
 LIGHT = 0.2
 """Brightness and contrast each vary by up to this share."""
-UNMIRRORED = 0.2
-"""The last steps see no mirror images, so that classes which differ by direction come apart."""
 MINING = (0.3, 0.6)
 _MINED_SAMPLES = 100
 _HARD_SPOTS = 60
+_NOISE_STEPS = 4
+_UPENDING_TRIED, _UPENDING_CROPS, _UPENDING_LOSS = 0.2, 48, 1.2
 _MIRRORED = [4, 3, 2, 1, 0, 7, 6, 5, 8, 9, 10, 11]
 _UPENDED = [0, 7, 6, 5, 4, 3, 2, 1, 8, 9, 10, 11]
 
@@ -40,6 +40,22 @@ class Sample(Protocol):
 
     def spots(self) -> Sequence[tuple[int, int, int]]:
         """The class, row and column of each thing to be found."""
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """How crops vary, besides in light and by being mirrored."""
+
+    upright: bool = False
+    """The scene may have an up, so crops are turned upside down only if the half-trained network
+    does nearly as well on such crops."""
+    unmirrored: float = 0.2
+    """The last steps' share with no flips, so that classes which differ by direction come apart."""
+    tint: float = 0
+    """The deviation of a crop's shift in brightness and colour, as a share of the photos' own.
+    Without it, a network that was taught people in dark coats overlooks one in red."""
+    noise: bool = False
+    """Some crops are sensor noise alone, in which there is nothing to find."""
 
 
 @dataclass(frozen=True)
@@ -59,15 +75,10 @@ def fit(
     dilations: Sequence[int],
     steps: int,
     seed: int,
+    augmentation: Augmentation,
     on_step: Callable[[], None] = lambda: None,
-    upend: bool = True,
-    unmirrored: float = UNMIRRORED,
 ) -> Fitted:
-    """Of each batch, three crops show a thing of a random class, and two a recent false find.
-
-    Crops are mirrored, and with `upend` also turned upside down, but for the last `unmirrored`
-    share of the steps.
-    """
+    """Of each batch, three crops show a thing of a random class, and two a recent false find."""
     random = np.random.default_rng(seed)
     some = samples[:: len(samples) // 100 + 1]
     values = np.concatenate([each.cells[::5, ::5].reshape(-1, INPUTS) for each in some])
@@ -81,24 +92,60 @@ def fit(
     empty = [index for index, own in enumerate(spots) if not own]
     things, hard = list(by_class.values()) or [[]], list[Spot]()
     smallest = np.min([sample.cells.shape[:2] for sample in samples], 0)
-    shape = np.minimum(2 * max(CROP, 2 * sum(dilations) + 4), smallest)
+    shape = np.minimum(2 * max(CROP, 2 * sum(dilations) + 4), smallest) // 2 * 2
+    upend = not augmentation.upright
 
     for step in range(steps):
         if step in [int(steps * share) for share in MINING]:
             hard = _false_finds(fitted, samples, empty, random)
+        if not upend and step == int(steps * _UPENDING_TRIED):
+            pools = [things[i % len(things)] for i in range(_UPENDING_CROPS)]
+            upend = _bears_upending(fitted, *_batch(samples, pools, shape, (False, False), random))
         pools = [things[i] for i in random.integers(len(things), size=3)] + [hard] * 2
         pools += [[]] * (BATCH - len(pools))
-        flips = (True, upend) if step < steps * (1 - unmirrored) else (False, False)
-        crops, wanted = zip(*(_crop(samples, p, shape, flips, random) for p in pools), strict=True)
-        outputs = fitted.layers.forward(_relit(np.stack(crops), fitted, random))
-        targets = np.stack(wanted)
+        flips = (True, upend) if step < steps * (1 - augmentation.unmirrored) else (False, False)
+        crops, targets = _batch(samples, pools, shape, flips, random)
+        if augmentation.noise and step % _NOISE_STEPS == 0:
+            crops[-1], targets[-1] = _noise(crops[-1].shape, random), 0
+        outputs = fitted.layers.forward(_relit(crops, fitted, augmentation.tint, random))
         # Cross-entropy, not a focal loss: that punishes finding an object that nobody marked.
-        errors = 1 / (1 + np.exp(-outputs[-1].clip(-12, 12))) - targets
+        errors = _chances(outputs[-1]) - targets
         errors *= (1 + POSITIVE_WEIGHT * targets) / (targets.size // classes)
         rate = RATE * min(1, (step + 1) / 30, 2 * (1 - step / steps))
         fitted.layers.learn(outputs, errors, rate)
         on_step()
     return fitted
+
+
+def _chances(logits: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-logits.clip(-12, 12))))
+
+
+def _bears_upending(fitted: Fitted, crops: Pixels, targets: Floats) -> bool:
+    usual, upended = (
+        ((_chances(fitted.layers.forward((c - fitted.mean) / fitted.spread)[-1]) - t) ** 2).sum()
+        for c, t in ((crops, targets), (crops[:, ::-1, :, _UPENDED], targets[:, ::-1]))
+    )
+    return bool(upended < _UPENDING_LOSS * usual)
+
+
+def _noise(shape: tuple[int, ...], random: np.random.Generator) -> Pixels:
+    """About what the engine makes of grey noise of any strength and brightness."""
+    strength, luma = random.uniform(0, (32, 127))
+    cells = random.normal([strength] * 8 + [luma, 64, 64, 0], strength / 5, shape)
+    cells[..., -1] = 0
+    return cells.clip(0, 127).astype(np.uint8)
+
+
+def _batch(
+    samples: Sequence[Sample],
+    pools: Sequence[Sequence[Spot]],
+    shape: NDArray[np.intp],
+    flips: tuple[bool, bool],
+    random: np.random.Generator,
+) -> tuple[Pixels, Floats]:
+    crops, targets = zip(*(_crop(samples, p, shape, flips, random) for p in pools), strict=True)
+    return np.stack(crops), np.stack(targets)
 
 
 def _crop(
@@ -110,7 +157,7 @@ def _crop(
 ) -> tuple[Pixels, Floats]:
     """Around one of `pool`, or anywhere if that is empty."""
     draws = random.random(7).tolist()
-    height, width = (int(side) // 2 * 2 for side in shape)
+    height, width = shape.tolist()
     if pool:
         index, row, column = pool[int(draws[0] * len(pool))]
         sample = samples[index]
@@ -132,12 +179,14 @@ def _crop(
     return cells, targets
 
 
-def _relit(crops: Pixels, fitted: Fitted, random: np.random.Generator) -> Floats:
+def _relit(crops: Pixels, fitted: Fitted, tint: float, random: np.random.Generator) -> Floats:
     """Standardised, in other light. A cell's directions are square roots of the gradient."""
     gain, contrast = np.exp(random.uniform(-LIGHT, LIGHT, (2, len(crops), 1)))
     factors = np.hstack([np.sqrt(gain * contrast)] * 8 + [gain] * 4)
     offsets = np.zeros_like(factors)
     offsets[:, 9:11] = 64 * (1 - gain) + random.normal(size=(len(crops), 2))
+    if tint:
+        offsets[:, 8:11] += random.normal(0, tint * fitted.spread[8:11], (len(crops), 3))
     # Tiled along a row, since NumPy is slow over an innermost axis of twelve.
     factors, offsets = (
         np.tile((each / fitted.spread).astype(np.float32), crops.shape[2])[:, None]

@@ -1,14 +1,14 @@
-"""Splitting photos for validation, and fitting several networks at once."""
+"""Fitting several networks at once."""
 
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from edge_nsvm.common.progress import Progress
 from edge_nsvm.models.heads.network import Network
 from edge_nsvm.training.cores import usable_cores
-from edge_nsvm.training.tasks.network.fitting import UNMIRRORED, Sample, fit
+from edge_nsvm.training.tasks.network.fitting import Augmentation, Sample, fit
 from edge_nsvm.training.tasks.network.quantising import quantise
 
 _EXAMPLES = 24
@@ -20,8 +20,7 @@ class Job:
     classes: int
     dilations: Sequence[int]
     steps: int
-    upend: bool = True
-    unmirrored: float = UNMIRRORED
+    augmentation: Augmentation = field(default_factory=Augmentation)
 
 
 def fit_all(jobs: Sequence[Job], seed: int, step: str, progress: Progress) -> list[Network]:
@@ -46,7 +45,7 @@ def fit_all(jobs: Sequence[Job], seed: int, step: str, progress: Progress) -> li
 
 def _fit(job: Job, seed: int, on_step: Callable[[], None]) -> Network:
     fitted = fit(
-        job.samples, job.classes, job.dilations, job.steps, seed, on_step, job.upend, job.unmirrored
+        job.samples, job.classes, job.dilations, job.steps, seed, job.augmentation, on_step
     )
     shown = [sample for sample in job.samples if sample.spots()] or job.samples
     return quantise(fitted, [sample.cells for sample in shown[:: len(shown) // _EXAMPLES + 1]])

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from edge_nsvm import Classifier, EdgeNsvmError, training
+from edge_nsvm.training.data.annotations.marks import Mark
 from edge_nsvm.training.tasks.locate.findings import evaluate
+from edge_nsvm.training.tasks.locate.samples import MarkedCells
 from tests import heads
 
 SIDE = 128
@@ -54,6 +56,24 @@ def test_a_model_of_crowds_counts_a_few_objects_that_lie_apart_exactly(trained, 
     centres = [(25 + 37 * n, 100 - 31 * n) for n in range(count)]
     result = Classifier(trained.model, judge_blank=True).classify(glowing(centres))
     assert result.counts == {"spot": count}
+
+
+@pytest.mark.parametrize(("brightness", "noise"), [(128, 10), (128, 40), (200, 20), (200, 60)])
+def test_nothing_is_found_in_bright_noise_though_no_empty_scene_was_taught(
+    trained, brightness, noise
+):
+    picture = np.random.default_rng(0).normal(brightness, noise, (SIDE, SIDE)).clip(0, 255)
+    result = Classifier(trained.model, judge_blank=True).classify(picture.astype(np.uint8))
+    assert result.counts == {"spot": 0}
+
+
+def test_a_large_object_and_a_small_one_of_a_class_have_the_same_mass():
+    cells, every = np.zeros((60, 60, 12), np.uint8), np.arange(0, 60, 2)
+    small, large = (
+        MarkedCells(cells, [Mark("a", *[0.5 - r] * 2, *[0.5 + r] * 2)], "a", np.full((1, 2), 40.0))
+        for r in (0.05, 0.2)
+    )
+    assert small.targets(every, every).sum() == pytest.approx(large.targets(every, every).sum())
 
 
 def test_a_lower_threshold_adds_objects_to_a_crowd_and_a_higher_takes_some_away(trained):
