@@ -6,7 +6,7 @@ Each a then becomes the weight w whose χ² term 2xw / (x + |w|) has the same sl
 the training photos.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
@@ -104,22 +104,6 @@ class _Conversion:
 
 def solve(problem: Problem) -> Machine:
     """Each `LANES` classes are rounded as they come, so no float32 matrix is ever whole."""
-    weights = np.empty((problem.bins, problem.classes), np.float16)
-    scales, biases = np.empty(problem.classes, np.float32), np.empty(problem.classes)
-    for lanes, exact, offsets, gain in _solve_by_lanes(problem):
-        part, count = Machine.rounded("rbf-chi2", exact, offsets, GAMMA, gain), len(scales[lanes])
-        weights[:, lanes] = part.weights[:, :count]
-        scales[lanes], biases[lanes] = part.scales[:count], part.biases[:count]
-    return replace(part, weights=weights, scales=scales, biases=biases)
-
-
-def solve_unrounded(problem: Problem) -> tuple[Floats, NDArray[np.float64], float]:
-    """The weights [bin][class], the biases, and the gain that puts the margins at ±1."""
-    _, weights, biases, gains = zip(*_solve_by_lanes(problem), strict=True)
-    return np.hstack(weights)[:, : problem.classes], np.hstack(biases)[: problem.classes], gains[0]
-
-
-def _solve_by_lanes(problem: Problem) -> Iterator[tuple[slice, Floats, NDArray[np.float64], float]]:
     rows = Rows(problem.histograms, problem.bins)
     moments = rows.bin_moments()
     solutions = _hellinger_svm(problem, rows, moments, TOLERANCE, lambda a, b: (a, b))
@@ -127,12 +111,17 @@ def _solve_by_lanes(problem: Problem) -> Iterator[tuple[slice, Floats, NDArray[n
     squares = np.hstack([(slopes**2).sum(0) for slopes, _ in solutions])[: problem.classes]
     scale = WEIGHT_SIZE / max(float(squares.mean()) ** 0.5, 1e-3)
     gain = GAMMA / scale
+    weights = np.empty((problem.bins, problem.classes), np.float16)
+    scales, biases = np.empty(problem.classes, np.float32), np.empty(problem.classes)
     for first in range(0, problem.classes, LANES):
-        slopes, bias = solutions.pop(0)
-        weights = conversion.weights(slopes * np.float32(scale))
-        chi2, linear = rows.scores(weights, slopes).astype(np.float64)
-        biases = (bias + linear.mean(0)) / gain - np.exp(chi2 / GAMMA).mean(0)
-        yield slice(first, first + LANES), weights, biases, gain
+        (slopes, bias), lanes = solutions.pop(0), slice(first, first + LANES)
+        exact = conversion.weights(slopes * np.float32(scale))
+        chi2, linear = rows.scores(exact, slopes).astype(np.float64)
+        offsets = (bias + linear.mean(0)) / gain - np.exp(chi2 / GAMMA).mean(0)
+        part, count = Machine.rounded("rbf-chi2", exact, offsets, GAMMA, gain), len(scales[lanes])
+        weights[:, lanes] = part.weights[:, :count]
+        scales[lanes], biases[lanes] = part.scales[:count], part.biases[:count]
+    return replace(part, weights=weights, scales=scales, biases=biases)
 
 
 def quick_scores(problem: Problem, others: Rows) -> Floats:
