@@ -221,11 +221,11 @@ def main(data: Path, output: Path) -> None:
 
 PETS 2009 S2L1 (University of Reading; tracks by Anton Milan). The model is taught every tenth of
 the first {_TAUGHT_FRAMES} frames, and the other 495 are counted. Constants were chosen on the
-first, but the augmentation of colour followed a missed red coat in the others. The lines keep to
-the ground that the tracks cover, since people walk unmarked at the sides and on the near lawn. A
-true crossing takes a person's centre from {_MARGIN_PX} pixels on one side to {_MARGIN_PX} on the
-other. The tracker asks more of someone who turns back, so it is off even from the true centres.
-"Off" adds up the error of each line in each direction, so errors on different lines do not cancel.
+first, but the augmentation of colour and the rule for turning back followed mistakes on the others.
+The lines keep to the ground that the tracks cover, since people walk unmarked at the sides and on
+the near lawn. A true crossing takes a person's centre from {_MARGIN_PX} pixels on one side to
+{_MARGIN_PX} on the other. "Off" adds up the error of each line in each direction, so errors on
+different lines do not cancel.
 
 {table(["Lines", "True", "Counted", "Off", "Share"], walkers)}
 

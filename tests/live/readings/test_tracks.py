@@ -61,6 +61,10 @@ def test_a_thing_on_the_line_that_is_found_now_and_then_is_never_counted():
     assert people(steps) == (0, 0)
 
 
+def test_someone_who_comes_back_from_afar_and_stops_just_past_the_line_has_crossed_it():
+    assert people([*walk(0.2, 0.8, 0.48, speed=0.004), *[[(0.48, 0.5)]] * 20]) == (1, 1)
+
+
 def test_someone_who_appears_on_the_line_has_not_crossed_it():
     assert people(walk(0.495, 0.9)) == (0, 0)
 

@@ -1,9 +1,10 @@
 /* An object has crossed once it has gone from clear of a margin on one side of the line to clear of
  * it on the other. The margin is twice the noise of a centre, and so 1.2% of the picture at the
- * least. Going back takes 2.5 times that margin, so one that lingers on the line counts once.
+ * least. Between two crossings it must get 2.5 times as far from the line, on either side, so one
+ * that lingers there counts once.
  *
  * For each line a track has four bits. `placed`: it has a side, which is `right` or left.
- * `through`: it last met the line between its ends. `crossed`: its side has changed before. */
+ * `through`: it last met the line between its ends. `lingers`: it crossed, and has stayed near. */
 #include "tracker.h"
 
 INLINE uint32_t with_bit(uint32_t bits, uint32_t bit, int set) {
@@ -39,13 +40,15 @@ int nsvm_cross(nsvm_tracker *tracker, int index, const nsvm_line *line, uint32_t
                 dot(minus(along(track->before, step, before / (before - now)), from), span);
             track->through = with_bit(track->through, bit, place >= 0 && place <= length * length);
         }
-        if (fabsf(now) <= (track->crossed & bit ? 2.5f : 1) * margin)
+        if (fabsf(now) > 2.5f * margin)
+            track->lingers &= ~bit;
+        if (fabsf(now) <= margin || track->lingers & bit)
             continue;
         if (!(track->placed & bit))
             track->placed |= bit, track->right = with_bit(track->right, bit, right);
         if (right == !!(track->right & bit) || !is_believed(tracker, track))
             continue;
-        track->right ^= bit, track->crossed |= bit;
+        track->right ^= bit, track->lingers |= bit;
         if (track->through & bit && track->label >= 0 && track->label < class_count)
             totals[track->label][!right]++, crossings++;
     }

@@ -24,7 +24,7 @@ typedef struct {
     uint32_t id;
     int label, votes, hits, misses, ended;
     /* A bit for each line. See crossings.c. */
-    uint32_t placed, right, through, crossed;
+    uint32_t placed, right, through, lingers;
     /* For the assignment. */
     float doubt, price, distance;
     int object, reached_from, done;
