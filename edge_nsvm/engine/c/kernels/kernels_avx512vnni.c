@@ -36,7 +36,7 @@ VNNI void nsvm_descend_avx512vnni(const uint8_t *blocks, ptrdiff_t stride, const
                 memcpy(&group, at + block_offset(g / 2, stride) + g % 2 * 4, sizeof group);
                 dots = _mm512_dpbusd_epi32(dots, _mm512_set1_epi32(group), centroids[g]);
             }
-            /* The sum's bits 4 to 15 go to the top, which wraps it. */
+            /* The sum's bits 4 to 15 go to the top, above the child's name. */
             dots = _mm512_and_si512(_mm512_slli_epi32(dots, 16), _mm512_set1_epi32(-(1 << 20)));
             key[k] = _mm512_or_si512(dots, names);
         }

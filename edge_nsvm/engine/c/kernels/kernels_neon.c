@@ -237,7 +237,7 @@ INLINE uint16x8_t pair_sums(uint16x8_t a, uint16x8_t b) {
 // clang-format on
 #endif
 
-/* Sums wrap in 16 bits, so no product is widened twice. */
+/* Sums fit in 16 bits, so no product is widened twice. */
 INLINE int16x8_t eight_dots(const int8x16_t weights[16], const uint8_t *upper, const uint8_t *lower,
                             int apart) {
     int16x8_t sums[4];
@@ -360,35 +360,23 @@ static void score_neon(Term term, const uint32_t *bins, const float *values, int
 #define score_neon nsvm_score_c /* 32-bit NEON cannot divide */
 #endif
 
-const Kernels nsvm_kernels_neon = {
-    .name = "neon",
-    .blend = blend_neon,
-    .transpose = transpose_neon,
-    .pool_band = pool_band_neon,
-    .finish_cells = finish_cells_neon,
-    .project = project_neon,
-    .descend = descend_neon,
-    .sum_cells = sum_cells_neon,
-    .lbp = lbp_neon,
-    .collect = collect_neon,
-    .score = score_neon,
-    .convolve = nsvm_convolve_neon,
-};
-
+#define SET(set, projection, descent)                                                              \
+    const Kernels nsvm_kernels_##set = {                                                           \
+        .name = #set,                                                                              \
+        .blend = blend_neon,                                                                       \
+        .transpose = transpose_neon,                                                               \
+        .pool_band = pool_band_neon,                                                               \
+        .finish_cells = finish_cells_neon,                                                         \
+        .project = projection,                                                                     \
+        .descend = descent,                                                                        \
+        .sum_cells = sum_cells_neon,                                                               \
+        .lbp = lbp_neon,                                                                           \
+        .collect = collect_neon,                                                                   \
+        .score = score_neon,                                                                       \
+        .convolve = nsvm_convolve_##set,                                                           \
+    }
+SET(neon, project_neon, descend_neon);
 #if defined(NSVM_NEONDOT)
-const Kernels nsvm_kernels_neondot = {
-    .name = "neondot",
-    .blend = blend_neon,
-    .transpose = transpose_neon,
-    .pool_band = pool_band_neon,
-    .finish_cells = finish_cells_neon,
-    .project = nsvm_project_neondot,
-    .descend = nsvm_descend_neondot,
-    .sum_cells = sum_cells_neon,
-    .lbp = lbp_neon,
-    .collect = collect_neon,
-    .score = score_neon,
-    .convolve = nsvm_convolve_neondot,
-};
+SET(neondot, nsvm_project_neondot, nsvm_descend_neondot);
 #endif
 #endif

@@ -24,7 +24,7 @@
 #endif
 #endif
 
-/* Whether all of a float's arithmetic is done in software, and whether even its root is not. */
+/* Floats may be done in software. An ESP32 has them in hardware, but for the square root. */
 #if defined(__SOFTFP__) || defined(__XTENSA_SOFT_FLOAT__) ||                                       \
     (defined(__riscv) && !defined(__riscv_flen))
 #define NSVM_SOFT_FLOAT
