@@ -28,6 +28,7 @@ from edge_nsvm.common.memory import MIB
 from edge_nsvm.common.progress import progress_bar
 from edge_nsvm.models.file import load_model, save_model
 from edge_nsvm.outputs.history import Store
+from edge_nsvm.outputs.history.recorder import BURST
 from edge_nsvm.outputs.history.schema import FILE, Key, Series
 from edge_nsvm.outputs.history.writer import Writer
 from edge_nsvm.outputs.pictures import jpeg, shrunk
@@ -185,12 +186,14 @@ def _check(folder: Path, lines: Sequence[dict], outcome: Outcome) -> None:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
             assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     # The first line of a run may repeat the state that the history already has.
-    for line in [each for each in lines if each["camera"] == "door"][1:]:
+    for number, line in enumerate([each for each in lines if each["camera"] == "door"][1:], 1):
         time_ms = round(1e3 * _time_s(line))
         near = Store(folder / "history/door").events(time_ms - 2, time_ms + 3)
         outcome.events += 1
-        if not any(each.value == line["state"] and each.picture for each in near):
+        if not (found := [each for each in near if each.value == line["state"]]):
             outcome.lost.append(f"the change at {line['time']}")
+        elif number < BURST and not any(each.picture for each in found):
+            outcome.lost.append(f"the picture at {line['time']}")
     printed = [line["crossings"]["bean"]["in"] for line in lines if "crossings" in line]
     outcome.crossings = max([outcome.crossings, *printed])
     kept = [json.loads(path.read_bytes()) for path in folder.glob("*.readings.json")]
@@ -263,6 +266,7 @@ model, total and batch of events is synced.
 - {outcome.trainings} trainings ended in a swap. Model and histories were whole after each kill.
 - Checked: each photo that the page acknowledged ({outcome.photos} by the end), and what was printed
   {LOST_S:g} s or more before a kill: {outcome.events:,} changes and {outcome.crossings} crossings.
+  A run's first {BURST} changes must have their pictures too. Later ones get fewer, to spare the card.
 - Lost: {"; ".join(outcome.lost) or "nothing"}.
 
 ## Reading the timeline

@@ -54,6 +54,7 @@ def test_one_command_measures_time_start_memory_and_energy(benched):
     assert set(medians) == STAGES
     assert all(0 < medians[stage].value <= slowest[stage].value for stage in STAGES)
     assert "1 thread" in found(run, "frames_per_s")
+    assert found(run, "verdict_cpu_ms")["1 thread"].value > 0 and found(run, "verdict_energy_mj")
     assert found(run, "cold_start_ms")["median"].value > 0
     assert 20 < found(run, "peak_memory_mib")["1 thread"].value < 200
     energy = found(run, "energy_mj")
