@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from edge_nsvm.models.model import Model
+from edge_nsvm.training.tasks.anomaly import lessons
 from edge_nsvm.training.tasks.anomaly import trainer as anomaly
 from edge_nsvm.training.tasks.locate import trainer as locate
 
@@ -80,7 +81,7 @@ def short_training():
     """A context in which both heads train for fewer steps."""
     stack = ExitStack()
     stack.enter_context(patch.multiple(locate, STEPS=240, TRIAL_STEPS=100))
-    stack.enter_context(patch.multiple(anomaly, STEPS=200, SPOILED_COPIES=80))
+    stack.enter_context(patch.multiple(lessons, STEPS=200, SPOILED_COPIES=80))
     return stack
 
 

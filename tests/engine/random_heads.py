@@ -60,10 +60,7 @@ def random_inspector(network, random):
     )
     return replace(
         Inspector(network, 1500, means, gains[0], 200, 900, 300, 700_000, 50_000, 0.02),
-        faults=replace(network, dilations=np.array([4, 1], np.int32)),
         place_knee=2000,
-        fault_knee=100,
-        fault_weight=500,
         gaussians=gaussians,
         dismissed=dismissed,
     )

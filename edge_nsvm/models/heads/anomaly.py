@@ -64,9 +64,7 @@ def _maybe(name: str, kind: Any, keys: str) -> Maybe:
     return Maybe(Record(f"{__name__}:{name}", all_of(kind, keys)))
 
 
-_NUMBERS = (
-    "brightness knee network_weight place_knee place_weight fault_knee fault_weight limit margin"
-)
+_NUMBERS = "brightness knee network_weight place_knee place_weight limit margin"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +78,6 @@ class Inspector(Head):
         **all_of(TENSOR, "means gains"),
         **all_of(int, _NUMBERS),
         "false_alarms": float,
-        "faults": Maybe(NETWORK),
         "alignment": _maybe("Alignment", int, "threshold turns left top width height"),
         "gaussians": _maybe("Gaussians", TENSOR, "terms weights biases gains"),
         "dismissed": _maybe("Dismissed", TENSOR, "terms cells ceilings"),
@@ -90,7 +87,7 @@ class Inspector(Head):
     alarm = ANOMALOUS
 
     network: Network
-    """It learned made-up defects."""
+    """It learned made-up defects, and those of any bad photos."""
     brightness: int
     """Every picture is brought to this mean luma, in sixteenths."""
     means: NDArray[np.uint8]
@@ -107,18 +104,13 @@ class Inspector(Head):
     false_alarms: float
     """The share of good photos that the limit was set for."""
     place_knee: int = 0
-    faults: Network | None = None
-    """It learned the defects of the bad photos."""
-    fault_knee: int = 0
-    fault_weight: int = 0
     alignment: Alignment | None = None
     gaussians: Gaussians | None = None
     dismissed: Dismissed | None = None
 
     def check(self, classes: int, features: FeatureSettings) -> None:
         require_range("the number of classes", classes, 2, 2)
-        for network in filter(None, (self.network, self.faults)):
-            network.check(1)
+        self.network.check(1)
         grid = self.gains.shape[:2]
         require_array("the places", self.gains, np.uint8, (*grid, INPUTS))
         require_array("the looks", self.means, np.uint8, (*self.means.shape[:-3], *grid, INPUTS))
@@ -132,7 +124,7 @@ class Inspector(Head):
         rows, columns = self.gains.shape[:2]
         own = {name: getattr(self, name) for name in ("means", "gains", *_NUMBERS.split())}
         tables = named("head", kind=2, rows=rows, columns=columns, **own) | self.network.tables()
-        for name in ("faults", "alignment", "gaussians", "dismissed"):
+        for name in ("alignment", "gaussians", "dismissed"):
             if part := getattr(self, name):
                 tables |= named(f"head.{name}", **vars(part))
         return tables

@@ -27,7 +27,7 @@ class Fault:
     """A real defect, cut from a bad photo."""
 
     ratios: Floats
-    """Of each pixel to its surroundings."""
+    """Of each pixel to its surroundings, as logarithms."""
     cover: Floats
 
 
@@ -57,30 +57,38 @@ def cut_fault(bad: Pixels, scores: NDArray[np.int32]) -> Fault:
     x, y, width, height = cv2.boundingRect(cv2.dilate(mask, np.ones((17, 17), np.uint8)))
     part = np.s_[y : y + height, x : x + width]
     ratios = (bad[part] + _BLACK) / (cv2.medianBlur(bad, 41)[part] + _BLACK)
-    return Fault(np.asarray(ratios, np.float32), (mask[part] > 0).astype(np.float32))
+    return Fault(np.log(ratios, dtype=np.float32), (mask[part] > 0).astype(np.float32))
 
 
 def transplant(
     faults: Sequence[Fault], good: Pixels, count: int, random: Random
 ) -> tuple[Pixels, Pixels]:
-    """As `spoil`, with half as many real faults: a little turned, scaled, and often fainter."""
+    """As `spoil`, with real faults: flipped, turned, stretched, and fainter or stronger."""
     spoiled, mask, detail = good + _BLACK, np.zeros(good.shape[:2], np.uint8), _detail(good)
     surroundings = cv2.blur(spoiled, (15, 15))
-    for index in random.integers(len(faults), size=(count + 1) // 2):
-        height, width = faults[index].cover.shape
-        turn, scale = 8 * random.normal(), random.uniform(0.7, 1.2)
-        move = cv2.getRotationMatrix2D((width / 2, height / 2), turn, scale)
-        part, own = _placed(good, detail, (height, width), random)
-        ratios, cover = (
-            np.asarray(cv2.warpAffine(each, move, (width, height), borderValue=(beyond,) * 3))[own]
-            for each, beyond in ((faults[index].ratios, 1), (faults[index].cover, 0))
-        )
-        share = (1.6 * _blurred(cover.astype(np.float32), 3)).clip(0, 1)[
-            ..., None
-        ] * random.uniform(0.5, 1.1)
-        spoiled[part] += share * (surroundings[part] * ratios - spoiled[part])
-        mask[part][cover > 0.5] = 255
+    for index in random.integers(len(faults), size=count):
+        ratios, cover = _warped_fault(faults[index], random)
+        part, own = _placed(good, detail, cover.shape, random)
+        # A faint copy lets the surface show through, so that it does not stand out as smooth.
+        strength = _between(0.5, 1.3, random)
+        share = min(strength, 1) * (1.6 * _blurred(cover, 3)).clip(0, 1)[own][..., None]
+        fault = surroundings[part] * np.exp(max(strength, 1) * ratios[own])
+        spoiled[part] += share * (fault - spoiled[part])
+        mask[part][cover[own] > 0.5] = 255
     return (spoiled - _BLACK).clip(0, 255).astype(np.uint8), mask
+
+
+def _warped_fault(fault: Fault, random: Random) -> list[Floats]:
+    """It is turned only a little, as a process tends to make its faults one way."""
+    sides, turn = np.array(fault.cover.shape[::-1]), 20 * random.normal()
+    stretch = [random.choice((-1, 1)) * _between(0.7, 1.4, random) for _ in sides]
+    linear = cv2.getRotationMatrix2D((0, 0), turn, 1)[:, :2] * stretch
+    size = np.ceil(abs(linear) @ sides).astype(int)
+    move = np.column_stack([linear, (size - linear @ sides) / 2])
+    return [
+        np.asarray(cv2.warpAffine(each, move, size.tolist(), flags=cv2.INTER_CUBIC), np.float32)
+        for each in (fault.ratios, fault.cover)
+    ]
 
 
 def _detail(picture: Pixels) -> NDArray[np.float64]:

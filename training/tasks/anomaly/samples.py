@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +39,10 @@ class Photo:
     @cached_property
     def values(self) -> list[Pixels]:
         return [scoring.pooled(self.own), scoring.pooled(self.moved)]
+
+
+def pictures_of(photos: Sequence[Photo]) -> list[Pixels]:
+    return [photo.picture for photo in photos if photo.picture is not None]
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,6 @@ _ROOTS = np.sqrt(64 * np.arange(255)).astype(np.uint16)
 def scores(head: Inspector, cells: Pixels) -> Integers:
     values = pooled(cells)
     total = weighed(network_measure(head.network, cells), head.knee, head.network_weight)
-    if head.faults:
-        total += weighed(network_measure(head.faults, cells), head.fault_knee, head.fault_weight)
     distances = look_measure(head.means, head.gains, values)
     total += weighed(distances, head.place_knee, head.place_weight)
     if gaussians := head.gaussians:

@@ -1,9 +1,8 @@
 """From photos of good parts, and any of bad ones, to a model that finds defects."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,33 +11,30 @@ from edge_nsvm.common.checks import require_range
 from edge_nsvm.common.errors import EdgeNsvmError
 from edge_nsvm.common.progress import Progress, silent
 from edge_nsvm.models.heads.anomaly import ANOMALOUS, GOOD, Inspector
-from edge_nsvm.models.heads.network import Network
 from edge_nsvm.pictures.frames import Pixels, View
 from edge_nsvm.training.data.depth import with_levels
 from edge_nsvm.training.data.folds import split
 from edge_nsvm.training.photos import Photos
 from edge_nsvm.training.tasks import Trained
 from edge_nsvm.training.tasks.anomaly import scoring
-from edge_nsvm.training.tasks.anomaly.defects import Fault, Random, cut_fault, spoil, transplant
+from edge_nsvm.training.tasks.anomaly.defects import Fault, cut_fault, spoil
 from edge_nsvm.training.tasks.anomaly.dismissals import HEADROOM, dismiss
+from edge_nsvm.training.tasks.anomaly.lessons import Lessons
 from edge_nsvm.training.tasks.anomaly.limit import limit_for, odd_above
 from edge_nsvm.training.tasks.anomaly.photos import read_parts
-from edge_nsvm.training.tasks.anomaly.samples import SIDE, Framing, Photo, Spoiled
+from edge_nsvm.training.tasks.anomaly.samples import Framing, Photo, pictures_of
 from edge_nsvm.training.tasks.anomaly.screening import screen
 from edge_nsvm.training.tasks.anomaly.validation import Trials, Validation, looks_needed
 from edge_nsvm.training.tasks.anomaly.weighing import UNIT
 from edge_nsvm.training.tasks.network.model import head_model, survey
-from edge_nsvm.training.tasks.network.runs import Job, fit_all
 
 FALSE_ALARMS = 0.02
 LEAST_PHOTOS = 20
-DILATIONS = (1, 2, 4)
-STEPS, SPOILED_COPIES = 1000, 300
-FAULT_STEPS, FAULT_COPIES = 400, 120
-"""For the network that learns the bad photos' faults."""
 _FOLDS = 4
 _MOST_PHOTOS = 600
-_PIXELS_PER_DEFECT = 17_000
+_TRIALS = 100
+_CLEAR_LEAD = 0.95
+"""Bad photos that score so far over the good ones have nothing to teach."""
 _NAMED = 5
 _WHOLE = View()
 
@@ -92,14 +88,14 @@ def train(
     ordinary = [read[index] for index in kept]
     held = split([paths[n] for n in kept], surveyed.fingerprints[kept], seed=seed, count=_FOLDS)
     folds = sorted((fold.of(ordinary) for fold in held.folds), key=lambda fold: -len(fold.taught))
-    teach = partial(_fit_network, folds[0].taught, framing, seed, progress)
-    trials = _trials(_pictures(folds[0].held_out) or _pictures(ordinary), framing, seed)
+    lessons = Lessons(folds[0].taught, framing, seed, progress)
+    trials = _trials(pictures_of(folds[0].held_out) or pictures_of(ordinary), framing, seed)
     looks = (
         room.looks if varied or framing.alignment else looks_needed(folds[0], trials, room.looks)
     )
-    validation = Validation(folds, odd, teach(spoil, SPOILED_COPIES, STEPS), looks, trials)
-    if faults := _faults(bad, validation):
-        validation.add_faults(teach(partial(transplant, faults), FAULT_COPIES, FAULT_STEPS), bad)
+    validation = Validation(folds, odd, lessons.teach_defects(), looks, trials)
+    if bad and validation.lead(bad) < _CLEAR_LEAD and (faults := _faults(bad, validation)):
+        validation.add_faults(lessons.teach_faults(faults), bad)
 
     scores = validation.scores()
     odd_score = odd_above(scores.max(1))
@@ -125,33 +121,9 @@ def train(
     return Trained(model, paths, held.scope(), tuple(summary))
 
 
-def _pictures(photos: Sequence[Photo]) -> list[Pixels]:
-    return [photo.picture for photo in photos if photo.picture is not None]
-
-
-def _fit_network(
-    photos: Sequence[Photo],
-    framing: Framing,
-    seed: int,
-    progress: Progress,
-    paint: Callable[[Pixels, int, Random], tuple[Pixels, Pixels]],
-    copies: int,
-    steps: int,
-) -> Network:
-    random, reader, pictures = np.random.default_rng(seed), framing.reader(), _pictures(photos)
-    samples = [Spoiled(photo.own) for photo in photos]
-    copies = round(copies * min(1, SIDE / framing.side) ** 2)
-    count = max(1, framing.side**2 // _PIXELS_PER_DEFECT)
-    for n in range(copies):
-        picture, mask = paint(pictures[n % len(pictures)], count, random)
-        samples.append(Spoiled(reader.read(picture), mask))
-        progress("Painting defects", n + 1, copies)
-    return fit_all([Job(samples, 1, DILATIONS, steps)], seed, "Training", progress)[0]
-
-
 def _trials(pictures: Sequence[Pixels], framing: Framing, seed: int) -> Trials:
     random, reader = np.random.default_rng([seed, 1]), framing.reader()
-    spoiled = (spoil(pictures[n % len(pictures)], 1, random) for n in range(SPOILED_COPIES // 3))
+    spoiled = (spoil(pictures[n % len(pictures)], 1, random) for n in range(_TRIALS))
     return [(reader.read(picture), mask) for picture, mask in spoiled if mask.any()]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +15,14 @@ from edge_nsvm.training.tasks.anomaly import scoring, weighing
 from edge_nsvm.training.tasks.anomaly.measures import Usual
 from edge_nsvm.training.tasks.anomaly.samples import Photo
 from edge_nsvm.training.tasks.anomaly.scoring import Integers
-from edge_nsvm.training.tasks.anomaly.weighing import FAULTS, GAUSSIANS, LOOKS, NETWORK, Weights
+from edge_nsvm.training.tasks.anomaly.weighing import GAUSSIANS, LOOKS, NETWORK, Weights
 
 Trials = Sequence[tuple[Pixels, Pixels]]
 """The cells and masks of photos that the first fold holds out, each with a made-up defect."""
 
-_LEAST_FAULT_SHARE = 0.1
-"""Of the other measures' together. Under it, the second network is not worth its time."""
+_BESIDE_FAULTS = np.array([0.5, 0, 0, 0, 1])
+"""What is left of each measure's share, once the network knows the real faults. The others'
+false alarms would hide them."""
 
 
 def looks_needed(fold: Fold[Photo], trials: Trials, most: int) -> int:
@@ -35,7 +37,7 @@ def looks_needed(fold: Fold[Photo], trials: Trials, most: int) -> int:
 
 
 class Validation:
-    """The networks are taught the first fold's photos alone. The rest is fitted for each fold."""
+    """The network is taught the first fold's photos alone. The rest is fitted for each fold."""
 
     def __init__(
         self,
@@ -45,7 +47,7 @@ class Validation:
         looks: int,
         trials: Trials,
     ) -> None:
-        self._networks, self._unseen = [network], len(folds[0].held_out)
+        self._network, self._refined, self._unseen = network, False, len(folds[0].held_out)
         ordinary = [photo for fold in folds for photo in fold.held_out]
         self._cells = [cells for photo in (*ordinary, *odd) for cells in (photo.own, photo.moved)]
         self._usual, self._ordinary = Usual.of(ordinary, looks), len(ordinary)
@@ -65,27 +67,20 @@ class Validation:
         return Weights.of(self._good, self._shares)
 
     def maps(self, cells: Pixels, usual: Usual | None = None) -> Integers:
-        found = [scoring.network_measure(network, cells) for network in self._networks]
-        return np.array([*(usual or self._usual).maps(scoring.pooled(cells)), *found])
+        found = scoring.network_measure(self._network, cells)
+        return np.array([*(usual or self._usual).maps(scoring.pooled(cells)), found])
 
     def add_faults(self, network: Network, bad: Sequence[Photo]) -> None:
-        """A network that learned from bad photos counts by how far it lifts them over the good.
+        """The network that learned the bad photos' faults takes the first one's place. The other
+        measures give way to it, unless the bad photos show that they are needed."""
+        self._network, self._refined = network, True
+        for maps, cells in zip(self._maps, self._cells, strict=True):
+            maps[NETWORK] = scoring.network_measure(network, cells)
+        self._shares = max(self._shares * _BESIDE_FAULTS, self._shares, key=partial(self.lead, bad))
 
-        It takes false alarms from the other measures, so a small gain on its own photos is none.
-        """
-        networks, maps, shares = self._networks, self._maps, self._shares
-        before = self._lead(bad)
-        found = [scoring.network_measure(network, cells)[None] for cells in self._cells]
-        self._maps = [np.vstack(each) for each in zip(maps, found, strict=True)]
-        self._networks, self._shares = [*networks, network], np.append(shares, shares.sum())
-        share = float(np.clip(self._lead(bad) - before, 0, 1)) ** 2
-        self._shares[FAULTS] *= share
-        if share < _LEAST_FAULT_SHARE:
-            self._networks, self._maps, self._shares = networks, maps, shares
-
-    def _lead(self, bad: Sequence[Photo]) -> float:
+    def lead(self, bad: Sequence[Photo], shares: NDArray[np.float64] | None = None) -> float:
         """How far they score over nearly all good photos, from −1 to 1."""
-        weights = self.weights
+        weights = Weights.of(self._good, self._shares if shares is None else shares)
         middle, high = np.quantile([weights.scores(each).max() for each in self._good], (0.5, 0.97))
         own = np.array([weights.scores(self.maps(photo.own)).max() for photo in bad])
         return float(np.tanh((own - high) / (high - middle + 1)).mean())
@@ -94,9 +89,12 @@ class Validation:
         """[photo][its own, and its moved copy's]"""
         weights = self.weights
         scores = np.array([weights.scores(maps).max() for maps in self._maps], float).reshape(-1, 2)
-        # The photos that no network saw show how much the others are flattered.
-        seen = scores[self._unseen : self._ordinary]
-        seen += max(np.median(scores[: self._unseen]) - np.median(seen), 0)
+        # The photos that the network never saw show how much it flatters the others. Refining
+        # narrows their spread too, of which so few photos can tell only roughly: hence the root.
+        unseen, seen = scores[: self._unseen], scores[self._unseen : self._ordinary]
+        (low, middle, high), own = (np.quantile(each, (0.15, 0.5, 0.85)) for each in (unseen, seen))
+        widening = max((high - low) / (own[2] - own[0] + 1), 1) ** 0.5 if self._refined else 1
+        seen[:] = max(middle, own[1]) + (seen - own[1]) * widening
         return scores
 
     def head(self, brightness: int, limit: int, margin: int, false_alarms: float) -> Inspector:
@@ -104,8 +102,8 @@ class Validation:
         terms = usual.gaussians.terms.copy()
         terms[:, 1], terms[:, 2] = knees[GAUSSIANS], weights[GAUSSIANS]
         tables, used = vars(replace(usual.gaussians, terms=terms)).values(), terms[:, 2] > 0
-        head = Inspector(
-            self._networks[0],
+        return Inspector(
+            self._network,
             brightness,
             usual.means,
             usual.gains,
@@ -118,8 +116,3 @@ class Validation:
             margin=margin,
             false_alarms=false_alarms,
         )
-        for faults in self._networks[1:]:
-            head = replace(
-                head, faults=faults, fault_knee=knees[FAULTS], fault_weight=weights[FAULTS]
-            )
-        return head

@@ -12,7 +12,7 @@ from edge_nsvm.pictures.frames import Pixels
 from edge_nsvm.training.tasks.anomaly import scoring
 from edge_nsvm.training.tasks.anomaly.scoring import Integers
 
-LOOKS, GAUSSIANS, NETWORK, FAULTS = 0, slice(1, 4), 4, 5
+LOOKS, GAUSSIANS, NETWORK = 0, slice(1, 4), 4
 """The order of the measures in a stack of maps, [measure][row][column]."""
 UNIT = 1 << 14
 """What one spread of a measure adds to the score."""

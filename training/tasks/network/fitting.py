@@ -21,7 +21,8 @@ RATE = 0.01
 POSITIVE_WEIGHT = 3
 LIGHT = 0.2
 """Brightness and contrast each vary by up to this share."""
-MINING = (0.3, 0.6)
+MINING, REFINING = (0.3, 0.6), (0, 0.2, 0.4, 0.6, 0.8)
+"""When false finds are sought, in shares of the steps."""
 _MINED_SAMPLES = 100
 _HARD_SPOTS = 60
 _NOISE_STEPS = 4
@@ -77,13 +78,18 @@ def fit(
     seed: int,
     augmentation: Augmentation,
     on_step: Callable[[], None] = lambda: None,
+    start: Fitted | None = None,
 ) -> Fitted:
-    """Of each batch, three crops show a thing of a random class, and two a recent false find."""
+    """Of each batch, three crops show a thing of a random class, and two a recent false find.
+
+    A `start` is refined in place. It knows the easy cases, so false finds get twice the crops and
+    up to four times the weight, which is safe only where every thing is marked.
+    """
     random = np.random.default_rng(seed)
     some = samples[:: len(samples) // 100 + 1]
     values = np.concatenate([each.cells[::5, ::5].reshape(-1, INPUTS) for each in some])
     mean, spread = values.mean(0).astype(np.float32), values.std(0).astype(np.float32) + 2
-    fitted = Fitted(Layers(len(mean), dilations, classes, random), mean, spread)
+    fitted = start or Fitted(Layers(len(mean), dilations, classes, random), mean, spread)
     by_class: dict[int, list[Spot]] = {}
     spots = [sample.spots() for sample in samples]
     for index, own in enumerate(spots):
@@ -94,14 +100,15 @@ def fit(
     smallest = np.min([sample.cells.shape[:2] for sample in samples], 0)
     shape = np.minimum(2 * max(CROP, 2 * sum(dilations) + 4), smallest) // 2 * 2
     upend = not augmentation.upright
+    mining, hard_crops = (REFINING, 4) if start else (MINING, 2)
 
     for step in range(steps):
-        if step in [int(steps * share) for share in MINING]:
+        if step in [int(steps * share) for share in mining]:
             hard = _false_finds(fitted, samples, empty, random)
         if not upend and step == int(steps * _UPENDING_TRIED):
             pools = [things[i % len(things)] for i in range(_UPENDING_CROPS)]
             upend = _bears_upending(fitted, *_batch(samples, pools, shape, (False, False), random))
-        pools = [things[i] for i in random.integers(len(things), size=3)] + [hard] * 2
+        pools = [things[i] for i in random.integers(len(things), size=3)] + [hard] * hard_crops
         pools += [[]] * (BATCH - len(pools))
         flips = (True, upend) if step < steps * (1 - augmentation.unmirrored) else (False, False)
         crops, targets = _batch(samples, pools, shape, flips, random)
@@ -110,6 +117,8 @@ def fit(
         outputs = fitted.layers.forward(_relit(crops, fitted, augmentation.tint, random))
         # Cross-entropy, not a focal loss: that punishes finding an object that nobody marked.
         errors = _chances(outputs[-1]) - targets
+        if start:
+            errors *= 1 + 3 * errors * (targets == 0)
         errors *= (1 + POSITIVE_WEIGHT * targets) / (targets.size // classes)
         rate = RATE * min(1, (step + 1) / 30, 2 * (1 - step / steps))
         fitted.layers.learn(outputs, errors, rate)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,9 +69,14 @@ def head_engine(
     return Extractor(features, {}, start_workers(), head=tables, thresholds=thresholds).engine
 
 
+@lru_cache(1)
+def _engine_of(network: Network) -> Engine:
+    return head_engine(Locator(network, np.array([[128, 1, 1]], np.int32)), ("", NOTHING))
+
+
 def outputs(network: Network, cells: Pixels) -> Pixels:
-    """The engine's, as [row][column][output], for a network of one output."""
-    engine = head_engine(Locator(network, np.array([[128, 1, 1]], np.int32)), ("", NOTHING))
+    """The engine's, as [row][column][output], for a network of one output. Not for two threads."""
+    engine = _engine_of(network)
     engine.run_inputs(np.ascontiguousarray(cells, np.uint8))
     return engine.head_outputs()
 

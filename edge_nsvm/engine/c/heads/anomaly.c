@@ -1,5 +1,5 @@
-/* The anomaly head. Over each 2 x 2 positions it adds up to three kinds of measure: the networks'
- * outputs, which know what a defect looks like anywhere; the distance from the nearest look that
+/* The anomaly head. Over each 2 x 2 positions it adds up to three kinds of measure: the network's
+ * output, which knows what a defect looks like anywhere; the distance from the nearest look that
  * good photos have at that place; and the distance from Gaussians of good windows anywhere. */
 #include "frame.h"
 
@@ -33,8 +33,8 @@ VECTORISED static void add_measure(const HeadState *grid, Weighing term) {
         scores[i] += term.weight * max_int(measure[i], (3 * term.knee + measure[i]) >> 2);
 }
 
-static void measure_output(const HeadState *grid, int block, Weighing term) {
-    const uint8_t *upper = outputs_of(grid, block * FILTERS);
+static void measure_output(const HeadState *grid, Weighing term) {
+    const uint8_t *upper = outputs_of(grid, 0);
     const uint8_t *lower = upper + grid->columns * FILTERS;
     for (int i = 0, count = (grid->rows - 1) * grid->columns - 1; i < count; i++)
         grid->inspection.measure[i] = upper[i * FILTERS] + upper[(i + 1) * FILTERS] +
@@ -94,11 +94,10 @@ static void measure_looks(const Inspector *head, const HeadState *grid) {
     for (int look = 0; look < head->looks; look++) {
         const uint8_t *means = head->means + (size_t)look * head->rows * head->columns * INPUTS;
         for (int y = 0; y < grid->rows; y++)
-            distances_of_row(state->values + y * columns * INPUTS,
-                             table_row(head, grid, means, y, state->row),
-                             table_row(head, grid, head->gains, y, state->row + columns * INPUTS),
-                             columns, state->terms, state->terms + columns * INPUTS,
-                             state->squares + y * columns);
+            distances_of_row(
+                state->values + y * columns * INPUTS, table_row(head, grid, means, y, state->row),
+                table_row(head, grid, head->gains, y, state->row + columns * INPUTS), columns,
+                state->terms, state->terms + columns * INPUTS, state->squares + y * columns);
         keep_nearest(state->squares, columns, count, state->measure);
     }
     for (int i = 0; i < count; i++)
@@ -252,9 +251,7 @@ void nsvm_inspect(Frame *frame) {
     const Inspection *state = &grid->inspection;
     int columns = grid->columns, pitch = frame->levels->columns * INPUTS;
     memset(state->scores, 0, (size_t)grid->rows * columns * sizeof *state->scores);
-    measure_output(grid, 0, head->network);
-    if (frame->model->head.faults.outputs)
-        measure_output(grid, 1, head->faults);
+    measure_output(grid, head->network);
     for (int y = 0; y < grid->rows; y++)
         pool_row(grid->inputs + 2 * y * pitch, grid->inputs + (2 * y + 1) * pitch, columns,
                  state->row, state->values + y * columns * INPUTS);

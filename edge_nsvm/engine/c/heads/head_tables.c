@@ -1,11 +1,8 @@
 /* Reads a head's tables. Every size that a frame will use is checked here. */
 #include "heads.h"
 
-#define NETWORK(name)                                                                              \
-    (const char *[]) { name ".dilations", name ".shifts", name ".weights", name ".biases" }
-
-static void read_network(Tensors *file, const char *names[], int outputs, Network *network) {
-    int hidden = network->hidden = nsvm_tensor_count(file, names[0], I32);
+static void read_network(Tensors *file, int outputs, Network *network) {
+    int hidden = network->hidden = nsvm_tensor_count(file, "head.network.dilations", I32);
     if (!hidden)
         return;
     require(file, hidden <= MAX_HIDDEN && outputs >= 1 && outputs <= MAX_COUNTED);
@@ -13,10 +10,11 @@ static void read_network(Tensors *file, const char *names[], int outputs, Networ
         return;
     network->outputs = outputs;
     int layers = 1 + hidden + output_blocks(network);
-    network->dilations = nsvm_tensor(file, names[0], I32, hidden);
-    network->shifts = nsvm_tensor(file, names[1], I32, layers);
-    network->weights = nsvm_tensor(file, names[2], I8, weights_before(network, layers));
-    network->biases = nsvm_tensor(file, names[3], I32, layers * FILTERS);
+    network->dilations = nsvm_tensor(file, "head.network.dilations", I32, hidden);
+    network->shifts = nsvm_tensor(file, "head.network.shifts", I32, layers);
+    network->weights =
+        nsvm_tensor(file, "head.network.weights", I8, weights_before(network, layers));
+    network->biases = nsvm_tensor(file, "head.network.biases", I32, layers * FILTERS);
     require_all(file, network->dilations, hidden, 1, MAX_DILATION);
     require_all(file, network->shifts, layers, 0, 24);
     /* A window's products add up to under 2^22. */
@@ -39,17 +37,12 @@ static void read_locator(Tensors *file, Head *head) {
     require_all(file, head->units, count, 0, MAX_UNIT);
 }
 
-static void read_inspector(Tensors *file, Head *head) {
-    read_network(file, NETWORK("head.faults"), 1, &head->faults);
-    nsvm_read_inspector(file, &head->inspector);
-}
-
 void nsvm_read_head(Tensors *file, int class_count, Head *head) {
     if (!nsvm_tensor_count(file, "head.kind", I32))
         return;
     head->kind = (nsvm_head)nsvm_tensor_int(file, "head.kind", NSVM_LOCATE, NSVM_ANOMALY);
     /* Beside the outputs, there is the class "nothing" or "good". */
-    read_network(file, NETWORK("head.network"), class_count - 1, &head->network);
+    read_network(file, class_count - 1, &head->network);
     if (nsvm_tensor_count(file, "head.brightness", I32))
         head->brightness = nsvm_tensor_int(file, "head.brightness", 0, 1 << 12);
     if (file->faulty || !head->network.outputs)
@@ -58,5 +51,5 @@ void nsvm_read_head(Tensors *file, int class_count, Head *head) {
     if (head->kind == NSVM_LOCATE)
         read_locator(file, head);
     else
-        read_inspector(file, head);
+        nsvm_read_inspector(file, &head->inspector);
 }

@@ -37,12 +37,11 @@ typedef struct {
     nsvm_head kind;
     Network network;
     /* Locate. */
-    const Peak *peaks; /* [output] */
+    const Peak *peaks;    /* [output] */
     const int32_t *units; /* NULL, or [output]: the mass of one object, or 0 for peaks */
     int taught_zones, photo_pixels;
     /* Anomaly. */
     int brightness;
-    Network faults; /* it may have no outputs; else they follow the first network's block */
     Inspector inspector;
 } Head;
 
@@ -52,20 +51,20 @@ typedef struct {
     uint8_t *inputs;    /* [cell row][cell column][INPUTS] */
     uint8_t *layers[2]; /* the hidden layers take turns */
     uint8_t *outputs;   /* [block of FILTERS outputs][row][column][FILTERS] */
-    int layer, second;  /* the one being computed, and whether that is of `faults` */
+    int layer;          /* the one being computed */
     Inspection inspection;
-    nsvm_zone zone;     /* the caller's, or the whole picture */
+    nsvm_zone zone; /* the caller's, or the whole picture */
     /* Locate. */
-    uint8_t *found;     /* [output][row][column]: an object's confidence as an output, or 0 */
-    uint8_t *residue;   /* [row][column] of one class, and then the highest of each row */
+    uint8_t *found;   /* [output][row][column]: an object's confidence as an output, or 0 */
+    uint8_t *residue; /* [row][column] of one class, and then the highest of each row */
     int *counts, *masses;
     nsvm_object *objects;
-    float pixels;       /* of the caller's picture */
-    int zoned, unseen;  /* only `asked` was looked at; and what was looked at gives no verdict */
-    nsvm_zone asked;    /* as it was drawn, before any pose */
-    nsvm_zone shown;    /* what the map of the objects covers */
-    float *outline;     /* the polygon that the result counts in */
-    int corners;        /* its number of them, or 0 for all that was looked at */
+    float pixels;      /* of the caller's picture */
+    int zoned, unseen; /* only `asked` was looked at; and what was looked at gives no verdict */
+    nsvm_zone asked;   /* as it was drawn, before any pose */
+    nsvm_zone shown;   /* what the map of the objects covers */
+    float *outline;    /* the polygon that the result counts in */
+    int corners;       /* its number of them, or 0 for all that was looked at */
 } HeadState;
 
 /* Leaves `head` all zeros for a model that classifies. */

@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     int rows, columns, looks, gaussian_count, dismissal_count, limit, margin;
-    Weighing network, faults, places;
+    Weighing network, places;
     Alignment alignment;
     const uint8_t *means, *gains; /* [look][row][column][INPUTS], and the same for all looks */
     const Gaussian *gaussians;
@@ -47,10 +47,10 @@ typedef struct {
 typedef struct {
     Image whole, window; /* before and after the alignment */
     Quad quad;
-    int x, y, across, down;   /* the part's centre in 16ths of a pixel, and its axis in 4096ths */
-    uint8_t *values, *parts;  /* [row][column][INPUTS] */
-    uint8_t *row;             /* two rows of that, or one of FILTERS outputs */
-    int32_t *terms;           /* one row of INPUTS, and of their sums by fours */
+    int x, y, across, down;  /* the part's centre in 16ths of a pixel, and its axis in 4096ths */
+    uint8_t *values, *parts; /* [row][column][INPUTS] */
+    uint8_t *row;            /* two rows of that, or one of FILTERS outputs */
+    int32_t *terms;          /* one row of INPUTS, and of their sums by fours */
     int32_t *squares, *scores, *measure;
 } Inspection;
 

@@ -6,7 +6,7 @@ enum { MAX_WEIGHT = 1 << 16, WHITE = WHITE_BLOCKS * FILTERS };
 
 static Weighing read_term(Tensors *file, const char *knee, const char *weight) {
     return (Weighing){nsvm_tensor_int(file, knee, 0, MAX_KNEE),
-                  nsvm_tensor_int(file, weight, 0, MAX_WEIGHT)};
+                      nsvm_tensor_int(file, weight, 0, MAX_WEIGHT)};
 }
 
 static void read_gaussians(Tensors *file, Inspector *head) {
@@ -62,7 +62,6 @@ void nsvm_read_inspector(Tensors *file, Inspector *head) {
     head->means = nsvm_tensor(file, "head.means", U8, (int64_t)head->looks * values);
     head->gains = nsvm_tensor(file, "head.gains", U8, values);
     head->network = read_term(file, "head.knee", "head.network_weight");
-    head->faults = read_term(file, "head.fault_knee", "head.fault_weight");
     head->places = read_term(file, "head.place_knee", "head.place_weight");
     head->limit = nsvm_tensor_int(file, "head.limit", 0, 1 << 30);
     head->margin = nsvm_tensor_int(file, "head.margin", 1, 1 << 30);

@@ -12,15 +12,13 @@ static size_t layer_bytes(const HeadState *state) {
 }
 
 void nsvm_lay_out_network(Frame *frame, Arena *arena) {
-    const Network *network = &frame->model->head.network, *faults = &frame->model->head.faults;
+    const Network *network = &frame->model->head.network;
     HeadState *state = &frame->head;
     state->rows = frame->levels->rows / 2, state->columns = frame->levels->columns / 2;
     for (int i = 0; i < network->hidden; i++)
         state->border = max_int(state->border, network->dilations[i]);
-    for (int i = 0; i < faults->hidden; i++)
-        state->border = max_int(state->border, faults->dilations[i]);
     state->inputs = take(arena, (uint64_t)frame->levels->rows * frame->levels->columns * INPUTS);
-    int blocks = output_blocks(network) + faults->outputs;
+    int blocks = output_blocks(network);
     state->outputs = take(arena, (uint64_t)blocks * state->rows * state->columns * FILTERS);
     uint64_t used = arena->used;
     for (int i = 0; network->outputs && i < 2; i++)
@@ -91,13 +89,9 @@ static uint8_t *hidden_row(const HeadState *state, int layer, int y) {
            state->border * FILTERS;
 }
 
-static const Network *running(const Frame *frame) {
-    return frame->head.second ? &frame->model->head.faults : &frame->model->head.network;
-}
-
 static void convolve_rows(void *data, int task, int worker) {
     const Frame *frame = data;
-    const Network *network = running(frame);
+    const Network *network = &frame->model->head.network;
     const HeadState *state = &frame->head;
     int layer = state->layer, block = layer - network->hidden - 1;
     int side = !layer ? 2 : block < 0 ? 3 : 1, step = layer ? FILTERS : INPUTS;
@@ -116,7 +110,7 @@ static void convolve_rows(void *data, int task, int worker) {
     for (int y = first; y < min_int(first + ROWS_PER_TASK, state->rows); y++) {
         const uint8_t *source = layer ? hidden_row(state, min_int(layer - 1, network->hidden), y)
                                       : state->inputs + 2 * y * pitch;
-        int row = (block + state->second) * state->rows + y;
+        int row = block * state->rows + y;
         uint8_t *target = block < 0 ? hidden_row(state, layer, y)
                                     : state->outputs + row * state->columns * FILTERS;
         convolve(source, layer ? FILTERS : 2 * INPUTS, state->columns, &filters, target);
@@ -135,10 +129,6 @@ void nsvm_network(Frame *frame, const Picture *cells) {
         return;
     memset(state->layers[0], 0, layer_bytes(state));
     memset(state->layers[1], 0, layer_bytes(state));
-    for (; state->second <= frame->model->head.faults.outputs; state->second++) {
-        network = running(frame);
-        for (state->layer = 0; state->layer <= network->hidden + output_blocks(network);
-             state->layer++)
-            run_tasks(frame, convolve_rows, (state->rows + ROWS_PER_TASK - 1) / ROWS_PER_TASK);
-    }
+    for (state->layer = 0; state->layer <= network->hidden + output_blocks(network); state->layer++)
+        run_tasks(frame, convolve_rows, (state->rows + ROWS_PER_TASK - 1) / ROWS_PER_TASK);
 }

@@ -112,6 +112,17 @@ def test_bad_photos_teach_their_fault_and_those_still_missed_are_named(tmp_path)
         for model in (anomaly_model(), trained.model)
     )
     assert before < 10 and after >= 16
+    taught = Classifier(trained.model)
+    assert sum(taught.classify(washer(seed)).label == "good" for seed in range(110, 130)) >= 19
+    for other in (specked(102), washer(103, scratched=True), washer(104, hole=False)):
+        assert taught.classify(other).label == "anomalous"
+
+
+def test_bad_photos_that_are_plainly_caught_change_nothing(tmp_path):
+    trained = trained_on(tmp_path, bad=[washer(seed, hole=False) for seed in (100, 101)])
+    before, after = Classifier(anomaly_model()), Classifier(trained.model)
+    assert after.classify(specked(102)).anomaly == before.classify(specked(102)).anomaly
+    assert trained.summary[-1] == "It catches 2 of 2 bad photos."
 
 
 def key(seed, notched=False):
@@ -140,7 +151,7 @@ def test_a_dark_part_that_lies_differently_each_time_is_aligned(tmp_path):
 
 
 def test_a_job_pays_for_no_measure_that_it_does_not_need():
-    assert not (anomaly_model().head.alignment or anomaly_model().head.faults)
+    assert not anomaly_model().head.alignment
     # The looks, three Gaussians and the network.
     assert not shares_of(np.array([0.7, 0.4, 0.5, 0.4, 0.7]))[GAUSSIANS].any()
     assert list(shares_of(np.array([0.2, 0.5, 0.4, 0.1, 0.6]))[GAUSSIANS] > 0) == [1, 1, 0]
