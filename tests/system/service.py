@@ -266,7 +266,7 @@ model, total and batch of events is synced.
 - {outcome.trainings} trainings ended in a swap. Model and histories were whole after each kill.
 - Checked: each photo that the page acknowledged ({outcome.photos} by the end), and what was printed
   {LOST_S:g} s or more before a kill: {outcome.events:,} changes and {outcome.crossings} crossings.
-  A run's first {BURST} changes must have their pictures too. Later ones get fewer, to spare the card.
+  A run's first {BURST} changes must have pictures too. Later ones get fewer, to spare the card.
 - Lost: {"; ".join(outcome.lost) or "nothing"}.
 
 ## Reading the timeline
