@@ -27,7 +27,8 @@ LBP = "grain"
 LBP_MARGIN = 2
 LAYOUT_SIDE = 8
 """In cells. engine/c/stages/layout.c describes the layout block."""
-LAYOUT_PIXELS, LAYOUT_BINS, LAYOUT_FAINT = 4 * LAYOUT_SIDE + 6, 4 * LAYOUT_SIDE**2, 256
+LAYOUT_PIXELS, LAYOUT_BINS, LAYOUT_FAINT = 4 * LAYOUT_SIDE + 8, 4 * LAYOUT_SIDE**2, 256
+LAYOUT_SMOOTHING = np.outer((1, 2, 1), (1, 2, 1))
 
 
 @dataclass(frozen=True)

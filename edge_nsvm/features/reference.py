@@ -17,6 +17,7 @@ from edge_nsvm.features.fast import (
     GAINS,
     LAYOUT_FAINT,
     LAYOUT_PIXELS,
+    LAYOUT_SMOOTHING,
     LBP_MARGIN,
     LUMA_WEIGHTS,
     PROJECTION_BITS,
@@ -178,7 +179,9 @@ def detail(image: Image, settings: FastSettings) -> int:
 
 
 def layout(image: Image, settings: FastSettings) -> Integers:
-    squares = cells(resize(pyramid(image, settings)[0][0], LAYOUT_PIXELS, LAYOUT_PIXELS), 0) ** 2
+    small = resize(pyramid(image, settings)[0][0], LAYOUT_PIXELS, LAYOUT_PIXELS)
+    smooth = np.tensordot(sliding_window_view(small, (3, 3)), LAYOUT_SMOOTHING) + 8 >> 4
+    squares = cells(smooth, 0) ** 2
     joined = squares[..., :4] + squares[..., 4:]
     around = sliding_window_view(np.pad(joined.sum(2), 1, "edge"), (3, 3)).sum((2, 3))
     units = (8 * around + joined.sum() >> 6) + LAYOUT_FAINT

@@ -51,7 +51,9 @@ def word_maps(
 def layout(base: Grid) -> Value:
     """As `reference.layout`, in one row."""
     side = integers(fast.LAYOUT_PIXELS)
-    cells = _cells(resized(base, side, side), 0).values
+    small = resized(base, side, side).values.reshape(1, side, -1, 1)
+    smooth = filtered(small, fast.LAYOUT_SMOOTHING[None]) + 8 >> 4
+    cells = _cells(Grid(smooth, side - 2, side - 2), 0).values
     joined = dense(cells * cells, np.tile(np.eye(4), 2))
     places = np.arange(fast.LAYOUT_SIDE)
     line = sum(np.eye(len(places))[(places + step).clip(0, places[-1])] for step in (-1, 0, 1))

@@ -15,7 +15,8 @@ from edge_nsvm.pictures.frames import Pixels
 MAX_AUGMENTED_PHOTOS = 5_000
 """Past this, augmentations would quadruple the memory and teach little."""
 EXTRA_PIXELS = 120 * 256 * 256
-"""The working pixels to spend on hazy and reframed photos, which small sets need most."""
+"""The working pixels to spend on hazy and reframed photos, which small sets need most. Small
+crops get twice as many, as their framing varies more."""
 SMALL_AREA = 128 * 128
 SHADED_SHARE = 0.5
 TURNED_HISTOGRAMS = 6000
@@ -53,7 +54,7 @@ def plan_for(photos: int, area: int, augment: bool = True, any_angle: bool = Fal
         return plan
     extra = (Augmentation.HAZY, *(Augmentation.REFRAMED, Augmentation.MIRRORED_REFRAMED) * 4)
     if area < SMALL_AREA:
-        return plan + extra[: EXTRA_PIXELS // (photos * area)]
+        return plan + extra[: 2 * EXTRA_PIXELS // (photos * area)]
     return (*plan, *extra[: min(EXTRA_PIXELS // (photos * area), 2)], Augmentation.UPSIDE_DOWN)
 
 

@@ -147,7 +147,7 @@ static void whiten_windows(const Frame *frame, int index) {
             (g / 3 / height * height * columns + g / 3 % height * width) * INPUTS + g % 3 * 4;
     mean_of_four(state->values, within, grid->rows * columns * INPUTS - within[3], state->parts);
     memset(state->squares, 0, (size_t)grid->rows * columns * sizeof(int32_t));
-    Convolve *convolve = frame->kernels->convolve ? frame->kernels->convolve : nsvm_convolve_c;
+    Convolve *convolve = frame->kernels->convolve;
     for (int block = 0; block < WHITE_BLOCKS; block++) {
         int first = (index * WHITE_BLOCKS + block) * FILTERS;
         Filters filters = {offsets, INPUTS, head->whitening + first * 4 * INPUTS,

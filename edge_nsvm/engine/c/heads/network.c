@@ -105,7 +105,7 @@ static void convolve_rows(void *data, int task, int worker) {
             offsets[filters.groups++] =
                 apart * ((start + tap / side) * pitch + (start + tap % side) * step) + byte;
 
-    Convolve *convolve = frame->kernels->convolve ? frame->kernels->convolve : nsvm_convolve_c;
+    Convolve *convolve = frame->kernels->convolve;
     int first = task * ROWS_PER_TASK;
     for (int y = first; y < min_int(first + ROWS_PER_TASK, state->rows); y++) {
         const uint8_t *source = layer ? hidden_row(state, min_int(layer - 1, network->hidden), y)
