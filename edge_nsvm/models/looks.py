@@ -39,6 +39,11 @@ class Looks:
         require_range("the looks' gamma", self.gamma, 0, 1)
         require_range("the words' share", self.word_share, 0, 1)
 
+    def novelty_factor(self, nearest: NDArray[np.floating]) -> NDArray[np.floating]:
+        """From the squared distance to the nearest vector. A familiar layout vouches for a frame
+        of a strange colour or grain, the more so the less say the words have."""
+        return self.gamma * nearest + self.word_share**3
+
     def tables(self) -> Tables:
         scalars = {"gamma": float(self.gamma), "word_share": float(self.word_share)}
         return named("looks", **vars(self) | scalars)

@@ -4,7 +4,7 @@ A histogram is pooled into a summary of under a thousand slots, and square-roote
 axes of variation among the photos are shrunk, since a change along them is no surprise. Novelty is
 the squared distance to the nearest prototype, over that prototype's reach: a photo in a sparse
 neighbourhood vouches for more than one in a dense one. It grows about exponentially along one more
-axis, towards outliers. It shrinks where a class clearly claims the frame.
+axis, towards outliers. It shrinks where a class clearly claims the frame, or a look is near.
 
 A familiar frame is unknown too if its best two classes nearly tie, which is where mistakes lie.
 """

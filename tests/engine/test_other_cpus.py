@@ -261,6 +261,9 @@ def test_plain_c_gives_the_reference_scores_and_verdicts(jobs, plain):
                 layout = reference.layout(looked_at(pixels_of(image), model.view), model.features)
                 scores = verdicts.with_looks(scores, layout, head.looks)
             novelty = verdicts.novelty(histogram, head.known, scores)
+            if head.looks:
+                nearest = ((layout - head.looks.vectors) ** 2).sum(1).min()
+                novelty *= head.looks.novelty_factor(nearest)
             blank = result["detail"] < head.known.least_detail
             unknowns.append(blank or head.known.rejects(novelty, scores, DEFAULT_UNKNOWN))
             assert result["scores"] == pytest.approx(scores, abs=1e-5)

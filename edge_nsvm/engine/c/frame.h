@@ -27,12 +27,12 @@ typedef struct {
     ptrdiff_t stride; /* in words */
 } WordMap;
 
-/* Only `bins` outlives its stage. */
+/* Only `bins` and `nearest` outlive their stages. */
 typedef struct {
     Level level;
     uint8_t *strip, *cells, *bins;
     uint16_t *bands;
-    int32_t *energies;
+    int32_t *energies, nearest; /* the squared distance to the nearest look */
 } Layout;
 
 /* The bins that are not empty, in rising order. */

@@ -36,30 +36,35 @@ def learn_looks(
     words: Scores,
     places: Sequence[int],
     most: int,
-) -> tuple[Looks | None, Scores]:
-    """The looks, if validation bears them out, and what they add to the held-out scores.
+) -> tuple[Looks | None, Scores, Scores]:
+    """The looks, if validation bears them out, and what they add to the held-out scores and to the
+    held-out log novelties.
 
     `words` is [held-out photo][one of `places` in its plan][class]. Only the `first_folds` are
     tried where those show that layout tells little.
     """
-    classes = words.shape[2]
+    classes, without = words.shape[2], (None, np.zeros_like(words), np.zeros(words.shape[:2]))
     count = min(
         most, max(LOOKS_PER_CLASS * classes, len(examples)), LOOKS_PER_PHOTO * len(examples)
     )
     if count < 2 * classes or not examples[0].layouts.size:
-        return None, np.zeros_like(words)
+        return without
     labels = np.array([example.label for fold in folds for example in fold.held_out])
-    scores = words[:0]
+    scores, nearest = words[:0], []
     for done, fold in enumerate(folds, 1):
         layouts = np.array([example.layouts for example in fold.held_out])[:, places]
-        scores = np.vstack([scores, _scores(_fit(fold.taught, count), layouts)])
+        looks = _fit(fold.taught, count)
+        near = _kernel(layouts, looks.vectors, looks.gamma)
+        scores = np.vstack([scores, near @ looks.weights + looks.biases])
+        nearest.append(_distances(layouts, looks.vectors).min(-1))
         merit = _merit(scores[:, 0], words[: len(scores), 0], labels[: len(scores)])
         if done >= first_folds and merit < (HOPELESS_MERIT if folds[done:] else MERITS[0]):
-            return None, np.zeros_like(words)
+            return without
     share = round(float(np.interp(merit, MERITS, WORD_SHARES)), 2)
     looks, rest = _fit(examples, count), np.float32(1 - share)
     weights, biases = rest * looks.weights, rest * looks.biases
-    return replace(looks, weights=weights, biases=biases, word_share=share), rest * scores
+    looks = replace(looks, weights=weights, biases=biases, word_share=share)
+    return looks, rest * scores, np.log(looks.novelty_factor(np.vstack(nearest)))
 
 
 def _merit(looks: Scores, words: Scores, labels: NDArray[np.intp]) -> float:
@@ -129,7 +134,3 @@ def _distances(layouts: NDArray[np.uint8], vectors: NDArray[np.uint8]) -> NDArra
 def _kernel(layouts: NDArray[np.uint8], vectors: NDArray[np.uint8], gamma: float) -> Scores:
     exponents = _distances(layouts, vectors) * np.float64(-gamma)
     return np.asarray(np.exp(exponents, out=exponents))
-
-
-def _scores(looks: Looks, layouts: NDArray[np.uint8]) -> Scores:
-    return _kernel(layouts, looks.vectors, looks.gamma) @ looks.weights + looks.biases

@@ -51,6 +51,8 @@ PHOTOS_TO_CHOOSE_BY = 60
 PHOTOS_TO_VALIDATE_BY = 1200
 LEAST_GAIN = 0.03
 """In validation accuracy, for which a larger working size than the photos suggest is kept."""
+SPREAD_WITH_LOOKS = 1.12
+"""Novelty varies this much more from day to day where the layout is part of it."""
 
 _WHOLE = View()
 _log = logging.getLogger(__name__)
@@ -159,18 +161,22 @@ def _train_at(
         finally:
             threads.shutdown(cancel_futures=True)
     words, tested = np.vstack(scored), [example for fold in folds for example in fold.held_out]
-    looks, added = learn_looks(examples, folds, len(few), words, probes(plan), profile.most_looks)
+    looks, added, stranger = learn_looks(
+        examples, folds, len(few), words, probes(plan), profile.most_looks
+    )
     progress("Training", len(folds) + 1, len(folds) + 1)
 
     held_out = HeldOut(
         labels=np.array([example.label for example in tested]),
         scores=(looks.word_share if looks else 1) * words + added,
         layout_scores=added,
-        log_novelties=log_novelties,
+        log_novelties=log_novelties + stranger,
         blank=np.array([example.detail < known.least_detail for example in tested]),
     )
     calibrate = fit_svm_temperature if has_margins else fit_temperature
     temperature = calibrate(held_out.scores[:, 0], held_out.labels)
+    if looks:
+        allowance = replace(allowance, spread=SPREAD_WITH_LOOKS * allowance.spread)
     known = allowance.limited(known, held_out)
     every = -(-len(examples) // (profile.most_fingerprints or len(examples)))
     model = Model(

@@ -35,8 +35,10 @@ static nsvm_real inverse_norm(const Histogram *histogram) {
     return 1 / REAL(sqrt, total);
 }
 
-VECTORISED static void add_looks(const Looks *looks, const uint8_t *layout, int classes,
-                                 nsvm_real *restrict scores) {
+/* Returns the squared distance to the nearest. */
+VECTORISED static int32_t add_looks(const Looks *looks, const uint8_t *layout, int classes,
+                                    nsvm_real *restrict scores) {
+    int32_t nearest = INT32_MAX;
     for (int c = 0; c < classes; c++)
         scores[c] = looks->word_share * scores[c] + (nsvm_real)looks->biases[c];
     for (int look = 0; look < looks->count; look++) {
@@ -46,10 +48,12 @@ VECTORISED static void add_looks(const Looks *looks, const uint8_t *layout, int 
             int16_t gap = (int16_t)(layout[i] - vector[i]);
             distance += gap * gap;
         }
+        nearest = distance < nearest ? distance : nearest;
         nsvm_real near = REAL(exp, -looks->gamma * (nsvm_real)distance);
         for (int c = 0; c < classes; c++)
             scores[c] += near * (nsvm_real)looks->weights[look * classes + c];
     }
+    return nearest;
 }
 
 void nsvm_scores(Frame *frame) {
@@ -72,14 +76,16 @@ void nsvm_scores(Frame *frame) {
         frame->scores[c] = machine->gain * (value + nsvm_real_at(machine->biases, c));
     }
     if (frame->layout.bins)
-        add_looks(&frame->model->looks, frame->layout.bins, machine->classes, frame->scores);
+        frame->layout.nearest =
+            add_looks(&frame->model->looks, frame->layout.bins, machine->classes, frame->scores);
 }
 
 void nsvm_decide(Frame *frame, nsvm_real inverse_temperature) {
     int classes = frame->model->machine.classes, best = best_class(frame);
     nsvm_real *probabilities = frame->probabilities, total = 0;
     for (int c = 0; c < classes; c++)
-        total += probabilities[c] = REAL(exp, inverse_temperature * (frame->scores[c] - frame->scores[best]));
+        total += probabilities[c] =
+            REAL(exp, inverse_temperature * (frame->scores[c] - frame->scores[best]));
     for (int c = 0; c < classes; c++)
         probabilities[c] /= total;
     const nsvm_real *thresholds = frame->options.thresholds;

@@ -114,6 +114,10 @@ void nsvm_recognise(Frame *frame) {
             second = c != nearest && frame->scores[c] > second ? frame->scores[c] : second;
         /* Margins are at 1 and -1. Far past those, a score tells nothing more. */
         frame->novelty *= REAL(exp, -known->score_weight * (best < -2 ? -2 : best > 2 ? 2 : best));
+        const Looks *looks = &frame->model->looks;
+        if (frame->layout.bins)
+            frame->novelty *= looks->gamma * (nsvm_real)frame->layout.nearest +
+                              looks->word_share * looks->word_share * looks->word_share;
         if (known->leads)
             frame->familiar &= best - second >= at_share(known->leads, frame->options.unknown);
     }
