@@ -21,7 +21,7 @@ WIDTH = 0.75
 """Gamma, times the layouts' mean squared distance from their centre."""
 RIDGE = 0.05
 ITERATIONS = 6
-MERITS, WORD_SHARES = (0.65, 1.15, 2.0), (0.85, 0.5, 0.35)
+MERITS, WORD_SHARES = (0.65, 0.8, 1.15, 2.0), (0.85, 0.62, 0.5, 0.35)
 """The words' share, by the looks' `_merit`. They keep a say, since only they see colour. Below the
 least merit, looks do more harm than good."""
 HOPELESS_MERIT = 0.5

@@ -51,7 +51,7 @@ PHOTOS_TO_CHOOSE_BY = 60
 PHOTOS_TO_VALIDATE_BY = 1200
 LEAST_GAIN = 0.03
 """In validation accuracy, for which a larger working size than the photos suggest is kept."""
-SPREAD_WITH_LOOKS = 1.12
+SPREAD_WITH_LOOKS = 1.2
 """Novelty varies this much more from day to day where the layout is part of it."""
 
 _WHOLE = View()
