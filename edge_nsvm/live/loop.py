@@ -1,5 +1,6 @@
 """The loop that takes each frame from a source to the outputs."""
 
+import gc
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -95,6 +96,8 @@ class Loop:
         for zone in zones:
             if zone.model and zone.model not in own:
                 raise EdgeNsvmError(f"zone '{zone.name}': no classifier for {zone.model}")
+        # Or one frame's records would start the cycle collector, which finds nothing among them.
+        gc.set_threshold(gc.get_threshold()[0] and max(gc.get_threshold()[0], 25 * len(zones)))
         with self._in_frame:
             self._zones = [(zone, own[zone.model] if zone.model else None) for zone in zones]
 
