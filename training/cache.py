@@ -7,13 +7,13 @@ import hashlib
 import logging
 import sqlite3
 import threading
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from edge_nsvm.devices.cache import cache_folder
@@ -43,17 +43,19 @@ class Cache:
             self._give_up(error)
         self._run("PRAGMA journal_mode = WAL")
         self._run("PRAGMA synchronous = NORMAL")
-        self._run("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, arrays BLOB)")
+        self._run("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, checksum, arrays)")
 
     def arrays(self, inputs: object, compute: Callable[[], Arrays]) -> Arrays:
         """What `compute` gives, which must follow from the `repr` of `inputs`."""
         key = hashlib.sha256(repr(inputs).encode()).digest()
-        for (stored,) in self._run("SELECT arrays FROM entries WHERE key = ?", key):
-            with suppress(SafetensorError):
+        for check, stored in self._run("SELECT checksum, arrays FROM entries WHERE key = ?", key):
+            # SQLite does not notice what a worn card does to a value.
+            if isinstance(stored, bytes) and check == zlib.crc32(stored, zlib.crc32(key)):
                 return dict(sorted(load(stored).items()))
         arrays = {name: np.ascontiguousarray(each) for name, each in sorted(compute().items())}
         if self._written_bytes < MAX_BYTES:
-            self._run("INSERT OR REPLACE INTO entries VALUES (?, ?)", key, stored := save(arrays))
+            check = zlib.crc32(stored := save(arrays), zlib.crc32(key))
+            self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, check, stored)
             self._written_bytes += len(stored)
         return arrays
 
@@ -65,7 +67,7 @@ class Cache:
         if self._database:
             self._database.close()
 
-    def _run(self, statement: str, *values: bytes | int) -> list[tuple[bytes]]:
+    def _run(self, statement: str, *values: bytes | int) -> list[Any]:
         with self._lock:
             try:
                 if self._database:
@@ -79,3 +81,7 @@ class Cache:
         if self._database:
             self._database.close()
         self._database = None
+        if type(error) is sqlite3.DatabaseError:  # It is damaged, so the next training starts anew.
+            for file in self._path.parent.glob(f"{self._path.name}*"):
+                with suppress(OSError):
+                    file.unlink()

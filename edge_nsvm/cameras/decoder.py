@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, cast
 
 import av
 import numpy as np
+from av.bitstream import BitStreamFilterContext
 from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition
@@ -237,7 +238,7 @@ class Decoder:
             return thinning.add(packet, math.inf, 1, 0)
         else:
             clock_s = self._place(packet.pts, packet.is_keyframe)
-        if packet.is_keyframe and thinning.key_frame(clock_s):
+        if self._starts_afresh(packet) and thinning.key_frame(clock_s):
             self._pass_over()
         if not (self.is_live or packet.is_discard):
             self._unseen.append(cast(int, packet.pts))
@@ -246,6 +247,15 @@ class Decoder:
         needed = thinning.add(packet, clock_s, packet.size, most_bytes)
         self.left_out += not needed
         return needed
+
+    def _starts_afresh(self, packet: Packet) -> bool:
+        """H.264 also calls it a key frame where a gradual refresh begins, which needs the past."""
+        if not (packet.is_keyframe and self._codec.name == "h264"):
+            return packet.is_keyframe
+        with suppress(av.FFmpegError):
+            idr_only = BitStreamFilterContext("filter_units=pass_types=5", self._stream)
+            return bool(idr_only.filter(av.Packet(packet)))
+        return False
 
     def _place(self, ticks: int, is_key: bool) -> float:
         """A packet's time, as `clock_s` will have it."""

@@ -8,14 +8,16 @@ from edge_nsvm.cameras.pacing import RateLimit
 _Packet = TypeVar("_Packet")
 
 _JITTER = 1.2
-"""A key frame may take this many times its usual interval to come."""
+"""A key frame may take this many times its usual interval to come, and a verdict its period."""
+_NEARLY = 0.05
+"""Of the period. A key frame that is no earlier than this counts as on time."""
 
 
 class Thinning(Generic[_Packet]):
     """Holds packets back where a key frame is expected before the next frame is due.
 
     That key frame makes them needless. If it fails to come, they are decoded after all. Where key
-    frames come often enough, the one that is nearest to the due time is taken, and no other frame.
+    frames leave no long gap, the one that is nearest to the due time is taken, and no other frame.
     """
 
     def __init__(self, fps: float, intra_only: bool) -> None:
@@ -37,13 +39,17 @@ class Thinning(Generic[_Packet]):
         """Whether to use the frame of this time. If so, the next is due a period later."""
         if not self.is_due(clock_s):
             return False
+        if 0 < self._early_s <= _NEARLY * self._period_s:
+            self._limit.due_s = clock_s  # Or the earliness would add up, and skip a key frame.
         self._early_s = 0.0
         return self._limit.allows(max(clock_s, self._limit.due_s))
 
     def key_frame(self, clock_s: float) -> bool:
         """Told before its packet is added. Returns whether that leaves a gap in the packets."""
         gap, self._held, self._held_bytes = self.is_holding, [], 0
-        self._interval_s = 0.0 if self._key_s is None else clock_s - self._key_s
+        last_s = 0.0 if self._key_s is None else clock_s - self._key_s
+        is_usual = self._interval_s / _JITTER**2 < last_s < self._interval_s * _JITTER**2
+        self._interval_s += (last_s - self._interval_s) / (4 if is_usual else 1)
         self._key_s, wait_s = clock_s, self._limit.due_s - clock_s
         if self._keys_suffice and not self._intra_only and 0 < wait_s <= self._interval_s / 2:
             self._early_s = wait_s
@@ -63,7 +69,9 @@ class Thinning(Generic[_Packet]):
 
     @property
     def _keys_suffice(self) -> bool:
-        return self._interval_s <= _JITTER * self._period_s
+        several = self._interval_s and not self._intra_only
+        count = math.ceil((1 - _NEARLY) * self._period_s / self._interval_s) if several else 1
+        return count * self._interval_s <= (_JITTER if count > 1 else 1 + _NEARLY) * self._period_s
 
     def _can_wait(self, clock_s: float) -> bool:
         # A decoder that reorders frames needs further packets to let go of one that is due.

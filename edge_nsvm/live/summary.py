@@ -71,7 +71,9 @@ class Summary(Output):
             frames += f" ({self.classified} classified, {gated} unchanged and skipped by the gate)"
         lines = []
         if self.frames:
-            lines.append(f"CPU time per frame: mean {self.cpu_ms:.2f} ms (whole process)")
+            lines.append(
+                f"CPU time per frame: mean {self.cpu_ms:.2f} ms (whole process, after start-up)"
+            )
         # A meter may fail midway, and a measurement is not averaged with an estimate.
         for source, count in self._frames_by_source.items():
             mean = Spent(self._energy_mj[source] / count, source)

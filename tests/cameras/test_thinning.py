@@ -45,7 +45,6 @@ def thinned_like_the_whole(clip, fps, decoded):
     [
         ("camera.mp4", "libx264", {"bf": "0"}, 4),
         ("reordered.ts", "libx264", {}, 8),
-        ("open.mkv", "libx264", {"x264-params": "open-gop=1"}, 8),
         ("hevc.mp4", "libx265", {"x265-params": "log-level=none:pools=none:scenecut=0"}, 8),
         ("old.mpg", "mpeg2video", {"sc_threshold": "1000000000"}, 8),
         ("jpegs.avi", "mjpeg", {}, 4),
@@ -66,6 +65,13 @@ def test_a_faster_rate_gets_the_very_frames_that_are_due(name, tmp_path, decoded
     assert not caplog.text
     if name == "a.mp4":
         assert len(decoded) < 60
+
+
+@pytest.mark.parametrize("params", ["open-gop=1", "intra-refresh=1:bframes=0:ref=1"])
+def test_key_frames_that_need_the_past_lose_no_verdict(params, tmp_path, decoded):
+    options = REGULAR | {"x264-params": params}
+    clip = encode(tmp_path / "a.mp4", textured(80), fps=25, options=options, gop_size=10)
+    assert thinned_like_the_whole(clip, 1.25, decoded) == [0, 20, 40, 60]
 
 
 def test_joined_recordings_are_thinned_by_one_clock(tmp_path, decoded):
@@ -98,9 +104,13 @@ def test_key_frames_that_jitter_are_each_taken():
     assert played(0.5, keys, 330) == (keys, keys)
 
 
-def test_key_frames_of_any_interval_keep_the_mean_rate():
-    decoded, used = played(0.5, range(0, 1000, 35))
-    assert decoded == used and len(used) in (20, 21)
+@pytest.mark.parametrize("interval", range(1, 80))
+def test_key_frames_of_any_interval_keep_the_rate_and_leave_no_long_gap(interval):
+    decoded, used = played(0.5, range(0, 1000, interval))
+    assert len(used) in (20, 21)
+    assert np.diff(used).max() <= 60
+    if interval in (5, 10, 20, 25, 50):
+        assert decoded == used
 
 
 def test_verdicts_go_on_when_key_frames_stop():

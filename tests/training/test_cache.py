@@ -84,5 +84,15 @@ def test_a_damaged_entry_is_worked_out_again(folder):
     with closing(cache.Cache()) as stored:
         stored.arrays("key", lambda: {"a": np.arange(3)})
         with closing(sqlite3.connect(folder / "training.sqlite")) as database, database:
-            database.execute("UPDATE entries SET arrays = x'00'")
+            (good,) = database.execute("SELECT arrays FROM entries").fetchone()
+            database.execute("UPDATE entries SET arrays = ?", [good[:-1] + b"x"])
         assert stored.arrays("key", lambda: {"a": np.arange(2)})["a"].tolist() == [0, 1]
+
+
+def test_a_damaged_file_is_replaced(folder):
+    folder.mkdir()
+    (folder / "training.sqlite").write_bytes(b"not a database" * 100)
+    for size in (1, 2, 3):
+        with closing(cache.Cache()) as stored:
+            found = stored.arrays("key", lambda size=size: {"a": np.arange(size)})
+    assert len(found["a"]) == 2

@@ -53,15 +53,17 @@ def test_the_best_of_the_sizes_that_fit_is_kept():
     assert tried == list(LADDER[:3])
 
 
-def test_a_head_is_trained_again_at_the_largest_size_that_fits(tmp_path):
+def test_a_head_is_trained_again_at_the_largest_size_that_fits(tmp_path, caplog):
     board, sides = MICROCONTROLLERS["nano-33-ble"], []
 
     def trained(side):
         sides.append(side)
-        return SimpleNamespace(model=random_head_model(2, side or 320))
+        return SimpleNamespace(
+            model=random_head_model(2, side or 320), accuracy=0.4 if side else 0.8
+        )
 
     assert board.holds(export_c(fit_side(board, trained).model, tmp_path))
-    assert len(sides) == 2
+    assert len(sides) == 2 and "from 0.80 to 0.40" in caplog.text
     with pytest.raises(EdgeNsvmError, match=r"does not fit .* Leave out --size"):
         fit_side(board, trained, sides[1] + 8)
     with pytest.raises(EdgeNsvmError, match="nothing fits"):

@@ -19,6 +19,7 @@ SIZE_FLAG = click.Option(
     help="To locate or find defects: work at the area of a square with this side.",
 )
 _SIDE_STEP = 8
+_NOTABLE_LOSS = 0.1
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def fit_side(
     board: Microcontroller, train: Callable[[int | None], Trained], side: int | None = None
 ) -> Trained:
     """At the size that suits the photos, or else the largest that fits. A `side` is kept."""
-    trained = train(side)
+    trained = best = train(side)
     while not board.holds(needs(model := trained.model)):
         if side:
             raise too_large(board, model, "Leave out --size")
@@ -46,4 +47,10 @@ def fit_side(
             raise too_large(board, at_area(model, MIN_SIDE**2), None)
         _log.info("The size '%s' does not fit, so %d px is next.", model.profile, fitting[0])
         trained = train(fitting[0])
+    if trained.accuracy < best.accuracy - _NOTABLE_LOSS:
+        _log.warning(
+            "Warning: fitting the %s lowers validation from %.2f to %.2f. Use --crop to look at "
+            "less of the picture, or a larger board.",
+            *(board.title, best.accuracy, trained.accuracy),
+        )
     return trained
