@@ -71,7 +71,8 @@ class Thinning(Generic[_Packet]):
     def _keys_suffice(self) -> bool:
         several = self._interval_s and not self._intra_only
         count = math.ceil((1 - _NEARLY) * self._period_s / self._interval_s) if several else 1
-        return count * self._interval_s <= (_JITTER if count > 1 else 1 + _NEARLY) * self._period_s
+        most_s = (_JITTER if count > 1 else 1 + _NEARLY) * self._period_s
+        return count * self._interval_s <= most_s + 1e-9
 
     def _can_wait(self, clock_s: float) -> bool:
         # A decoder that reorders frames needs further packets to let go of one that is due.
