@@ -46,7 +46,6 @@ def readers_folder(tmp_path_factory, model_path):
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run_as_written(page, readers_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(readers_folder, tmp_path / "reader"))
-    monkeypatch.setattr("edge_nsvm.training.distil.cache.cache_folder", lambda: tmp_path)
     text, names = (ROOT / page).read_text("utf-8"), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
         # Blank lines in front, so that a traceback names the page's own line.

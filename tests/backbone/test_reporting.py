@@ -18,7 +18,8 @@ def test_a_cascade_that_never_ran_reports_its_share_and_mean_time(fused, photos,
     done = edge_nsvm("run", photos, "--json", cwd=tmp_path)
     assert "Cascade: 0.0% of" in done.stderr
     mean_ms = fmean(json.loads(line)["time_ms"]["total"] for line in done.stdout.splitlines())
-    assert float(re.search(r"mean (\S+) ms", done.stderr)[1]) == pytest.approx(mean_ms, abs=0.006)
+    said_ms = re.search(r"classified frame: .* mean (\S+) ms", done.stderr)[1]
+    assert float(said_ms) == pytest.approx(mean_ms, abs=0.006)
     assert re.search(r"Backbone ran on +0.0%", edge_nsvm("evaluate", photos, cwd=tmp_path).stdout)
 
 

@@ -59,7 +59,7 @@ class Still:
         return cls(read_image(photo, levels=levels, area=area), photo=photo)
 
     def picture(self, zone: str | None = None) -> tuple[str, bytes]:
-        """A file's suffix and content. A zone's is lossless, and so exactly what `run` sees."""
+        """A file's suffix and content. A zone's is lossless, so that it is what `run` sees."""
         if zone is None:
             return ".jpg", jpeg(shrunk(self.pixels, PHOTO_PIXELS))
         if zone not in self.zones:

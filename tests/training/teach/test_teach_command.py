@@ -64,6 +64,7 @@ def test_dying_half_way_through_a_file_leaves_the_saved_ones_whole(
     )
     path = os.pathsep.join([str(tmp_path), *sys.path])
     env = os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
+    env["EDGE_NSVM_CACHE"] = os.devnull  # Or the training would die first, in its cache.
     before = list_images(tmp_path / "photos")
     with served(*teach, env=env) as server:
         key = server.state()["classes"][0]["key"]

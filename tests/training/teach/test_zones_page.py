@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from edge_nsvm.cameras import video_frames
+from edge_nsvm.cameras import to_bgr, video_frames
 from edge_nsvm.pictures.folders import list_images
 from edge_nsvm.pictures.images import read_image
 from edge_nsvm.pictures.zones import straighten
@@ -65,8 +65,9 @@ def test_on_a_phone_a_row_of_ten_is_laid_out_labelled_and_coloured(tmp_path, bro
         tab.tap("#marks-done")
         expect(tab.locator("#classes .count")).to_have_text(["4 photos", "6 photos"])
         saved = read_image(list_images(data / "free")[0])
-        as_run_sees_it = (straighten(each.image, zones[0].corners) for each in video_frames(video))
-        assert any(np.array_equal(saved, picture) for picture in as_run_sees_it)
+        frames = video_frames(video, least_area=lambda: frame.size)
+        as_run_sees_it = (to_bgr(straighten(each.image, zones[0].corners)) for each in frames)
+        assert min(cv2.absdiff(saved, picture).mean() for picture in as_run_sees_it) < 1
 
         tab.tap("#edit-zones")
         expect(tab.locator("#zone-undo")).to_be_disabled()

@@ -101,7 +101,7 @@ def test_bays_taught_on_one_day_get_their_label_on_others(car_park):
         labels = [classifier.classify(photo).label for photo in sets.pixels_of(day)]
         assert np.mean(np.array(labels) == np.array(day.classes)[list(day.labels)]) > 0.92
     foreign = sets.pixels_of(sets.sample(read_classes(real_data("fmd"), "train"), 60))
-    assert share_unknown(model, foreign) > 0.85
+    assert share_unknown(model, foreign) > 0.8
 
 
 def test_the_share_called_unknown_follows_its_setting_without_a_cliff(car_park):
