@@ -27,6 +27,17 @@ from edge_nsvm.training.teach.model_file import find_learned
 from edge_nsvm.training.teach.page import find_page
 
 
+def is_worse(old: Sequence[int], now: Sequence[int], strictly: bool, drift: Sequence[int]) -> bool:
+    """By each photo's mistakes. Two trainings differ by chance, unless judged `strictly`.
+
+    Any two counters also differ by some objects a photo, which a few photos cannot show. `drift` is
+    that difference on all the earlier ones.
+    """
+    gaps = np.subtract(now, old)
+    chance = 0 if strictly else max(1, math.sqrt(gaps @ gaps) / 2)
+    return bool(gaps.sum() > max(chance, 2 * float(np.std(drift or [0]))))
+
+
 @dataclass(frozen=True)
 class Trial:
     """A job for a worker.
@@ -61,16 +72,12 @@ class Trial:
                 pair = (self._without({*held_out, *more}, progress) for more in (latest, ()))
                 without, with_them = (self._mistakes(model, progress)(held_out) for model in pair)
                 tests.append((what, without, with_them, False))
-        lines, is_worse = [], False
-        for what, old, now, strictly in tests:
-            if old:
-                lines.append(f"{sum(old)} → {sum(now)} on {what} ({len(old)})")
-                gaps = np.subtract(now, old)
-                # Two trainings differ by chance: the sum of the gaps has this standard deviation.
-                deviation = math.sqrt(gaps @ gaps)
-                is_worse |= bool(gaps.sum() > (0 if strictly else max(1, deviation / 2)))
+        drift = np.subtract(*tests[2][1:3]).tolist() if find_page(live.task).manner.points else []
+        lines = [
+            f"{sum(old)} → {sum(now)} on {on} ({len(old)})" for on, old, now, _ in tests if old
+        ]
         figures = f"Mistakes: {', '.join(lines)}."
-        if is_worse:
+        if any(is_worse(old, now, strictly, drift) for _, old, now, strictly in tests):
             advice = "Look for a wrong label, or press Train to use the photos anyway."
             return Outcome(
                 None, news=f"The new model was worse, and is not used. {figures} {advice}"

@@ -18,7 +18,7 @@ from edge_nsvm.training import train
 from edge_nsvm.training.teach.answers import Answer, thin_out
 from edge_nsvm.training.teach.lesson import Lesson
 from edge_nsvm.training.teach.store import PhotoStore
-from edge_nsvm.training.teach.trial import Trial
+from edge_nsvm.training.teach.trial import Trial, is_worse
 from edge_nsvm.training.teach.worker import Standby
 from tests.live.fakes import grey, jpeg_of
 from tests.support import photo, write_photos
@@ -58,6 +58,12 @@ def test_true_answers_give_a_model_that_goes_live_and_says_what_changed(folder):
 def test_false_answers_give_a_model_that_is_kept_back(folder):
     outcome = tried(folder, "dots", "checks", 16)
     assert outcome.model is None and "was worse" in outcome.news
+
+
+def test_a_counter_is_not_refused_for_what_any_two_trainings_differ_by():
+    drift = [-12, 9, 3, -8, 11, -5]
+    assert is_worse([4], [19], False, []) and not is_worse([4], [19], False, drift)
+    assert is_worse([4], [40], False, drift) and is_worse([4] * 6, [12] * 6, False, drift)
 
 
 def test_an_answer_that_looks_like_a_learned_photo_is_still_among_the_latest(folder):
