@@ -60,10 +60,11 @@ class Trial:
         latest = sorted(prints.keys() - set(earlier))
         corrected = [i for i in earlier if Answer.CORRECTED.is_of(photos.paths[i])]
         before, after = (self._mistakes(model, progress) for model in (live, new.model))
+        earlier_before, earlier_after = before(earlier), after(earlier)
         tests = [
             ("the latest", before(latest), after(latest), False),
             ("earlier corrections", before(corrected), after(corrected), True),
-            ("earlier photos", before(earlier), after(earlier), False),
+            ("earlier photos", earlier_before, earlier_after, False),
         ]
         # With too few photos to do without some, the other tests must do.
         with suppress(EdgeNsvmError):
@@ -72,7 +73,8 @@ class Trial:
                 pair = (self._without({*held_out, *more}, progress) for more in (latest, ()))
                 without, with_them = (self._mistakes(model, progress)(held_out) for model in pair)
                 tests.append((what, without, with_them, False))
-        drift = np.subtract(*tests[2][1:3]).tolist() if find_page(live.task).manner.points else []
+        counts = find_page(live.task).manner.points
+        drift = np.subtract(earlier_before, earlier_after).tolist() if counts else []
         lines = [
             f"{sum(old)} → {sum(now)} on {on} ({len(old)})" for on, old, now, _ in tests if old
         ]

@@ -54,9 +54,10 @@ def learn_looks(
     for done, fold in enumerate(folds, 1):
         layouts = np.array([example.layouts for example in fold.held_out])[:, places]
         looks = _fit(fold.taught, count)
-        near = _kernel(layouts, looks.vectors, looks.gamma)
+        distances = _distances(layouts, looks.vectors)
+        near = _kernel(distances, looks.gamma)
         scores = np.vstack([scores, near @ looks.weights + looks.biases])
-        nearest.append(_distances(layouts, looks.vectors).min(-1))
+        nearest.append(distances.min(-1))
         merit = _merit(scores[:, 0], words[: len(scores), 0], labels[: len(scores)])
         if done >= first_folds and merit < (HOPELESS_MERIT if folds[done:] else MERITS[0]):
             return without
@@ -98,11 +99,11 @@ def _fit(examples: Sequence[Example], count: int) -> Looks:
 
     # Each class weighs the same.
     trust = np.repeat(sizes.mean() / sizes, sizes)
-    near = _kernel(layouts, vectors, gamma)
+    near = _kernel(_distances(layouts, vectors), gamma)
     centre = trust @ near / len(near)
     near -= centre
     near *= np.sqrt(trust)[:, None]
-    penalty = RIDGE * _kernel(vectors, vectors, gamma) + 1e-4 * np.eye(len(vectors))
+    penalty = RIDGE * _kernel(_distances(vectors, vectors), gamma) + 1e-4 * np.eye(len(vectors))
     inverse = np.linalg.inv(near.T @ near + penalty)
     near /= np.sqrt(trust)[:, None]
     targets = signs = 2 * np.eye(len(sizes)).repeat(sizes, 0) - 1
@@ -131,6 +132,6 @@ def _distances(layouts: NDArray[np.uint8], vectors: NDArray[np.uint8]) -> NDArra
     return np.asarray((x * x).sum(-1)[..., None] + (v * v).sum(1) - 2 * (x @ v.T))
 
 
-def _kernel(layouts: NDArray[np.uint8], vectors: NDArray[np.uint8], gamma: float) -> Scores:
-    exponents = _distances(layouts, vectors) * np.float64(-gamma)
+def _kernel(distances: NDArray[np.float32], gamma: float) -> Scores:
+    exponents = distances * np.float64(-gamma)
     return np.asarray(np.exp(exponents, out=exponents))

@@ -127,6 +127,22 @@ DECLARE_KERNEL(project, neondot);
 DECLARE_KERNEL(descend, neondot);
 #endif
 
+/* Defines a set's `blend` from its inline one for rows of 32 bytes or more. A strip's columns, of
+ * one channel or three, are so short that a loop would cost as much, so their sizes are constants.
+ */
+#define DEFINE_BLEND(name, wide)                                                                   \
+    static void name(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps, int rows,   \
+                     int bytes, uint8_t *target, ptrdiff_t target_stride) {                        \
+        if (bytes < 32)                                                                            \
+            nsvm_blend_c(source, source_stride, taps, rows, bytes, target, target_stride);         \
+        else if (bytes == 32)                                                                      \
+            wide(source, source_stride, taps, rows, 32, target, target_stride);                    \
+        else if (bytes == 96)                                                                      \
+            wide(source, source_stride, taps, rows, 96, target, target_stride);                    \
+        else                                                                                       \
+            wide(source, source_stride, taps, rows, bytes, target, target_stride);                 \
+    }
+
 /* Bytes 0 and 2, or 1 and 3, as halves. */
 INLINE uint32_t even(uint32_t bytes) { return bytes & 0x00ff00ff; }
 INLINE uint32_t odd(uint32_t bytes) { return bytes >> 8 & 0x00ff00ff; }

@@ -75,18 +75,7 @@ AVX2 INLINE void blend_rows(const uint8_t *source, ptrdiff_t source_stride, cons
     }
 }
 
-AVX2 static void blend_avx2(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps,
-                            int rows, int bytes, uint8_t *target, ptrdiff_t target_stride) {
-    /* A strip's columns, of one channel or three, are so short that a loop would cost as much. */
-    if (bytes < 32)
-        nsvm_blend_c(source, source_stride, taps, rows, bytes, target, target_stride);
-    else if (bytes == 32)
-        blend_rows(source, source_stride, taps, rows, 32, target, target_stride);
-    else if (bytes == 96)
-        blend_rows(source, source_stride, taps, rows, 96, target, target_stride);
-    else
-        blend_rows(source, source_stride, taps, rows, bytes, target, target_stride);
-}
+AVX2 DEFINE_BLEND(blend_avx2, blend_rows)
 
 /* 16 x 16 bytes in 8 registers: rows i and i + 8 share one. */
 AVX2 static void transpose_avx2(const uint8_t *source, ptrdiff_t source_stride, int rows,

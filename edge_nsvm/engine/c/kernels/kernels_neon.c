@@ -81,18 +81,7 @@ INLINE void blend_rows(const uint8_t *source, ptrdiff_t source_stride, const Tap
     }
 }
 
-static void blend_neon(const uint8_t *source, ptrdiff_t source_stride, const Taps *taps, int rows,
-                       int bytes, uint8_t *target, ptrdiff_t target_stride) {
-    /* A strip's columns, of one channel or three, are so short that a loop would cost as much. */
-    if (bytes < 32)
-        nsvm_blend_c(source, source_stride, taps, rows, bytes, target, target_stride);
-    else if (bytes == 32)
-        blend_rows(source, source_stride, taps, rows, 32, target, target_stride);
-    else if (bytes == 96)
-        blend_rows(source, source_stride, taps, rows, 96, target, target_stride);
-    else
-        blend_rows(source, source_stride, taps, rows, bytes, target, target_stride);
-}
+DEFINE_BLEND(blend_neon, blend_rows)
 
 static void transpose_neon(const uint8_t *source, ptrdiff_t source_stride, int rows, int columns,
                            uint8_t *target, ptrdiff_t target_stride) {

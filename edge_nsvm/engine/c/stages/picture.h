@@ -71,7 +71,7 @@ ZoneKind nsvm_enter_zone(Image *image, const nsvm_zone *zone, Quad *quad);
 int nsvm_zone_is_sound(const nsvm_zone *zone);
 int nsvm_polygon_holds(const float *corners, int count, float x, float y);
 
-/* For up to PLACE_RUN pixels of row `y`, from `first` on, of a grid laid over the quad: where
+/* For `count` pixels of row `y`, from `first` on, of a grid laid over the quad: where
  * their centres lie in `plane`, in pixels with PLACE_BITS binary places. */
 void nsvm_quad_places(const Quad *quad, int columns, int rows, int y, int first, int count,
                       const Picture *plane, int32_t *xs, int32_t *ys);
